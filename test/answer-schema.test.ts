@@ -1,5 +1,7 @@
 import { checkSchema, schemaMismatch } from '../activities/codex/answer-schema';
 import { parseJson } from '../contract/json';
+import { finish } from '../workflows/decisions/situation';
+import { standingOfEnding } from '../workflows/decisions/wording';
 
 const DRAFT_07 = '"$schema":"http://json-schema.org/draft-07/schema#"';
 const DRAFT_2019 = '"$schema":"https://json-schema.org/draft/2019-09/schema"';
@@ -31,7 +33,7 @@ test.each([
 ])('%s takes %s but not %s', (schema, good, bad) => {
   checkSchema(parseJson(schema));
   expect(schemaMismatch(schema, good)).toBeNull();
-  expect(schemaMismatch(schema, bad)).toContain('does not fit');
+  expect(schemaMismatch(schema, bad)).toMatch(/^(it|\/\S*) (must|boolean schema) /);
 });
 
 test.each([
@@ -40,6 +42,13 @@ test.each([
   ['```json\n{}\n```', 'Invalid JSON at line 1'],
 ])('the mismatch of %j names its cause', (answer, message) => {
   expect(schemaMismatch('{"properties":{"a":{"additionalProperties":false}}}', answer)).toContain(message);
+});
+
+test('the user is told of a mismatch in one sentence', () => {
+  const why = schemaMismatch('{"properties":{"a":{"type":"number"}}}', '{"a":"1"}');
+  expect(standingOfEnding(finish('failed', 'schema_mismatch', why)).detail).toBe(
+    'The answer does not fit the schema: /a must be number.',
+  );
 });
 
 test('a pattern that backtracks without end is given up on', () => {

@@ -37,13 +37,13 @@ export function checkSchema(schema: JsonValue): void {
   }
 }
 
-/** Null if the answer is JSON that fits the schema, else what is wrong with it. */
+/** Null if the answer is JSON that fits the schema, else what is wrong with it, worded to follow a colon. */
 export function schemaMismatch(schemaText: string, answer: string): string | null {
   try {
     const error = firstError(parseJson(schemaText), parseJson(answer));
-    return error === null ? null : `The answer does not fit the schema: ${describe(error).slice(0, 300)}.`;
+    return error === null ? null : `${describe(error).slice(0, 300)}.`;
   } catch (error) {
-    return `The answer could not be checked against the schema. ${messageOf(error).slice(0, 300)}`;
+    return `it could not be checked. ${messageOf(error).slice(0, 300)}`;
   }
 }
 
