@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import sharp from 'sharp';
-import { imageUrl, imageUrls } from '../activities/codex/image-input';
+import { imageUrls } from '../activities/codex/image-input';
 import { checkRequest } from '../activities/journal/request';
 import { writeCodexHome } from '../testkit/codex-home';
 import { ScriptedModel } from '../testkit/scripted-model';
@@ -60,7 +60,7 @@ describe('what the model sees', () => {
   let codex;
   beforeAll(async () => (codex = await startCodex()));
   afterAll(() => codex.close());
-  const seen = async (bytes) => (await codex.see([await imageUrl((await check(bytes)).bytes)]))[0];
+  const seen = async (bytes) => (await codex.see(await imageUrls([(await check(bytes)).bytes])))[0];
 
   test('ordinary images arrive as the same bytes, in order', async () => {
     const images = [noise().png(), noise().jpeg(), noise().webp(), flat(6000, 40).jpeg()];

@@ -75,7 +75,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
   test('shows a whole run, and nothing from before the offset', async () => {
     const thread = await newThread(name);
     const first = await thread.complete([run('true')], { clientUserMessageId: 'earlier' });
-    expect(first.tail).toMatchObject({ ...CLEAN, texts: ['Go'], endedCalls: 1 });
+    expect(first.tail).toMatchObject({ ...CLEAN, hasInput: true, endedCalls: 1 });
 
     const text = ` <environment_context>\r\n\u2028${'é😀'.repeat(40_000)}</environment_context>`;
     const { id, tail } = await thread.complete(
@@ -96,9 +96,8 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
       ...CLEAN,
       exhaustedUntil: null,
       tokens: { input: 500, cachedInput: 100, output: 50 },
-      nativeTurns: [{ id, ended: true }],
+      nativeTurns: [{ id }],
       hasInput: true,
-      texts: [text],
       clientIds: ['turn/first-1'],
       hasOutput: true,
       endedCalls: 5,
@@ -107,8 +106,8 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
   });
 
   test('has input and no output after a usage limit', async () => {
-    const { tail } = await (await newThread(name)).complete([usageLimit()]);
-    expect(tail).toMatchObject({ ...CLEAN, hasInput: true, hasOutput: false, nativeTurns: [{ ended: true }] });
+    const { id, tail } = await (await newThread(name)).complete([usageLimit()]);
+    expect(tail).toMatchObject({ ...CLEAN, hasInput: true, hasOutput: false, nativeTurns: [{ id }] });
   });
 
   test('takes a compaction for neither input nor output', async () => {
@@ -125,7 +124,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
     const turn = await thread.begin([run('true'), run(UNTIL_RELEASED)]);
     await until(() => existsSync(join(thread.cwd, 'began')));
     await crash();
-    const nativeTurns = [{ id: turn.id, ended: false }];
+    const nativeTurns = [{ id: turn.id }];
     expect(await turn.read()).toMatchObject({ ...CLEAN, nativeTurns, endedCalls: 1, pendingCalls: 1 });
   });
 
@@ -133,7 +132,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
     const turn = await (await newThread(name)).begin([run('true'), hang()]);
     await model.waitForRequest((request) => request.turnId === turn.id && request.step === 1);
     await crash();
-    expect(await turn.read()).toMatchObject({ ...CLEAN, nativeTurns: [{ ended: false }], endedCalls: 1 });
+    expect(await turn.read()).toMatchObject({ ...CLEAN, nativeTurns: [{ id: turn.id }], endedCalls: 1 });
   });
 
   test('keeps a background command open until it ends, and for its own run only', async () => {
@@ -159,7 +158,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
     await until(() => existsSync(join(thread.cwd, 'began')));
     await codex.call('turn/interrupt', { threadId: thread.threadId, turnId: turn.id });
     await codex.endOf(turn.id);
-    expect(await turn.read()).toMatchObject({ abortedCalls: 1, endedCalls: 0, unknownLines: 0, texts: ['Go'] });
+    expect(await turn.read()).toMatchObject({ abortedCalls: 1, endedCalls: 0, unknownLines: 0 });
   });
 
   test('counts a patch that did not match', async () => {
@@ -242,7 +241,7 @@ describe('a file that a crash or a person has changed', () => {
   }
 
   test('an image alone is input', () => {
-    expect(turn.tail).toMatchObject({ hasInput: true, texts: [], clientIds: ['key'] });
+    expect(turn.tail).toMatchObject({ hasInput: true, clientIds: ['key'] });
   });
 
   test('a raw message without its item is input', async () => {
@@ -252,7 +251,7 @@ describe('a file that a crash or a person has changed', () => {
   test("Codex's own context is not input", async () => {
     const text = linesBefore('"input_image"');
     expect(text).toContain('<environment_context>');
-    expect(await read(text)).toMatchObject({ ...CLEAN, hasInput: false, nativeTurns: [{ ended: false }] });
+    expect(await read(text)).toMatchObject({ ...CLEAN, hasInput: false, nativeTurns: [{ id: turn.id }] });
   });
 
   test.each([

@@ -15,12 +15,10 @@ interface Encoded {
   bytes: Buffer;
 }
 
-/** A data URL that Codex passes to the model, for an image that `checkImage` accepted. An animation gives its first frame. */
-export async function imageUrl(bytes: Buffer): Promise<string> {
-  return dataUrl(await prepare(bytes));
-}
-
-/** The same for all the images of a request. If together they would not fit in one message, the large ones are shrunk. */
+/**
+ * Data URLs that Codex passes to the model, for the images of a request that `checkImage` accepted. An animation gives
+ * its first frame. If together they would not fit in one message, the large ones are shrunk.
+ */
 export async function imageUrls(originals: Buffer[]): Promise<string[]> {
   const images: Encoded[] = [];
   for (const bytes of originals) images.push(await prepare(bytes));

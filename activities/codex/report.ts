@@ -4,7 +4,7 @@ import { NAME } from '../../contract/names';
 import { messageOf } from '../../contract/refusal';
 import { ReportScanner } from './report-scanner';
 
-export const MAX_HANDOFFS = 32;
+const MAX_HANDOFFS = 32;
 
 export interface ReportedHandoff {
   to: string;

@@ -7,10 +7,9 @@ import { readCallOutput } from './rollout-outputs';
 
 /** What Codex's own log of a thread shows from some point on. After a crash it shows more than the thread's items. */
 export interface RolloutTail extends CallFacts {
-  nativeTurns: { id: string; ended: boolean }[];
+  nativeTurns: { id: string }[];
   /** A user's text or image is there, if only as a raw message. The context that Codex adds does not count. */
   hasInput: boolean;
-  texts: string[];
   clientIds: string[];
   /** The model produced something. A summary for compaction does not count. */
   hasOutput: boolean;
@@ -52,9 +51,9 @@ async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
 
 class TailReader {
   private readonly calls = new CallLedger();
-  private readonly turnEnded = new Map<string, boolean>();
-  private readonly inputs: { texts: string[]; hasItem: boolean }[] = [];
+  private readonly turnIds = new Set<string>();
   private readonly clientIds: string[] = [];
+  private hasInput = false;
   private hasOutput = false;
   private unknownLines = 0;
   private exhaustedUntil: number | null = null;
@@ -78,9 +77,8 @@ class TailReader {
 
   tail(): RolloutTail {
     return {
-      nativeTurns: [...this.turnEnded].map(([id, ended]) => ({ id, ended })),
-      hasInput: this.inputs.length > 0,
-      texts: this.inputs.flatMap((input) => input.texts),
+      nativeTurns: [...this.turnIds].map((id) => ({ id })),
+      hasInput: this.hasInput,
       clientIds: this.clientIds,
       hasOutput: this.hasOutput,
       unknownLines: this.unknownLines,
@@ -93,11 +91,7 @@ class TailReader {
   private event(event: RolloutEvent): void {
     switch (event.type) {
       case 'task_started':
-        this.turnEnded.set(event.turn_id, false);
-        break;
-      case 'task_complete':
-      case 'turn_aborted':
-        if (this.turnEnded.has(event.turn_id)) this.turnEnded.set(event.turn_id, true);
+        this.turnIds.add(event.turn_id);
         break;
       case 'token_count': {
         const windows = [event.rate_limits?.primary, event.rate_limits?.secondary];
@@ -115,14 +109,12 @@ class TailReader {
   private turnItem({ item, turn_id: turnId }: Extract<RolloutEvent, { type: 'item_completed' }>): void {
     switch (item.type) {
       case 'UserMessage':
-        // The item follows its raw message, and has the text without Codex's labels for images.
-        if (this.inputs.at(-1)?.hasItem === false) this.inputs.pop();
-        this.inputs.push({ texts: textsOf(item.content), hasItem: true });
+        this.hasInput = true;
         if (item.client_id) this.clientIds.push(item.client_id);
         break;
       case 'CommandExecution':
         // An earlier run's background command writes its item whenever it ends.
-        if (this.turnEnded.has(turnId)) {
+        if (this.turnIds.has(turnId)) {
           this.calls.commandItem(item.id, item.process_id ?? item.id, item.exit_code ?? null);
         }
         if (item.process_id) this.calls.sessionEnded(item.process_id);
@@ -172,7 +164,6 @@ class TailReader {
   private rawInput(message: Extract<ResponseItem, { type: 'message' }>): void {
     const kinds = message.internal_chat_message_metadata_passthrough?.content_item_kinds;
     // A part of no known kind counts as the user's: to miss one could send a request twice.
-    const parts = message.content.filter((_, index) => /^(user\.|unknown$)/.test(kinds?.[index] ?? 'unknown'));
-    if (parts.length > 0) this.inputs.push({ texts: textsOf(parts), hasItem: false });
+    this.hasInput ||= message.content.some((_, index) => /^(user\.|unknown$)/.test(kinds?.[index] ?? 'unknown'));
   }
 }
