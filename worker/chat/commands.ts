@@ -9,10 +9,10 @@ import { type Block, literal } from '../../activities/sources/chat/markup/blocks
 import { handleOf } from '../../activities/sources/chat/notices';
 import { chatOf, type Recipient } from '../../activities/sources/chat/origin';
 import type { Places } from '../../activities/sources/chat/places';
-import type { ChatMessage } from '../../activities/sources/chat/service';
+import type { ChatMessage, CommandName } from '../../activities/sources/chat/service';
 import { Refusal } from '../../contract/refusal';
 
-const USAGE = {
+const USAGE: Record<CommandName, string> = {
   ls: ': the turns of this chat',
   stop: ' [#N | all]: end a turn',
   resume: ' [#N] [TEXT]: go on with a turn that is held or waiting',
@@ -29,7 +29,7 @@ const REACHABLE_FINISHED = 200;
 const TIME_SLACK_MS = 1000;
 
 export interface Command {
-  name: keyof typeof USAGE;
+  name: CommandName;
   rest: string;
 }
 
@@ -38,7 +38,7 @@ export function commandOf({ text, images, addressed }: ChatMessage, prefix: stri
   const [, mark, word = '', rest = ''] = /^\s*(\S)([a-z]+)(?:\s([\s\S]*))?$/i.exec(text) ?? [];
   if (!addressed || images.length > 0 || (mark !== '/' && mark !== prefix)) return null;
   const name = word === 'start' && !/\s/.test(rest.trim()) ? 'help' : word.toLowerCase();
-  return Object.hasOwn(USAGE, name) ? { name: name as Command['name'], rest } : null;
+  return Object.hasOwn(USAGE, name) ? { name: name as CommandName, rest } : null;
 }
 
 export interface CommandScope {
@@ -122,16 +122,8 @@ export function runCommand(scope: CommandScope, { name, rest }: Command): Block[
       return say(`${name === 'approve' ? 'Approved' : 'Denied'} for ${handleOf(turn)}.`);
     }
     case 'resend': {
-      const turn = word
-        ? named(scope, turns, word)
-        : only(
-            scope,
-            name,
-            nearest(
-              scope,
-              turns.filter((each) => doubtsOf(journal, each) > 0),
-            ),
-          );
+      const inDoubt = turns.filter((each) => doubtsOf(journal, each) > 0);
+      const turn = word ? named(scope, turns, word) : only(scope, name, nearest(scope, inDoubt));
       resend(journal, turn.name);
       return say(`Sending again what was in doubt of ${handleOf(turn)}.`);
     }

@@ -6,7 +6,7 @@ import { ChatError } from '../../activities/sources/chat/chat-error';
 import type { Line } from '../../activities/sources/chat/chat-source';
 import { Inbox, type Pending } from '../../activities/sources/chat/inbox';
 import { type Block, literal } from '../../activities/sources/chat/markup/blocks';
-import { chatOrigin, isAllowed, recipientSchema } from '../../activities/sources/chat/origin';
+import { chatOrigin, isAllowed, recipientOfPart } from '../../activities/sources/chat/origin';
 import { Places } from '../../activities/sources/chat/places';
 import { Refusal } from '../../contract/refusal';
 import { type Batch, batchesOf } from './batches';
@@ -56,9 +56,7 @@ export class Intake {
 
   /** Sends the answers to commands, and the parts that a person asked for again. False if some are left. */
   async sendLoose(chat: string): Promise<boolean> {
-    const parts = looseParts(this.journal, this.source).filter(
-      (part) => recipientSchema.parse(JSON.parse(part.recipient)).chat === chat,
-    );
+    const parts = looseParts(this.journal, this.source).filter((part) => recipientOfPart(part).chat === chat);
     return this.line.courier.carry(chat, parts);
   }
 

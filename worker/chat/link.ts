@@ -6,7 +6,7 @@ import { openTurns } from '../../activities/journal/turns';
 import type { Line } from '../../activities/sources/chat/chat-source';
 import { Courier, type Lanes } from '../../activities/sources/chat/courier';
 import { Inbox } from '../../activities/sources/chat/inbox';
-import { chatOf, recipientSchema } from '../../activities/sources/chat/origin';
+import { chatOf, recipientOfPart } from '../../activities/sources/chat/origin';
 import { Places } from '../../activities/sources/chat/places';
 import type { ChatEvent, ChatService } from '../../activities/sources/chat/service';
 import { messageOf } from '../../contract/refusal';
@@ -84,18 +84,16 @@ export class Link implements Line {
 
   /** Starts whatever the inbox and the loose parts call for. */
   work(): void {
-    const { journal, source, signal } = this.options;
-    if (signal.aborted || this.hold) return;
+    if (this.options.signal.aborted || this.hold) return;
     for (const chat of new Set(this.inbox.pending().map((message) => message.chat))) {
-      this.chores.start(`take ${chat}`, () => this.intake.take(chat).finally(() => this.sendLoose(journal, source)));
+      this.chores.start(`take ${chat}`, () => this.intake.take(chat).finally(() => this.sendLoose()));
     }
-    this.sendLoose(journal, source);
+    this.sendLoose();
   }
 
-  private sendLoose(journal: Journal, source: string): void {
-    for (const chat of new Set(
-      looseParts(journal, source).map(({ recipient }) => recipientSchema.parse(JSON.parse(recipient)).chat),
-    )) {
+  private sendLoose(): void {
+    const { journal, source } = this.options;
+    for (const chat of new Set(looseParts(journal, source).map((part) => recipientOfPart(part).chat))) {
       this.chores.start(`send ${chat}`, async () => ((await this.intake.sendLoose(chat)) ? null : 'failed'));
     }
   }
@@ -151,6 +149,7 @@ export class Link implements Line {
   private release(): void {
     if (this.hold) clearTimeout(this.hold);
     this.hold = null;
+    // As a chore, so that it is tried again if the journal cannot be read just now.
     this.chores.start('work', () => Promise.resolve().then(() => (this.work(), null)));
   }
 

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../contract/refusal';
 
 export type Trouble =
@@ -49,24 +48,6 @@ export function networkError(error: unknown): ChatError {
     }
   }
   return new ChatError('uncertain', `no answer (${messageOf(error)})`);
-}
-
-/** For one page of a list, which would never be read to its end if each rate limit made it start again. */
-export async function patiently<T>(request: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await request();
-    } catch (error) {
-      if (
-        !(error instanceof ChatError) ||
-        error.trouble !== 'limited' ||
-        error.retryAfterMs > MAX_PATIENCE_MS ||
-        tries === 4
-      )
-        throw error;
-      await sleep(error.retryAfterMs + 1, undefined, { ref: false });
-    }
-  }
 }
 
 /** For one thread of a chat, which must not cost the chat's other messages if the bot cannot read it. */

@@ -6,7 +6,7 @@ import { ChatError, MAX_PATIENCE_MS } from './chat-error';
 import { Inbox } from './inbox';
 import { type Block, blockSchema } from './markup/blocks';
 import { splitBlocks } from './markup/split';
-import { isAllowed, type Recipient, recipientSchema } from './origin';
+import { isAllowed, type Recipient, recipientOfPart, recipientSchema } from './origin';
 import { type ChatService, digestOf, type Part } from './service';
 
 /** Enough for a rate limit, a lost answer and a refused form in a row. */
@@ -59,7 +59,7 @@ export class Courier {
 
   private async settle(seq: number, lane: { sentAtMs: number }): Promise<boolean> {
     const { journal, source, service } = this.options;
-    const to = recipientSchema.parse(JSON.parse(getPart(journal, seq).recipient));
+    const to = recipientOfPart(getPart(journal, seq));
     const gapMs = service.traits.gapMs[to.direct ? 'direct' : 'group'];
     for (let step = 0; step < STEPS_PER_PART; step++) {
       if (!isOpen(getPart(journal, seq))) return true;

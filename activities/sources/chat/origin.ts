@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Journal } from '../../journal/journal';
+import type { StoredPart } from '../../journal/parts';
 import { type Origin, originOf, type StoredTurn } from '../../journal/turns';
 
 /** Who asked, and where the answer goes. */
@@ -11,6 +12,10 @@ export const recipientSchema = z.object({
   replyTo: z.string(),
 });
 export type Recipient = z.infer<typeof recipientSchema>;
+
+export function recipientOfPart({ recipient }: StoredPart): Recipient {
+  return recipientSchema.parse(JSON.parse(recipient));
+}
 
 const seenSchema = z.object({ id: z.string(), thread: z.string().nullable(), imageKeys: z.array(z.string()) });
 

@@ -40,6 +40,7 @@ export type ChatEvent =
   { type: 'message' | 'edited'; message: ChatMessage } | { type: 'deleted'; chat: string; id: string };
 
 export interface Listener {
+  /** Serves this one connection. */
   signal: AbortSignal;
   /** The event is acknowledged when this returns, and comes again if it throws. */
   store(event: ChatEvent): void;
@@ -65,6 +66,9 @@ export type Recovery =
   | { found: 'absent' }
   /** The service cannot say. */
   | { found: 'unknown' };
+
+export const COMMAND_NAMES = ['ls', 'stop', 'resume', 'approve', 'deny', 'resend', 'new', 'use', 'help'] as const;
+export type CommandName = (typeof COMMAND_NAMES)[number];
 
 export interface Traits {
   /** A mention outside a thread is answered in a thread of its own. */

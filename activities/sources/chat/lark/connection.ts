@@ -18,11 +18,9 @@ export async function holdConnection(
   if (listener.signal.aborted) return;
   let client: WSClient | undefined;
   let watch: NodeJS.Timeout | undefined;
-  let leave = (): void => undefined;
   try {
     await new Promise<void>((resolve, reject) => {
-      leave = resolve;
-      listener.signal.addEventListener('abort', leave);
+      listener.signal.addEventListener('abort', () => resolve());
       client = new WSClient({
         ...app,
         logger: SILENT,
@@ -42,7 +40,6 @@ export async function holdConnection(
     });
   } finally {
     clearInterval(watch);
-    listener.signal.removeEventListener('abort', leave);
     client?.close({ force: true });
   }
 }

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { ChatError, noneIfClosed, patiently } from '../chat-error';
+import { ChatError, noneIfClosed } from '../chat-error';
 import { readImage } from '../download';
 import { plainText } from '../markup/plain';
+import { allPages, type Page } from '../pages';
 import {
   type Address,
   type ChatImage,
@@ -21,7 +22,7 @@ import { fitsLark, markOf, renderLark } from './render';
 /** Lark drops a second message with the same `uuid` for an hour. */
 const DEDUPE_MS = 50 * 60_000;
 
-const pageOf = <T>(item: z.ZodType<T>): z.ZodType<{ items: T[]; next: string | undefined }> =>
+const pageOf = <T>(item: z.ZodType<T>): z.ZodType<Page<T>> =>
   z
     .object({
       data: z.object({
@@ -63,18 +64,12 @@ export class Lark implements ChatService {
 
   /** Lark lists groups only. */
   async chats(): Promise<Place[]> {
-    const places: Place[] = [];
-    let page_token: string | undefined;
-    do {
-      const page = await patiently(() =>
-        this.api.call('list chats', chatsSchema, (client) =>
-          client.im.v1.chat.list({ params: { page_size: 100, page_token } }),
-        ),
-      );
-      places.push(...page.items.map(({ chat_id }) => ({ chat: chat_id, thread: null, direct: false })));
-      page_token = page.next;
-    } while (page_token);
-    return places;
+    const chats = await allPages((page_token) =>
+      this.api.call('list chats', chatsSchema, (client) =>
+        client.im.v1.chat.list({ params: { page_size: 100, page_token } }),
+      ),
+    );
+    return chats.map(({ chat_id }) => ({ chat: chat_id, thread: null, direct: false }));
   }
 
   async history(place: Place, sinceMs: number): Promise<ChatMessage[]> {
@@ -168,9 +163,7 @@ export class Lark implements ChatService {
     const container = thread
       ? { container_id_type: 'thread', container_id: thread }
       : { container_id_type: 'chat', container_id: chat, start_time: String(Math.floor(sinceMs / 1000)) };
-    const items: Item[] = [];
-    let page_token: string | undefined;
-    do {
+    const items = await allPages(async (page_token) => {
       const params = {
         ...container,
         page_token,
@@ -178,13 +171,10 @@ export class Lark implements ChatService {
         sort_type: 'ByCreateTimeDesc' as const,
         card_msg_content_type: 'user_card_content',
       };
-      const page = await patiently(() =>
-        this.api.call('list messages', itemsSchema, (client) => client.im.v1.message.list({ params })),
-      );
+      const page = await this.api.call('list messages', itemsSchema, (client) => client.im.v1.message.list({ params }));
       const recent = page.items.filter(({ create_time }) => create_time >= sinceMs);
-      items.push(...recent);
-      page_token = recent.length === page.items.length ? page.next : undefined;
-    } while (page_token);
+      return { items: recent, next: recent.length === page.items.length ? page.next : undefined };
+    });
     return items.reverse();
   }
 }

@@ -3,7 +3,7 @@ import type { Block, Row, Span } from './blocks';
 
 const MAX_PADDING = 40;
 
-export function plainSpans(spans: Span[]): string {
+function plainSpans(spans: Span[]): string {
   return spans
     .map(({ text, href }, at) => (href && href !== text && href !== spans[at + 1]?.href ? `${text} (${href})` : text))
     .join('');

@@ -11,11 +11,9 @@ export async function holdConnection(options: SocketModeOptions, self: string, l
   if (listener.signal.aborted) return;
   const client = new SocketModeClient({ ...options, autoReconnectEnabled: false });
   let greeting: NodeJS.Timeout | undefined;
-  let leave = (): void => undefined;
   try {
     await new Promise<void>((resolve, reject) => {
-      leave = resolve;
-      listener.signal.addEventListener('abort', leave);
+      listener.signal.addEventListener('abort', () => resolve());
       greeting = setTimeout(() => reject(new ChatError('unavailable', 'no greeting')), 2 * REQUEST_TIMEOUT_MS);
       client.on('slack_event', ({ body, ack }: { body: unknown; ack: () => Promise<void> }) => {
         const take = async (): Promise<void> => {
@@ -27,7 +25,7 @@ export async function holdConnection(options: SocketModeOptions, self: string, l
       });
       client.once('connected', () => {
         clearTimeout(greeting);
-        client.once('disconnected', leave);
+        client.once('disconnected', () => resolve());
         listener.connected();
       });
       client
@@ -38,7 +36,6 @@ export async function holdConnection(options: SocketModeOptions, self: string, l
     });
   } finally {
     clearTimeout(greeting);
-    listener.signal.removeEventListener('abort', leave);
     client.removeAllListeners('slack_event');
     await client.disconnect();
   }

@@ -1,7 +1,8 @@
 import { type Logger, LogLevel, WebClient, type WebClientOptions } from '@slack/web-api';
 import { z } from 'zod';
-import { ChatError, Gate, networkError, noneIfClosed, patiently, REQUEST_TIMEOUT_MS } from '../chat-error';
+import { ChatError, Gate, networkError, noneIfClosed, REQUEST_TIMEOUT_MS } from '../chat-error';
 import { fetchImage } from '../download';
+import { allPages } from '../pages';
 import {
   type Address,
   type ChatImage,
@@ -86,24 +87,14 @@ export class Slack implements ChatService {
   }
 
   async chats(): Promise<Place[]> {
-    const places: Place[] = [];
-    let cursor: string | undefined;
-    do {
-      const page = await patiently(() =>
-        this.gate.pass('users.conversations', () =>
-          this.web.users.conversations({
-            types: 'public_channel,private_channel,mpim,im',
-            exclude_archived: true,
-            limit: 200,
-            cursor,
-          }),
-        ),
+    const query = { types: 'public_channel,private_channel,mpim,im', exclude_archived: true, limit: 200 };
+    const channels = await allPages(async (cursor) => {
+      const page = await this.gate.pass('users.conversations', () =>
+        this.web.users.conversations({ ...query, cursor }),
       );
-      for (const { id } of page.channels ?? [])
-        if (id) places.push({ chat: id, thread: null, direct: id.startsWith('D') });
-      cursor = page.response_metadata?.next_cursor;
-    } while (cursor);
-    return places;
+      return { items: page.channels ?? [], next: page.response_metadata?.next_cursor };
+    });
+    return channels.flatMap(({ id }) => (id ? [{ chat: id, thread: null, direct: id.startsWith('D') }] : []));
   }
 
   async history(place: Place, sinceMs: number): Promise<ChatMessage[]> {
@@ -189,24 +180,17 @@ export class Slack implements ChatService {
     return this.userId;
   }
 
-  private async list({ chat, thread }: Place, range: { oldest: string; latest?: string }): Promise<Item[]> {
-    const items: Item[] = [];
-    let cursor: string | undefined;
-    do {
-      const query = { ...range, channel: chat, inclusive: true, include_all_metadata: true, limit: 200, cursor };
-      const page = await patiently(() =>
-        this.gate.pass(thread ? 'conversations.replies' : 'conversations.history', async () =>
-          pageSchema.parse(
-            await (thread
-              ? this.web.conversations.replies({ ...query, ts: thread })
-              : this.web.conversations.history(query)),
-          ),
-        ),
-      );
-      items.push(...page.messages);
-      cursor = page.response_metadata.next_cursor;
-    } while (cursor);
-    return items;
+  private list({ chat, thread }: Place, range: { oldest: string; latest?: string }): Promise<Item[]> {
+    const { conversations } = this.web;
+    return allPages((cursor) =>
+      this.gate.pass(thread ? 'conversations.replies' : 'conversations.history', async () => {
+        const query = { ...range, channel: chat, inclusive: true, include_all_metadata: true, limit: 200, cursor };
+        const page = pageSchema.parse(
+          await (thread ? conversations.replies({ ...query, ts: thread }) : conversations.history(query)),
+        );
+        return { items: page.messages, next: page.response_metadata.next_cursor };
+      }),
+    );
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Message, MessageEntity, Update, UserFromGetMe } from 'grammy/types';
-import { type ChatEvent, type ChatImage, type ChatMessage, digestOf, withoutMentions } from '../service';
+import { type ChatEvent, type ChatImage, type ChatMessage, COMMAND_NAMES, digestOf, withoutMentions } from '../service';
 
 const OTHER_CONTENT = [
   'animation',
@@ -59,9 +59,7 @@ function messageOf(message: Message, sender: string, self: UserFromGetMe): ChatM
   const parent = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
   const isOpenCommand = entities.some(
     ({ type, offset, length }) =>
-      type === 'bot_command' &&
-      offset === 0 &&
-      /^\/(ls|stop|resume|approve|deny|resend|new|use|help)$/.test(typed.slice(0, length)),
+      type === 'bot_command' && offset === 0 && COMMAND_NAMES.some((name) => typed.slice(0, length) === `/${name}`),
   );
   return {
     id: String(message.message_id),
