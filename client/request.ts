@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
 import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES } from '../contract/limits';
 import { checkName } from '../contract/names';
 import { Refusal } from '../contract/refusal';
 import { jsonBody, type Body } from './http';
+import type { Link } from './link';
 import { readInputFile } from './read-input';
 
 export interface SendOptions {
@@ -32,6 +34,11 @@ export function newId(): string {
   return Array.from(randomBytes(10), (byte) => '0123456789abcdefghjkmnpqrstvwxyz'.charAt(byte % 32)).join('');
 }
 
+/** This process's folders mean nothing to a host on another machine. */
+export function foldersFor({ home }: Link, workspace: string | undefined): { cwd?: string; workspace?: string } {
+  return home ? { cwd: process.cwd(), workspace: workspace && resolve(workspace) } : { workspace };
+}
+
 /** Refuses what is past a limit without needing a host. The id is fixed here, so that every retry is the same turn. */
 export async function prepare(
   conversation: string,
@@ -49,22 +56,13 @@ export async function prepare(
     images.push(typeof image === 'string' ? await readInputFile('image', image, MAX_IMAGE_BYTES) : image);
   }
   const json = jsonBody({ ...rest, conversation, id, text });
-  return { turn, body: images.length === 0 ? json : formBody(json, images) };
+  return { turn, body: images.length === 0 ? json : await formBody(json, images) };
 }
 
-function formBody(json: Body, images: Uint8Array[]): Body {
-  const boundary = randomBytes(24).toString('hex');
-  const part = (name: string, chunks: Uint8Array[]): Uint8Array[] => [
-    Buffer.from(`--${boundary}\r\nContent-Disposition: form-data; name="${name}"\r\n\r\n`),
-    ...chunks,
-    Buffer.from('\r\n'),
-  ];
-  return {
-    contentType: `multipart/form-data; boundary=${boundary}`,
-    chunks: [
-      ...part('request', json.chunks),
-      ...images.flatMap((image) => part('image', [image])),
-      Buffer.from(`--${boundary}--\r\n`),
-    ],
-  };
+async function formBody(json: Body, images: Uint8Array[]): Promise<Body> {
+  const form = new FormData();
+  form.append('request', new Blob(json.chunks));
+  for (const image of images) form.append('image', new Blob([image]));
+  const encoded = new Response(form);
+  return { contentType: encoded.headers.get('content-type') ?? '', chunks: [Buffer.from(await encoded.arrayBuffer())] };
 }

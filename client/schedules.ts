@@ -1,8 +1,8 @@
-import { resolve } from 'node:path';
 import { checkName } from '../contract/names';
 import type { NewSchedule, Schedule } from '../contract/schedule';
 import { jsonBody } from './http';
 import type { Link } from './link';
+import { foldersFor } from './request';
 
 export type ScheduleOptions = Omit<NewSchedule, 'name' | 'cwd'>;
 
@@ -17,12 +17,7 @@ export class Schedules {
   /** The time zone is by default this process's. Adding the same schedule again changes nothing. */
   async add(name: string, options: ScheduleOptions): Promise<Schedule> {
     const timeZone = options.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
-    // This process's folders mean nothing to a host on another machine.
-    const folders = this.#link.home && {
-      cwd: process.cwd(),
-      workspace: options.workspace && resolve(options.workspace),
-    };
-    const body = jsonBody({ ...options, ...folders, name, timeZone });
+    const body = jsonBody({ ...options, ...foldersFor(this.#link, options.workspace), name, timeZone });
     return this.#link.call({ method: 'POST', path: '/v1/schedules', body });
   }
 

@@ -2,18 +2,19 @@ import fc from 'fast-check';
 import { AnswerPrinter } from '../client/cli/answer-printer';
 import { conversationFor } from '../client/cli/conversation-name';
 import { timeoutMsOf } from '../client/cli/duration';
-import { inert, jsonText } from '../client/cli/terminal';
+import { turnTable } from '../client/cli/table';
+import { inert, jsonText, print } from '../client/cli/terminal';
+import { bareCommand, shortPath } from '../client/cli/wording';
 import { NAME } from '../contract/names';
-import { bareCommand } from '../client/cli/wording';
 
 const seeded = { seed: 20260101, numRuns: 300 };
 const awkward = fc.string({ unit: fc.constantFrom(...'a \n\r\t\x1b\x07\x9b\x7f\u202e[é😀') });
 
-function onTerminal(act) {
+function onTerminal(act, isTerminal = true) {
   let screen = '';
   const { isTTY } = process.stdout;
   const write = jest.spyOn(process.stdout, 'write').mockImplementation((text) => Boolean((screen += text)));
-  process.stdout.isTTY = true;
+  process.stdout.isTTY = isTerminal;
   try {
     act(new AnswerPrinter());
   } finally {
@@ -89,6 +90,41 @@ test('default conversations are readable, lasting, and apart for each folder, ag
   expect(new Set(names).size).toBe(names.length);
   expect(conversationFor('/a/app', { agent: 'default', id: '1' })).toBe(names[0]);
   expect(conversationFor('/a/app', { new: true, id: '1' })).toBe(names.at(-1));
+});
+
+test.each([
+  [{ state: 'held', next: 'Log in.' }, 'Log in.'],
+  [{ state: 'failed', detail: 'Codex\nrefused.' }, 'Codex refused.'],
+  [{ state: 'queued', behindHold: 'c/0' }, 'Behind c/0, which is held.'],
+  [{ deliveries: [{ key: 'reply/1/1', state: 'unknown' }] }, 'turnkeep resend c/1'],
+  [{ deliveries: [{ key: 'reply/1/1', state: 'failed' }] }, 'turnkeep resend c/1'],
+  [
+    {
+      deliveries: [
+        { key: 'reply/1/1', state: 'confirmed' },
+        { key: 'notice/1/1', state: 'unknown' },
+      ],
+    },
+    null,
+  ],
+  [{ unfinished: 'The docs' }, 'Left unfinished: The docs'],
+  [{ handoffs: [{ state: 'blocked' }] }, 'turnkeep show c/1'],
+])('beneath a turn with %j, ls notes %j on a terminal, and nothing in a pipe', (facts, note) => {
+  const view = {
+    ...{ turn: 'c/1', title: 'Work', state: 'completed', reason: null, createdAt: '2026-01-01T00:00:00Z' },
+    ...{ changedFiles: [], deliveries: [], handoffs: [], ...facts },
+  };
+  const notes = (isTerminal) =>
+    onTerminal(() => print(...turnTable([view])), isTerminal)
+      .split('\n')
+      .slice(2, -1);
+  expect(notes(true)).toEqual(note ? [expect.stringContaining(note)] : []);
+  expect(notes(false)).toEqual([]);
+});
+
+test('a changed file is named from its workspace, and in full if it lies elsewhere', () => {
+  const paths = ['/app/src/app/a.ts', '/tmp/app/a.ts', '/apple/a.ts'];
+  expect(paths.map((path) => shortPath(path, '/app'))).toEqual(['src/app/a.ts', '/tmp/app/a.ts', '/apple/a.ts']);
 });
 
 test('a timeout is a duration, or a number of seconds', () => {

@@ -1,14 +1,14 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import Database from 'better-sqlite3';
 import type { FaultPoint } from '../activities/fault-points';
-import { replaceFile } from '../activities/files';
 import type { SendOptions } from '../client/request';
 import type { Turn } from '../client/turn';
 import { homeAt } from '../contract/home';
 import type { State } from '../contract/states';
 import { type ModelRequest, type Move, type Part, say, type Script, TestHost, type TestHostOptions } from '../testkit';
+import { arm, enableFaults } from './faults';
 import { until } from './until';
 import { saveHistories } from './upgrade/histories';
 
@@ -29,8 +29,7 @@ export class Rig {
       config: { timings: QUICK, ...config },
       script: (request) => rig.stories.find((story) => story.owns(request))?.respond(request) ?? say('No story'),
     });
-    rig.host.env.TURNKEEP_FAULTS = join(rig.host.dir, 'faults');
-    mkdirSync(rig.host.env.TURNKEEP_FAULTS);
+    enableFaults(rig.host);
     await before?.(rig);
     await rig.host.up();
     return rig;
@@ -51,13 +50,8 @@ export class Rig {
     return story;
   }
 
-  /** These parts are killed the next time the host gets to that point. */
   async arm(point: FaultPoint, ...parts: Part[]) {
-    const status = await this.turnkeep.status();
-    const pids = [...parts]
-      .sort((a, b) => Number(a === 'host') - Number(b === 'host'))
-      .map((part) => (part === 'host' ? 0 : status[part].pid));
-    replaceFile(join(this.host.env.TURNKEEP_FAULTS!, point), JSON.stringify(pids));
+    if (!(await arm(this.host, point, ...parts))) throw new Error(`Not all of ${parts.join(', ')} are running.`);
   }
 
   /** The points that the host has not got to. */

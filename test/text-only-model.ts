@@ -4,16 +4,30 @@ import { join } from 'node:path';
 import { codexProgram } from '../activities/codex/program';
 import { type TestHost, writeCodexHome } from '../testkit';
 
-/** Adds the model `text-only`, which takes no images, to the catalog of a Codex that has not started yet. */
-export function addTextOnlyModel({ dir, env, codexHome, model }: TestHost) {
+export const TEXT_ONLY = 'text-only';
+
+/** Further models by name, each with the kinds of input that it takes. */
+type Others = Record<string, ('text' | 'image')[]>;
+
+/** Adds a model that takes no images to Codex's catalog, which a Codex reads as it starts. */
+export function addTextOnlyModel({ dir, env, codexHome, model }: TestHost, others: Others = {}) {
   const bundled = execFileSync(codexProgram(null), ['debug', 'models', '--bundled'], {
     env,
     maxBuffer: 2 ** 26,
     stdio: 'pipe',
   });
   const { models } = JSON.parse(bundled.toString());
-  const textOnly = { ...models.find(({ slug }) => slug === 'gpt-5.5'), slug: 'text-only', input_modalities: ['text'] };
+  const base = models.find(({ slug }) => slug === 'gpt-5.5');
   const catalog = join(dir, 'models.json');
-  writeFileSync(catalog, JSON.stringify({ models: [...models, textOnly] }));
+  const replaceOthers = (others: Others) => {
+    const added = Object.entries({ [TEXT_ONLY]: ['text'], ...others }).map(([slug, input_modalities]) => ({
+      ...base,
+      slug,
+      input_modalities,
+    }));
+    writeFileSync(catalog, JSON.stringify({ models: [...models, ...added] }));
+  };
+  replaceOthers(others);
   writeCodexHome(codexHome, model, { extraToml: `model_catalog_json = ${JSON.stringify(catalog)}` });
+  return { replaceOthers };
 }

@@ -1,6 +1,6 @@
 import { isFinal } from '../../contract/states';
 import type { Standing, TurnView } from '../../contract/turn';
-import { needsPerson } from './exit-codes';
+import { EXIT, needsPerson } from './exit-codes';
 import { howToReturn } from './interrupt';
 import { printJson, tell } from './terminal';
 import { STYLE_OF, approvalText, indent, standingLines, stateOf } from './wording';
@@ -50,5 +50,5 @@ function tellWhy(view: TurnView): void {
 export function confirm(view: TurnView, message: string, json: boolean | undefined): number {
   if (json) printJson(view);
   else tell(message);
-  return 0;
+  return EXIT.ok;
 }

@@ -1,9 +1,24 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import type { JournalRecord } from '../../contract/events';
+import { homeAt } from '../../contract/home';
+import { branchOf } from '../../contract/names';
 import { standingSchema, type TurnView } from '../../contract/turn';
 import { fit } from './table';
 import { columnsOf, inert, oneLine, paint } from './terminal';
-import { STYLE_OF, answerText, approvalText, bareCommand, clock, counted, indent, span, stateOf } from './wording';
+import {
+  STYLE_OF,
+  answerText,
+  approvalText,
+  bareCommand,
+  clock,
+  counted,
+  indent,
+  shortPath,
+  span,
+  stateOf,
+} from './wording';
 
 const REQUEST_LINES = 20;
 const REQUEST_CHARACTERS = 4000;
@@ -23,7 +38,7 @@ export function storyOf(view: TurnView, records: JournalRecord[], family: Map<st
   const sections: [string, string[]][] = [
     ['Request', block(requestOf(view, records))],
     ['Timeline', records.flatMap(timelineEntry)],
-    ['Changed files', view.changedFiles.map((path) => oneLine(path.replace(`${view.workspace}/`, '')))],
+    ['Changed files', view.changedFiles.map((path) => oneLine(shortPath(path, view.workspace)))],
     ['Answer', block(view.replies.map(answerText).join('\n\n'))],
     ['Left unfinished', block(view.unfinished)],
     ['What Codex found', block(view.findings)],
@@ -49,8 +64,7 @@ function factsOf(view: TurnView): string[] {
   const facts = {
     Agent: view.agent,
     Workspace: view.workspace,
-    Branch:
-      /\/worktrees\/([^/]+)$/.exec(view.workspace)?.[1] === view.conversation ? `turnkeep/${view.conversation}` : null,
+    Branch: branchAt(view.workspace),
     From: view.parent,
     Behind: view.behindHold ? `${view.blockedBy ?? ''} (${view.behindHold} is held)` : view.blockedBy,
     Sent: `${clock(view.createdAt)}${view.endedAt ? `, and ended ${span(view.createdAt, view.endedAt)} later` : ''}`,
@@ -62,6 +76,12 @@ function factsOf(view: TurnView): string[] {
   return Object.entries(facts).flatMap(([name, value]) =>
     value ? [`${paint(name.padEnd(12), 'dim')}${oneLine(value)}`] : [],
   );
+}
+
+/** A worktree is named after the conversation that made it, and the turns that this hands on may work there too. */
+function branchAt(workspace: string): string | null {
+  const { worktrees } = homeAt();
+  return existsSync(worktrees) && dirname(workspace) === realpathSync(worktrees) ? branchOf(basename(workspace)) : null;
 }
 
 function requestOf(view: TurnView, records: JournalRecord[]): string {

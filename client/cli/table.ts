@@ -6,21 +6,24 @@ import { STYLE_OF, clock, span, stateOf } from './wording';
 
 const GAP = '  ';
 
-/** One line a turn. Names are never cut, since people copy them; the request gets the width that is left. */
-export function turnTable(views: TurnView[]): string[] {
-  const rows = views.map((view) => [
-    view.turn,
-    oneLine(stateOf(view)),
-    span(view.createdAt, null),
-    view.changedFiles.length > 0 ? String(view.changedFiles.length) : '-',
-    oneLine(view.title),
-  ]);
-  const header = ['TURN', 'STATE', 'AGE', 'FILES', 'REQUEST'];
+interface Row {
+  /** Inert, and each on one line. */
+  cells: string[];
+  styles?: (Style | undefined)[];
+  /** Shown beneath the row, on a terminal. A pipe gets no notes, so that `grep` and `awk` see one line a row. */
+  note?: string | null;
+}
+
+/**
+ * The first two columns are never cut, since people copy names from them. The others are left out where the terminal
+ * has no room, and the last gets the width that is left.
+ */
+export function table(header: string[], rows: Row[]): string[] {
   const widths = header.map((title, at) =>
-    rows.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), title.length),
+    rows.reduce((most, { cells }) => Math.max(most, cells[at]?.length ?? 0), title.length),
   );
   const columns = columnsOf(process.stdout);
-  const line = (cells: string[], styles: (Style | undefined)[]): string => {
+  const linesOf = ({ cells, styles = [], note }: Row): string[] => {
     const shown: string[] = [];
     let room = columns;
     for (const [at, cell] of cells.entries()) {
@@ -29,23 +32,31 @@ export function turnTable(views: TurnView[]): string[] {
       shown.push(paint(text, styles[at]));
       room -= text.length + GAP.length;
     }
-    return shown.join(GAP).trimEnd();
+    const line = shown.join(GAP).trimEnd();
+    return note && process.stdout.isTTY ? [line, paint(fit(`  ${oneLine(note)}`, columns), 'dim')] : [line];
   };
-  return [
-    line(
-      header,
-      header.map(() => 'dim'),
-    ),
-    ...views.flatMap((view, at) => [
-      line(rows[at] ?? [], [needsPerson(view) ? 'bold' : undefined, STYLE_OF[view.state], 'dim', 'dim']),
-      ...(process.stdout.isTTY ? noteOn(view, columns) : []),
-    ]),
-  ];
+  return [{ cells: header, styles: header.map((): Style => 'dim') }, ...rows].flatMap(linesOf);
 }
 
-/** A pipe gets no notes, so that `grep` and `awk` see one line a turn. */
-function noteOn(view: TurnView, columns: number): string[] {
-  const note =
+export function turnTable(views: TurnView[]): string[] {
+  return table(
+    ['TURN', 'STATE', 'AGE', 'FILES', 'REQUEST'],
+    views.map((view) => ({
+      cells: [
+        view.turn,
+        oneLine(stateOf(view)),
+        span(view.createdAt, null),
+        view.changedFiles.length > 0 ? String(view.changedFiles.length) : '-',
+        oneLine(view.title),
+      ],
+      styles: [needsPerson(view) ? 'bold' : undefined, STYLE_OF[view.state], 'dim', 'dim'],
+      note: noteOn(view),
+    })),
+  );
+}
+
+function noteOn(view: TurnView): string | null {
+  return (
     (view.state === 'held' && (view.next ?? view.detail)) ||
     (view.state === 'failed' && view.detail) ||
     (view.behindHold && `Behind ${view.behindHold}, which is held.`) ||
@@ -53,8 +64,9 @@ function noteOn(view: TurnView, columns: number): string[] {
     (view.deliveries.some(({ key, state }) => key.startsWith('reply/') && ['unknown', 'failed'].includes(state)) &&
       `The chat may lack its answer: turnkeep resend ${view.turn}`) ||
     (view.unfinished && `Left unfinished: ${view.unfinished}`) ||
-    (view.handoffs.some(({ state }) => state === 'blocked') && `A handoff is blocked: turnkeep show ${view.turn}`);
-  return note ? [paint(fit(`  ${oneLine(note)}`, columns), 'dim')] : [];
+    (view.handoffs.some(({ state }) => state === 'blocked') && `A handoff is blocked: turnkeep show ${view.turn}`) ||
+    null
+  );
 }
 
 /** Cuts text to a width in terminal cells. */

@@ -27,7 +27,7 @@ export function standingLines(turn: string, standing: Standing): string[] {
     standing.state === 'waiting' && nextCheckAt && `Next check at ${clock(nextCheckAt)}.`,
   ];
   const notes = [detail, times.filter(Boolean).join(' '), next].filter((note): note is string => Boolean(note));
-  return [`${turn} ${stateOf(standing)}${behind}`, ...notes.map((note) => indent(note))];
+  return [`${turn} ${stateOf(standing)}${behind}`, ...notes.map(indent)];
 }
 
 export function approvalText({ kind, subject, reason }: Approval): string {
@@ -52,8 +52,12 @@ export function bareCommand(command: string): string {
   return pieces.map(([, single, double, bare]) => single ?? bare ?? double?.replace(/\\([$`"\\])/g, '$1')).join('');
 }
 
-export function indent(text: string, spaces = 2): string {
-  return text.replace(/(^|\n)(?=[^\n])/g, `$1${' '.repeat(spaces)}`);
+export function shortPath(path: string, workspace: string): string {
+  return path.startsWith(`${workspace}/`) ? path.slice(workspace.length + 1) : path;
+}
+
+export function indent(text: string): string {
+  return text.replace(/(^|\n)(?=[^\n])/g, '$1  ');
 }
 
 /** Local time, with the date unless it is today. */

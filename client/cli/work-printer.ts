@@ -1,6 +1,6 @@
 import type { TurnEvent } from '../../contract/events';
 import { oneLine, tell } from './terminal';
-import { bareCommand, indent } from './wording';
+import { bareCommand, indent, shortPath } from './wording';
 
 const OUTPUT_LINES = 5;
 const LINE_LENGTH = 300;
@@ -13,7 +13,7 @@ export class WorkPrinter {
 
   print(event: Extract<TurnEvent, { command: string } | { paths: string[] }>): void {
     if (event.type === 'files_changed') {
-      for (const path of event.paths) tell(`~ ${oneLine(path.replace(`${this.workspace}/`, ''))}`, 'green');
+      for (const path of event.paths) tell(`~ ${oneLine(shortPath(path, this.workspace))}`, 'green');
       return;
     }
     if (event.type === 'command_started' || event.command !== this.lastCommand) {

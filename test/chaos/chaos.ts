@@ -1,10 +1,9 @@
 import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FAULT_POINTS, type FaultPoint } from '../../activities/fault-points';
-import { replaceFile } from '../../activities/files';
 import type { Part } from '../../testkit';
 import { CHAT_TYPES } from '../chat/servers';
+import { arm } from '../faults';
 import { seeded } from '../seeded';
 import { until } from '../until';
 import { audit, type Kill } from './audit';
@@ -61,16 +60,14 @@ export async function chaos({ seed, requests, kills: wanted, minutes, onProgress
 
   /** Resolves with whether the host got there in time. */
   const killAt = async (point: FaultPoint, parts: Part[], chat: Job['source']) => {
-    const status = await host.turnkeep.status();
-    const file = join(host.env.TURNKEEP_FAULTS!, point);
-    const pids = parts.map((part) => (part === 'host' ? 0 : status[part].pid));
-    if (pids.includes(null)) return false;
-    replaceFile(file, JSON.stringify(pids));
+    const file = await arm(host, point, ...parts);
+    if (file === null) return false;
     ask(point.startsWith('part-') ? { kind: 'answer', source: chat } : LEADS_TO[point]);
     for (const end = Date.now() + ARMED_MS; Date.now() < end && existsSync(file); await sleep(20)) {
+      if (point !== 'images-rejoined') continue;
       // The host may be killed in this call, which then waits for the next one.
-      if (point === 'images-rejoined') asking.push(world.tend().then(() => undefined));
-      if (point === 'images-rejoined') await sleep(200);
+      asking.push(world.tend().then(() => undefined));
+      await sleep(200);
     }
     try {
       rmSync(file);

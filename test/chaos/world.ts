@@ -1,11 +1,10 @@
 /** A real host with three chats, and the people around it: those who ask, and the one who looks after holds. */
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
 import sharp from 'sharp';
 import type { TurnView } from '../../contract/turn';
 import { TestHost } from '../../testkit';
 import { CHAT_TYPES, type ChatServer, type ChatType, startChatServer } from '../chat/servers';
-import { addTextOnlyModel } from '../text-only-model';
+import { enableFaults } from '../faults';
+import { addTextOnlyModel, TEXT_ONLY } from '../text-only-model';
 import { until } from '../until';
 import { type Job, respond } from './jobs';
 
@@ -27,8 +26,7 @@ export class World {
     for (const type of CHAT_TYPES) world.chats[type] = await startChatServer(type);
     const env = Object.assign({}, ...Object.values(world.chats).map(({ secrets }) => secrets));
     world.host = await TestHost.prepare({ env, script: (request) => respond(world.jobs, world.host.model, request) });
-    world.host.env.TURNKEEP_FAULTS = join(world.host.dir, 'faults');
-    mkdirSync(world.host.env.TURNKEEP_FAULTS);
+    enableFaults(world.host);
     addTextOnlyModel(world.host);
     world.configure();
     await world.host.up();
@@ -85,7 +83,7 @@ export class World {
       agents: {
         default: { handoffs: ['reviewer'] },
         scripting: { model: 'gpt-6.2-sol', handoffs: ['reviewer'] },
-        painter: { model: this.painterSees ? 'gpt-5.5' : 'text-only' },
+        painter: { model: this.painterSees ? 'gpt-5.5' : TEXT_ONLY },
         reviewer: { sandbox: 'read-only' },
       },
       sources: Object.fromEntries(CHAT_TYPES.map((type) => [type, this.chats[type].source()])),

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hang, run, say, usageLimit } from '../../testkit';
+import { turnkeep } from '../command';
 import { HostRig } from './host-rig';
 import { STRANGER } from './servers';
 import { picture } from './picture';
@@ -53,7 +54,7 @@ describe('a message', () => {
       await until(async () =>
         (await rig.host.turnkeep.status()).sources.find(({ name }) => name === me.type)?.strangers.includes(sender),
       );
-      expect(await rig.cli('status')).toContain(sender);
+      expect((await turnkeep(rig.host, ['status'])).stdout).toContain(sender);
 
       (rig.config.sources[me.type].allow as string[]).push(sender);
       rig.saveConfig();

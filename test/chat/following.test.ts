@@ -1,6 +1,7 @@
 import { say } from '../../testkit';
 import { runsOf } from '../rig';
 import { latch, until } from '../until';
+import { TEXT_ONLY } from '../text-only-model';
 import { HostRig, type Person } from './host-rig';
 import { picture } from './picture';
 import type { ChatType } from './servers';
@@ -128,7 +129,7 @@ describe('images that the model does not take', () => {
   async function refused(me: Person) {
     const agent = `painter-${me.type}-${me.number}`;
     const useModel = (model: string) => ((rig.config.agents[agent] = { model }), rig.saveConfig());
-    useModel('text-only');
+    useModel(TEXT_ONLY);
     const cue = rig.cue(() => say('two squares'));
     me.post(`/use ${agent}`);
     const first = me.type === 'telegram' ? me.post({ image: red, album: agent }) : null;

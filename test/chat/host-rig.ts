@@ -1,15 +1,13 @@
-import { execFile, execFileSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
 import Database from 'better-sqlite3';
 import { replaceFile } from '../../activities/files';
-import { homeAt, packageFile } from '../../contract/home';
+import { homeAt } from '../../contract/home';
 import type { TurnView } from '../../contract/turn';
-import { type ModelRequest, say, type Script, TestHost, writeCodexHome } from '../../testkit';
+import { type ModelRequest, say, type Script, TestHost } from '../../testkit';
 import { CHAT_TYPES, type ChatServer, type ChatType, type Reply, startChatServer } from './servers';
 import type { Post } from './servers/chat-server';
+import { enableFaults } from '../faults';
 import { reaches } from '../rig';
+import { addTextOnlyModel, TEXT_ONLY } from '../text-only-model';
 import { until } from '../until';
 import { saveHistories } from '../upgrade/histories';
 
@@ -25,7 +23,7 @@ export class HostRig {
       default: { sandbox: 'danger-full-access', handoffs: ['reviewer'] },
       reviewer: { sandbox: 'read-only' },
       careful: { approvals: 'on-request' },
-      painter: { model: 'text-only' },
+      painter: { model: TEXT_ONLY },
     },
     sources: {} as Record<string, Record<string, unknown>>,
   };
@@ -40,25 +38,13 @@ export class HostRig {
       rig.servers[type] = await startChatServer(type);
       rig.config.sources[type] = rig.servers[type].source();
     }
-    const host = await TestHost.prepare({
+    rig.host = await TestHost.prepare({
       config: rig.config,
       env: rig.secrets(),
       script: (request) => rig.respond(request),
     });
-    rig.host = host;
-    host.env.TURNKEEP_FAULTS = join(host.dir, 'faults');
-    mkdirSync(host.env.TURNKEEP_FAULTS);
-    const codex = [require.resolve('@openai/codex/bin/codex.js'), 'debug', 'models', '--bundled'];
-    const { models } = JSON.parse(
-      execFileSync(process.execPath, codex, { env: host.env, maxBuffer: 1 << 26, stdio: 'pipe' }).toString(),
-    );
-    const model = models.find(({ slug }) => slug === 'gpt-5.5');
-    const catalog = join(host.dir, 'models.json');
-    writeFileSync(
-      catalog,
-      JSON.stringify({ models: [model, { ...model, slug: 'text-only', input_modalities: ['text'] }] }),
-    );
-    writeCodexHome(host.codexHome, host.model, { extraToml: `model_catalog_json = ${JSON.stringify(catalog)}` });
+    enableFaults(rig.host);
+    addTextOnlyModel(rig.host);
     await rig.up();
     return rig;
   }
@@ -92,23 +78,9 @@ export class HostRig {
     );
   }
 
-  /** The host is killed the next time it gets there. */
-  dieAt(point: string) {
-    replaceFile(join(this.host.env.TURNKEEP_FAULTS!, point), '[0]');
-  }
-
   /** To wait on a turn without keeping the host busy, or to make it seem that time has passed. */
   get journal() {
     return (this.db ??= new Database(homeAt(this.host.home).journal));
-  }
-
-  async cli(...args: string[]) {
-    const { stdout, stderr } = await promisify(execFile)(
-      process.execPath,
-      [packageFile('dist/client/cli/main.js'), ...args],
-      { env: this.host.env },
-    );
-    return stdout + stderr;
   }
 
   /** Someone allowed who has not written yet. */

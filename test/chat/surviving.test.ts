@@ -2,6 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { hang, run, say } from '../../testkit';
+import { doctor, turnkeep } from '../command';
+import { arm } from '../faults';
 import { HostRig } from './host-rig';
 import { CHAT_TYPES } from './servers';
 import type { SendFault } from './servers/chat-server';
@@ -70,9 +72,9 @@ describe('an answer', () => {
     const faults: SendFault[] = ['lose_request', 'lose_request'];
     me.server.faultsByWord.set('doubtful', faults);
     const { turn } = await me.turn(me.post(cue));
-    expect(await rig.cli('show', turn)).toContain(`turnkeep resend ${turn} reply/1/1`);
-    await expect(rig.cli('resend', turn, 'reply/9/9')).rejects.toMatchObject({ code: 2 });
-    await rig.cli('resend', turn, 'reply/1/1');
+    expect((await turnkeep(rig.host, ['show', turn])).stdout).toContain(`turnkeep resend ${turn} reply/1/1`);
+    expect(await turnkeep(rig.host, ['resend', turn, 'reply/9/9'])).toMatchObject({ code: 2 });
+    expect(await turnkeep(rig.host, ['resend', turn, 'reply/1/1'])).toMatchObject({ code: 0 });
     await until(async () => faults.length === 0 && states(await rig.host.turnkeep.turn(turn).show())[0] === 'unknown');
     me.post('/ls');
     await me.hears('/resend #');
@@ -116,7 +118,7 @@ describe('a host that dies', () => {
 
   test('after marking a part, before sending it, sends it once', async () => {
     const me = rig.person('slack');
-    rig.dieAt('part-marked');
+    await arm(rig.host, 'part-marked', 'host');
     const id = me.ask('marked');
     await rig.host.exited();
     expect(me.texts()).toEqual([]);
@@ -184,6 +186,22 @@ describe('a service', () => {
       if (waiting.add(me).size === 3) rig.saveSecrets();
       await me.turn(id);
       expect(me.texts()).toEqual(['after all']);
+    });
+  });
+
+  test('that takes the bot but refuses its connection fails the doctor, with the reason that the host was given', async () => {
+    rig.config.sources.deaf = { ...rig.config.sources.slack, appTokenEnv: 'SLACK_BOT_TOKEN' };
+    rig.saveConfig();
+    const error = await until(
+      async () => (await rig.host.turnkeep.status()).sources.find(({ name }) => name === 'deaf')?.error,
+    );
+    const found = await doctor(rig.host);
+    delete rig.config.sources.deaf;
+    rig.saveConfig();
+    expect(found).toMatchObject({
+      code: 1,
+      'source deaf': { state: 'failure', detail: error },
+      'source slack': { state: 'ok' },
     });
   });
 

@@ -6,7 +6,8 @@ import { packageFile } from '../../contract/home';
 import type { Turnkeep } from '../../index';
 import { hang, httpError, patch, run, say } from '../../testkit/moves';
 import { latch, until } from '../until';
-import { CLI, ENDLESS, IDLE, User, as, runsEndlessIn } from './user';
+import { CLI } from '../command';
+import { ENDLESS, IDLE, User, as, runsEndlessIn } from './user';
 
 const CONFIG = `
 agents:
@@ -152,7 +153,10 @@ describe('exit codes', () => {
       stderr: expect.stringMatching(/(?=[^]*echo made)[^]*turnkeep approve held\/1/),
     });
     expect(await user.run('wait', '--all')).toMatchObject({ code: 3 });
-    expect((await user.run('ls')).stdout.split('\n')[1]).toMatch(/^held\/1 +held: approval .* Write$/);
+    expect(await user.run('ls', '--limit', '1')).toMatchObject({
+      stdout: expect.stringMatching(/^TURN.*\nheld\/1 +held: approval .* Write\n$/),
+      stderr: 'These are the first 1. For more: --limit 10\n',
+    });
 
     expect(await user.run('approve', 'held/1', 'another-id')).toMatchObject({ code: 2 });
     const { approval } = await turnkeep.turn('held/1').show();

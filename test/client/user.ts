@@ -18,13 +18,12 @@ import { text } from 'node:stream/consumers';
 import { Link } from '../../client/link';
 import { isAlive } from '../../client/local-host';
 import { Turnkeep } from '../../client/turnkeep';
-import { homeAt, packageFile } from '../../contract/home';
+import { homeAt } from '../../contract/home';
 import { writeCodexHome } from '../../testkit/codex-home';
 import { run } from '../../testkit/moves';
 import { ScriptedModel } from '../../testkit/scripted-model';
+import { CLI } from '../command';
 import { until } from '../until';
-
-export const CLI = packageFile('dist/client/cli/main.js');
 
 export function git(folder, ...args) {
   return execFileSync('git', ['-C', folder, ...args], { encoding: 'utf8' }).trim();

@@ -90,6 +90,7 @@ describe('--worktree', () => {
       'kept',
       '--read-only',
     );
+    expect((await user.run('show', 'kept/1')).stdout).toMatch(/^Branch +turnkeep\/kept$/m);
     await user.run('stop', 'kept/1');
     await user.run('down');
     expect(git(workspace, 'status', '--short')).toBe('?? draft');
@@ -111,6 +112,11 @@ describe('--worktree', () => {
     expect(await user.json('ls', '-c', 'refused')).toEqual([]);
     expect(existsSync(join(user.home, 'worktrees/refused'))).toBe(false);
   });
+});
+
+test("show names no branch for a folder of the user's that is only named like a worktree", async () => {
+  await user.run('ask', 'true', ...as('alike/1'), '--cd', user.folder('worktrees/alike'));
+  expect((await user.run('show', 'alike/1')).stdout).toMatch(/^Workspace .*alike\nSent /m);
 });
 
 test('a conversation keeps its workspace, wherever it is asked from', async () => {

@@ -1,20 +1,10 @@
 import { execSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { hang, run, say } from '../../testkit';
+import { CLI, turnkeep } from '../command';
 import { Rig, runsOf } from '../rig';
 import { latch, until } from '../until';
-import {
-  beginStop,
-  briefFor,
-  CLI,
-  CODE_MODE,
-  dataOf,
-  gapAfter,
-  reporting,
-  setAgents,
-  turnkeep,
-  withBlock,
-} from './stage';
+import { beginStop, briefFor, CODE_MODE, dataOf, gapAfter, reporting, setAgents, withBlock } from './stage';
 
 const AGENTS = {
   builder: { handoffs: ['reviewer', 'tester'] },
@@ -180,7 +170,7 @@ test('`ask` prints each answer as it comes, `show` draws the tree, and Temporal 
   expect(stderr).toContain('The handoff to outsider is blocked');
 
   const [builder, reviewer, tester] = (await familyOf(rig.turnkeep.turn(`${story.name}/1`))).map(({ turn }) => turn);
-  expect((await turnkeep(rig, 'show', builder)).stdout).toContain(
+  expect((await turnkeep(rig.host, ['show', builder])).stdout).toContain(
     [
       `  ├─ reviewer  ${reviewer}  completed`,
       `  │  └─ tester  ${tester}  completed`,

@@ -1,44 +1,26 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import sharp from 'sharp';
-import { codexProgram } from '../../activities/codex/program';
 import { replaceFile } from '../../activities/files';
 import { httpError, say } from '../../testkit';
 import { reaches, Rig, runsOf } from '../rig';
+import { addTextOnlyModel, TEXT_ONLY } from '../text-only-model';
 import { latch } from '../until';
 import { CODE_MODE, dataOf, PLAIN, recordsOf, rewriteRecords, setAgents, spoilBlob } from './stage';
 
-const TEXT_ONLY = 'words-only';
 const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 
 let rig: Rig;
-let bundled;
+let catalog: ReturnType<typeof addTextOnlyModel>;
 const agents = {};
 
-function writeCatalog({ host }: Rig, modalities: Record<string, string[]>) {
-  const base = bundled.find(({ slug }) => slug === PLAIN);
-  const added = Object.entries(modalities).map(([slug, input_modalities]) => ({ ...base, slug, input_modalities }));
-  writeFileSync(join(host.dir, 'catalog.json'), JSON.stringify({ models: [...bundled, ...added] }));
-}
-
 beforeAll(async () => {
-  rig = await Rig.start({}, (rig) => {
-    const { env, dir, codexHome } = rig.host;
-    const catalog = execFileSync(codexProgram(null), ['debug', 'models', '--bundled'], {
-      env,
-      stdio: 'pipe',
-      maxBuffer: 2 ** 26,
-    });
-    bundled = JSON.parse(catalog.toString()).models;
-    writeCatalog(rig, {
-      [TEXT_ONLY]: ['text'],
+  rig = await Rig.start({}, ({ host }) => {
+    catalog = addTextOnlyModel(host, {
       [`${TEXT_ONLY}-plus`]: ['text', 'image'],
       growing: ['text'],
       shrinking: ['text', 'image'],
     });
-    const config = join(codexHome, 'config.toml');
-    writeFileSync(config, `model_catalog_json = "${join(dir, 'catalog.json')}"\n${readFileSync(config, 'utf8')}`);
   });
 });
 afterAll(() => rig.close());
@@ -302,7 +284,7 @@ test("a refused request outlasts a bad edit of Codex's config, and says what is 
 });
 
 describe("after an edit of Codex's catalog", () => {
-  beforeAll(() => writeCatalog(rig, { [TEXT_ONLY]: ['text'], growing: ['text', 'image'], shrinking: ['text'] }));
+  beforeAll(() => catalog.replaceOthers({ growing: ['text', 'image'], shrinking: ['text'] }));
 
   test('a model that has lost its images is given none', async () => {
     const { story, turn } = await sendImages('shrinking');

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import sharp from 'sharp';
 import { callTool, cutStream, outputItem, patch, run, runScript, say, usageLimit } from '../../testkit';
 import { dropCommandItems } from '../itemless';
+import { turnkeep } from '../command';
 import { reaches, Rig, runsOf } from '../rig';
 import { latch, until } from '../until';
 import {
@@ -17,7 +18,6 @@ import {
   reporting,
   setAgents,
   spoilBlob,
-  turnkeep,
   withBlock,
 } from './stage';
 
@@ -262,7 +262,7 @@ describe('no remainder starts after', () => {
     expect(await second.result()).toMatchObject({ state: 'completed', answer: 'All done' });
     expect(story.requests[3].texts).toEqual(['Do both parts', 'Do both parts']);
     expect(story.lines('log')).toEqual(['one', 'two']);
-    expect((await turnkeep(rig, 'wait', first.name)).stderr).toContain('same request');
+    expect((await turnkeep(rig.host, ['wait', first.name])).stderr).toContain('same request');
   });
 });
 

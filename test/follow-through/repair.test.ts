@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFil
 import { join } from 'node:path';
 import { homeAt } from '../../contract/home';
 import { hang, httpError, patch, run, runScript, say, usageLimit } from '../../testkit';
+import { turnkeep } from '../command';
 import { reaches, Rig, runsOf } from '../rig';
 import { latch, until } from '../until';
 import {
@@ -16,7 +17,6 @@ import {
   reporting,
   rewriteRecords,
   spoilBlob,
-  turnkeep,
 } from './stage';
 
 const handoffs = ['reviewer', 'tester'];
@@ -177,7 +177,9 @@ describe('a repair is refused for', () => {
     await rig.host.kill('codex');
     await expectBlocked(scene, turn, 'did not complete');
     expect(scene.repairs()).toHaveLength(1);
-    expect((await turnkeep(rig, 'show', turn.name)).stdout).toContain(`Its brief: ${JSON.stringify(scene.brief)}`);
+    expect((await turnkeep(rig.host, ['show', turn.name])).stdout).toContain(
+      `Its brief: ${JSON.stringify(scene.brief)}`,
+    );
   });
 });
 

@@ -1,16 +1,13 @@
-import { execFile } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import type { Turn } from '../../client/turn';
-import { homeAt, packageFile } from '../../contract/home';
+import { homeAt } from '../../contract/home';
 import { say } from '../../testkit';
 import { QUICK, type Rig } from '../rig';
 import { latch, until } from '../until';
 
 export const PLAIN = 'gpt-5.5';
 export const CODE_MODE = 'gpt-6.2-sol';
-export const CLI = packageFile('dist/client/cli/main.js');
 
 export const withBlock = (prose: string, block: unknown) => `${prose}\n<turnkeep>${JSON.stringify(block)}</turnkeep>`;
 export const reporting = (prose: string, block: unknown) => say(withBlock(prose, block));
@@ -22,10 +19,6 @@ export const briefFor = (purpose: string, context = 'See the diff') => ({
 
 export function setAgents(rig: Rig, agents: object) {
   rig.host.configure({ timings: QUICK, agents });
-}
-
-export function turnkeep(rig: Rig, ...args: string[]) {
-  return promisify(execFile)(process.execPath, [CLI, ...args], { env: rig.host.env });
 }
 
 /** The turn's records as SQLite has them. */

@@ -1,8 +1,10 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { homeAt } from '../../contract/home';
 import { httpError, logIn, say } from '../../testkit';
 import { reaches, Rig } from '../rig';
-import { doctor, turnkeep } from './command';
+import { doctor, turnkeep } from '../command';
 
 let rig: Rig;
 beforeAll(async () => (rig = await Rig.start()));
@@ -34,6 +36,18 @@ test('a backup of a live home is a home: its answers, schedules and open turns a
   expect(await queued.result()).toMatchObject({ state: 'completed' });
   expect(await held.show()).toMatchObject({ state: 'completed' });
   expect(story.requests.at(-1)!.texts.filter((text) => /^(First|Second)$/.test(text))).toEqual(['First', 'Second']);
+});
+
+test('a backup forgets how far the chats were heard, so that a restored host runs nothing that they asked since', async () => {
+  const cursors = (db) => db.prepare('SELECT source FROM chat_cursors').pluck().all();
+  rig.journal((db) => db.exec("INSERT INTO chat_cursors VALUES ('team', 1, 2)"));
+  const backup = homeAt(join(rig.host.dir, 'with a chat'));
+  expect(await turnkeep(rig.host, ['backup', backup.dir])).toMatchObject({ code: 0 });
+
+  const copy = new Database(backup.journal);
+  expect(cursors(copy)).toEqual([]);
+  copy.close();
+  expect(rig.journal(cursors)).toEqual(['team']);
 });
 
 test('a backup overwrites nothing, and does not go into the home', async () => {

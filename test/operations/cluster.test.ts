@@ -5,7 +5,7 @@ import { Turnkeep } from '../../client/turnkeep';
 import { SEARCH_ATTRIBUTES } from '../../contract/temporal';
 import { run, say, TestHost } from '../../testkit';
 import { API_KEY, NAMESPACE, startCluster } from './cluster';
-import { doctor, turnkeep } from './command';
+import { doctor, turnkeep } from '../command';
 
 let cluster: Awaited<ReturnType<typeof startCluster>>;
 /** North is set up by variables and has the API key. South is set up by its file and has the client certificate. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { codexProgram } from '../../activities/codex/program';
 import { TestHost } from '../../testkit';
 import { CHAT_TYPES, startChatServer } from '../chat/servers';
-import { doctor, turnkeep } from './command';
+import { doctor, turnkeep } from '../command';
 
 let host: TestHost;
 beforeAll(async () => (host = await TestHost.prepare({ codex: { login: 'required-but-missing' } })));
@@ -20,7 +20,11 @@ test('doctor names each fault with its fix, and starts no host and calls no mode
   const secrets = Object.assign({}, ...servers.map((server) => server.secrets));
   host.configure({
     notify: ['no-such-program'],
-    agents: { typo: { model: 'gpt-55' }, homeless: { workspace: '/no/such/folder' } },
+    agents: {
+      typo: { model: 'gpt-55' },
+      homeless: { workspace: '/no/such/folder' },
+      misplaced: { workspace: join(__filename, 'inside') },
+    },
     sources: {
       ...Object.fromEntries(servers.map((server) => [server.type, server.source()])),
       bare: { type: 'telegram', tokenEnv: 'UNSET_TOKEN', url: servers[2].url },
@@ -36,6 +40,7 @@ test('doctor names each fault with its fix, and starts no host and calls no mode
       notify: { state: 'warning' },
       'agent typo': { state: 'warning', fix: expect.stringContaining('gpt-5.5') },
       'agent homeless': failure('/no/such/folder', 'workspace'),
+      'agent misplaced': failure('is not a folder', 'workspace'),
       'source bare': failure('UNSET_TOKEN', 'secrets.env'),
       ...Object.fromEntries(CHAT_TYPES.map((type) => [`source ${type}`, { state: 'ok' }])),
     });

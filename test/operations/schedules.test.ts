@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { hang, say } from '../../testkit';
-import { Rig } from '../rig';
+import { QUICK, Rig } from '../rig';
 import { latch, until } from '../until';
-import { turnkeep } from './command';
+import { turnkeep } from '../command';
 
 let rig: Rig;
 beforeAll(async () => (rig = await Rig.start()));
@@ -34,6 +34,21 @@ test('a schedule keeps its time zone and its folder, and can be listed and remov
   expect(await turnkeep(rig.host, ['schedule', 'rm', 'triage'])).toMatchObject({ code: 0 });
   expect(await rig.turnkeep.schedules.list()).toEqual([]);
   await expect(rig.turnkeep.schedules.remove('triage')).rejects.toThrow('There is no schedule triage');
+});
+
+test('a schedule says where it works, and why it can start no turn once its agent has left the config', async () => {
+  const workspace = rig.host.workspace('orphan');
+  rig.host.configure({ timings: QUICK, agents: { passing: {} } });
+  const added = await turnkeep(rig.host, [
+    ...['schedule', 'add', 'orphan', 'Work', '--cron', '0 0 29 2 *'],
+    ...['--agent', 'passing', '--cd', workspace],
+  ]);
+  expect(added.stdout).toContain(`It works in ${workspace},`);
+  expect(await schedule('orphan')).toMatchObject({ workspace, problem: null });
+
+  rig.host.configure({ timings: QUICK });
+  expect((await turnkeep(rig.host, ['schedule', 'ls'])).stderr).toMatch(/^orphan cannot start a turn.*"passing"/);
+  await rig.turnkeep.schedules.remove('orphan');
 });
 
 test('adding a schedule again changes nothing, and another under its name is refused', async () => {

@@ -6,7 +6,7 @@ import Database from 'better-sqlite3';
 import { markOf } from '../../activities/processes';
 import { packageFile } from '../../contract/home';
 import { say, TestHost } from '../../testkit';
-import { node, turnkeep } from './command';
+import { node, turnkeep } from '../command';
 
 let host: TestHost;
 beforeAll(async () => (host = await TestHost.prepare({ script: ({ lastText }) => say(`Heard ${lastText}`) })));

@@ -9,7 +9,7 @@ import { homeAt } from '../../contract/home';
 import { hang, say } from '../../testkit';
 import { Rig, runsOf } from '../rig';
 import { latch, until } from '../until';
-import { turnkeep } from './command';
+import { turnkeep } from '../command';
 
 let rig: Rig;
 beforeAll(async () => (rig = await Rig.start()));
@@ -90,7 +90,7 @@ test('a launchd agent leaves Codex alone when the host ends, and keeps text as t
 });
 
 (process.platform === 'linux' ? test : test.skip)(
-  'up --install writes a unit that systemd accepts, whose host can be restarted under a running turn',
+  'up --install writes a unit that systemd accepts, whose host stands by for another, takes over its running turn, and stays down after down',
   async () => {
     if (findProgram('systemd-analyze') === null) {
       throw new Error('This test needs systemd-analyze. On Debian or Ubuntu: apt-get install systemd');
@@ -125,29 +125,36 @@ test('a launchd agent leaves Codex alone when the host ends, and keeps text as t
     expect(readFileSync(file, 'utf8')).not.toContain('hush-hush');
 
     const { CODEX_REFRESH_TOKEN_URL_OVERRIDE } = rig.host.env;
-    const startService = async () => {
+    const startService = () => {
       const command = `exec ${/Command Line: (.*)/.exec(understood)![1]}`;
       const child = spawn('/bin/sh', ['-c', command], {
         env: { ...variables, CODEX_REFRESH_TOKEN_URL_OVERRIDE },
         stdio: 'ignore',
       });
-      await until(() => findHost(homeAt(rig.host.home)));
       return { child, exited: once(child, 'exit') };
     };
-    const first = await startService();
+    const isUp = () => findHost(homeAt(rig.host.home));
+    const first = startService();
+    await until(isUp);
+    const standing = [startService(), startService()];
+    // A host that stands by shows no sign of it. This one starts after those, and has found the home taken.
+    expect(await turnkeep(rig.host, ['up'])).toMatchObject({ code: 2 });
     const { story, answer } = slowStory();
     const turn = await story.send();
     await story.request(1);
     const [, ...others] = await pids();
+    expect(standing.map(({ child }) => child.exitCode)).toEqual([null, null]);
     first.child.kill('SIGTERM');
     await first.exited;
-    const second = await startService();
+    await until(isUp);
     answer();
 
     expect(runsOf(await turn.result())).toEqual(['first:completed']);
-    expect(await pids()).toEqual([second.child.pid, ...others]);
+    const [heir, ...adopted] = await pids();
+    expect(standing.map(({ child }) => child.pid)).toContain(heir);
+    expect(adopted).toEqual(others);
     await turnkeep(rig.host, ['down']);
     // Any other code would have systemd start it again.
-    expect(await second.exited).toEqual([0, null]);
+    for (const { exited } of standing) expect(await exited).toEqual([0, null]);
   },
 );

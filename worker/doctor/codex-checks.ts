@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { checkUpOnCodex, type CodexCheckup } from '../../activities/codex/checkup';
@@ -55,7 +55,8 @@ function sandboxCheck({ sandboxError }: CodexCheckup, { agents }: Settings): Che
 }
 
 function agentCheck(name: string, agent: Agent, { models, defaultModel }: CodexCheckup): Check {
-  if (agent.workspace !== null && !statSync(agent.workspace, { throwIfNoEntry: false })?.isDirectory()) {
+  // With the slash, only a folder exists.
+  if (agent.workspace !== null && !existsSync(`${agent.workspace}/`)) {
     return failure(
       name,
       `Its workspace ${agent.workspace} is not a folder.`,

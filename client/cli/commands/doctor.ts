@@ -1,6 +1,6 @@
 import type { Check } from '../../../contract/checkup';
 import { homeAt } from '../../../contract/home';
-import { findHost, readHostFile } from '../../local-host';
+import { findHost, readHostFile, type Found } from '../../local-host';
 import { EXIT } from '../exit-codes';
 import { oneLine, paint, print, printJson, type Style } from '../terminal';
 import { runUpkeep } from '../upkeep';
@@ -25,10 +25,8 @@ export async function run({ json }: { json?: boolean }): Promise<number> {
   return ok ? EXIT.ok : EXIT.otherEnding;
 }
 
-type Found = Awaited<ReturnType<typeof findHost>>;
-
 /** Only the host holds a connection for a source's events, so only it knows whether one can be made. */
-function asHostSeesIt(check: Check, found: Found): Check {
+function asHostSeesIt(check: Check, found: Found | null): Check {
   const error = found?.status.sources.find(({ name }) => check.name === `source ${name}`)?.error;
   if (!error || check.state === 'failure') return check;
   return {
@@ -39,7 +37,7 @@ function asHostSeesIt(check: Check, found: Found): Check {
   };
 }
 
-function hostCheck(found: Found): Check {
+function hostCheck(found: Found | null): Check {
   const home = homeAt();
   if (found) return { name: 'host', state: 'ok', detail: `${found.status.host.name ?? ''} at ${found.url}`, fix: null };
   if (readHostFile(home) === null)

@@ -5,7 +5,7 @@ import { text as readText } from 'node:stream/consumers';
 import { type WebSocket, WebSocketServer } from 'ws';
 
 /** People and groups are numbers, which each server turns into its service's ids. */
-export const ALLOWED = Array.from({ length: 60 }, (_, index) => index + 1);
+const ALLOWED = Array.from({ length: 60 }, (_, index) => index + 1);
 export const STRANGER = 999;
 
 export interface Post {

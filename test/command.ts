@@ -1,10 +1,12 @@
 import { execFile } from 'node:child_process';
-import { packageFile } from '../../contract/home';
-import type { TestHost } from '../../testkit';
+import { packageFile } from '../contract/home';
+import type { TestHost } from '../testkit';
+
+export const CLI = packageFile('dist/client/cli/main.js');
 
 /** Runs the built `turnkeep` command on a host's home. */
 export function turnkeep(host: TestHost, args: string[], env: NodeJS.ProcessEnv = {}) {
-  return node([packageFile('dist/client/cli/main.js'), ...args], host, env);
+  return node([CLI, ...args], host, env);
 }
 
 export function node(args: string[], host: TestHost, env: NodeJS.ProcessEnv = {}) {
