@@ -4,11 +4,10 @@ const ts = require('typescript-eslint');
 
 const LAYERS = ['contract', 'workflows', 'activities', 'worker', 'client', 'testkit', 'test'];
 
-/** Imports point one way: a layer may import only the layers in `may`, and only the types of those in `typesOf`. */
-function layer(name, { may = [], typesOf = [], patterns = [] }) {
+/** Imports point one way: a layer may import only the layers in `may`. */
+function layer(name, { may = [], patterns = [] }) {
   const others = LAYERS.filter((other) => other !== name && !may.includes(other)).map((other) => ({
     regex: `^(\\.\\./)+${other}(/|$)`,
-    allowTypeImports: typesOf.includes(other),
     message: `${name}/ must not import ${other}/.`,
   }));
   return {
@@ -50,7 +49,6 @@ module.exports = defineConfig(
   layer('contract', {}),
   layer('workflows', {
     may: ['contract'],
-    typesOf: ['activities'],
     patterns: [
       {
         regex: '^(zod|(\\.\\./)+contract/(?!(states|temporal)$).*)$',

@@ -10,7 +10,7 @@ const FIRST_PAUSE_MS = 20;
 const LONGEST_PAUSE_MS = 500;
 /** How long a call that is not a wait gives a host to come back. */
 const CALL_PATIENCE_MS = 60_000;
-/** How long a host may say that it is unavailable, as it does just before a restart. */
+/** How long a host may say that something it needs is away, as Temporal is while it restarts. */
 const UNAVAILABLE_PATIENCE_MS = 3000;
 /** After this long, a live process that does not answer may be a stranger with the dead host's pid. */
 const SUSPECT_PID_MS = 5000;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { HostStatus, Sent } from './desk';
 import type { JournalRecord, TurnEvent } from './events';
 import type { JsonValue } from './json';
+import { SANDBOXES } from './settings';
 import { STATES } from './states';
 import { turnViewSchema, type TurnView } from './turn';
 
@@ -28,7 +29,7 @@ export const sentSchema = z.object({
   opened: z
     .object({
       model: z.string().nullable(),
-      sandbox: z.enum(['read-only', 'workspace-write', 'danger-full-access']),
+      sandbox: z.enum(SANDBOXES),
       network: z.boolean(),
       approvals: z.enum(['never', 'on-request']),
     })

@@ -4,7 +4,7 @@ export type RefusalCode =
   /** The id or name is taken by something different: nothing was overwritten. */
   | 'conflict'
   | 'not_found'
-  /** The host is shutting down or cannot write just now: the same request may be sent again. */
+  /** Temporal, or something else that the host needs, is away: the same request may be sent again. */
   | 'unavailable';
 
 /** A request that Turnkeep turned down. The message names the cause and is meant for the user. */

@@ -1,6 +1,7 @@
 /** `turnkeep.yaml` once it is read: every default filled in, durations in milliseconds, paths absolute. */
 
-export type Sandbox = 'read-only' | 'workspace-write' | 'danger-full-access';
+export const SANDBOXES = ['read-only', 'workspace-write', 'danger-full-access'] as const;
+export type Sandbox = (typeof SANDBOXES)[number];
 
 export interface Agent {
   /** Null means Codex's own choice. */

@@ -1,4 +1,4 @@
-/** The states of a turn and the kinds of run. Constants only, so that the workflow bundle may take them. */
+/** The states of a turn and the kinds of run. The workflow bundle takes this file, so it has no zod. */
 
 export const OPEN_STATES = ['queued', 'running', 'waiting', 'held'] as const;
 export const FINAL_STATES = ['completed', 'failed', 'stopped', 'withdrawn'] as const;
@@ -47,3 +47,6 @@ export const RUN_OUTCOMES = [
   'stopped',
 ] as const;
 export type RunOutcome = (typeof RUN_OUTCOMES)[number];
+
+/** In one report, and for all the turns of one request together. */
+export const MAX_HANDOFFS = 32;

@@ -47,6 +47,14 @@ export interface Finish {
   why: string | null;
 }
 
+/** What the journal records for a `Finish`. */
+export interface Closing {
+  standing: Standing;
+  pendingHandoffs: 'block' | 'keep';
+  /** The host's owner gets the notice of the ending either way. */
+  tellsAudience: boolean;
+}
+
 export type Step =
   | Pause
   | Finish
@@ -106,7 +114,7 @@ export interface JournalActivities {
   rejoinQueue(basis: Basis): Promise<Observed>;
   handOff(basis: Basis, index: number, repaired: boolean, handedOnSeen: number): Promise<Observed>;
   blockHandoff(basis: Basis, index: number, why: string): Promise<Observed>;
-  finish(basis: Basis, standing: Standing, pendingHandoffs: 'block' | 'keep'): Promise<Observed>;
+  finish(basis: Basis, closing: Closing): Promise<Observed>;
 }
 
 /** Activities that reach outside the host. Temporal never retries them: the workflow looks again and decides. */

@@ -1,4 +1,4 @@
-/** The names under which Turnkeep appears in Temporal. Constants only, so that the workflow bundle may take them. */
+/** The names under which Turnkeep appears in Temporal. The workflow bundle takes this file, so it has no zod. */
 import type { Gates } from './facts';
 
 export const WORKFLOW_TYPE = 'turn';
@@ -16,6 +16,8 @@ export const SEARCH_ATTRIBUTES = {
   parent: 'TurnkeepParent',
 } as const;
 
+export const SEARCHED_FIELDS = Object.keys(SEARCH_ATTRIBUTES) as (keyof typeof SEARCH_ATTRIBUTES)[];
+
 export function taskQueueOf(host: string): string {
   return `turnkeep/${host}`;
 }
@@ -23,6 +25,11 @@ export function taskQueueOf(host: string): string {
 /** `turn` is `<conversation>/<id>`. */
 export function workflowIdOf(host: string, turn: string): string {
   return `${taskQueueOf(host)}/${turn}`;
+}
+
+/** A workflow's page in the Temporal UI. */
+export function workflowPath(namespace: string, workflowId: string): string {
+  return `/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`;
 }
 
 /** The Temporal UI renders summaries and details as Markdown. This keeps a user's text from becoming markup there. */

@@ -10,6 +10,7 @@ import { pino } from 'pino';
 import { endProcess, markOf } from '../activities/processes';
 import { homeAt, packageFile } from '../contract/home';
 import { Config } from '../worker/config';
+import { endLeftovers } from '../worker/leftovers';
 import { ensureSearchAttributes, findTemporal, openTemporal } from '../worker/temporal';
 import { listensOn } from '../worker/temporal/ports';
 
@@ -21,7 +22,7 @@ let program;
 beforeAll(async () => {
   program = await findTemporal(null, () => {});
 }, 900_000);
-afterEach(() => Promise.all(opened.splice(0).map((service) => service.shutDown())));
+afterEach(() => Promise.all(opened.splice(0).map(shutDown)));
 afterAll(() => rmSync(root, { recursive: true, force: true }));
 
 function newHome(name = 'home') {
@@ -34,8 +35,13 @@ async function open(home) {
   const config = Config.open(home, log);
   config.close();
   const service = await openTemporal({ home, settings: config.settings, config, log });
-  opened.push(service);
-  return service;
+  opened.push({ ...service, home });
+  return opened.at(-1);
+}
+
+async function shutDown({ release, home }) {
+  await release();
+  await endLeftovers(home);
 }
 
 async function withClient(service, use) {
@@ -109,7 +115,7 @@ test('the server is adopted by the next host, comes back when killed, and keeps 
   const home = newHome();
   const first = await open(home);
   await startOne(first, 'kept');
-  first.release();
+  await first.release();
 
   const second = await open(home);
   const pid = second.pid();
@@ -121,7 +127,7 @@ test('the server is adopted by the next host, comes back when killed, and keeps 
   expect(next).not.toBe(pid);
   expect(await statusOf(first, 'kept')).toBe('RUNNING');
 
-  await second.shutDown();
+  await shutDown(second);
   expect(markOf(next)).toBeNull();
   const third = await open(home);
   expect([third.address, third.ui]).toEqual([first.address, first.ui]);
@@ -129,7 +135,7 @@ test('the server is adopted by the next host, comes back when killed, and keeps 
 
 test('two homes that want the same port at once each get a server of their own', async () => {
   const [a, b] = [newHome(), newHome()];
-  await (await open(a)).shutDown();
+  await shutDown(await open(a));
   mkdirSync(b.run);
   writeFileSync(join(b.run, 'temporal.yaml'), readFileSync(join(a.run, 'temporal.yaml')));
 
@@ -161,7 +167,7 @@ test('a server that dies while it makes its tables does not wedge the home', asy
   rmSync(home.config);
   const service = await open(home);
   await startOne(service, 'after');
-  service.release();
+  await service.release();
   await endProcess(markOf(service.pid()), { graceMs: 0 });
   expect(await statusOf(await open(home), 'after')).toBe('RUNNING');
 });

@@ -61,7 +61,8 @@ function ask(name, { text = 'go', readOnly = false, workspace = `/${name.split('
 }
 
 const turn = (name = 'a/1') => getTurn(journal, name);
-const close = (name = 'a/1') => journal.write(() => finish(journal, turn(name), plainStanding('completed'), 'block'));
+const COMPLETED = { standing: plainStanding('completed'), pendingHandoffs: 'block', tellsAudience: false } as const;
+const close = (name = 'a/1') => journal.write(() => finish(journal, turn(name), COMPLETED));
 const rest = (name, state, reason) =>
   journal.write(() => pause(journal, turn(name), { ...plainStanding(state), reason }, null));
 const plan = (more = {}) => ({
@@ -124,7 +125,7 @@ describe('a write out of phase changes nothing', () => {
     const basis = { turn: 'a/1', version: ask('a/1').turn.version };
     stop(journal, 'a/1');
     const before = everything();
-    await journalActivities(journal, () => null).finish(basis, plainStanding('completed'), 'block');
+    await journalActivities(journal, () => null).finish(basis, COMPLETED);
     expect(everything()).toEqual(before);
   });
 

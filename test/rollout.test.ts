@@ -96,7 +96,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
       ...CLEAN,
       exhaustedUntil: null,
       tokens: { input: 500, cachedInput: 100, output: 50 },
-      nativeTurns: [{ id }],
+      nativeTurns: [id],
       hasInput: true,
       clientIds: ['turn/first-1'],
       hasOutput: true,
@@ -107,7 +107,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
 
   test('has input and no output after a usage limit', async () => {
     const { id, tail } = await (await newThread(name)).complete([usageLimit()]);
-    expect(tail).toMatchObject({ ...CLEAN, hasInput: true, hasOutput: false, nativeTurns: [{ id }] });
+    expect(tail).toMatchObject({ ...CLEAN, hasInput: true, hasOutput: false, nativeTurns: [id] });
   });
 
   test('takes a compaction for neither input nor output', async () => {
@@ -124,7 +124,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
     const turn = await thread.begin([run('true'), run(UNTIL_RELEASED)]);
     await until(() => existsSync(join(thread.cwd, 'began')));
     await crash();
-    const nativeTurns = [{ id: turn.id }];
+    const nativeTurns = [turn.id];
     expect(await turn.read()).toMatchObject({ ...CLEAN, nativeTurns, endedCalls: 1, pendingCalls: 1 });
   });
 
@@ -132,7 +132,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
     const turn = await (await newThread(name)).begin([run('true'), hang()]);
     await model.waitForRequest((request) => request.turnId === turn.id && request.step === 1);
     await crash();
-    expect(await turn.read()).toMatchObject({ ...CLEAN, nativeTurns: [{ id: turn.id }], endedCalls: 1 });
+    expect(await turn.read()).toMatchObject({ ...CLEAN, nativeTurns: [turn.id], endedCalls: 1 });
   });
 
   test('keeps a background command open until it ends, and for its own run only', async () => {
@@ -251,7 +251,7 @@ describe('a file that a crash or a person has changed', () => {
   test("Codex's own context is not input", async () => {
     const text = linesBefore('"input_image"');
     expect(text).toContain('<environment_context>');
-    expect(await read(text)).toMatchObject({ ...CLEAN, hasInput: false, nativeTurns: [{ id: turn.id }] });
+    expect(await read(text)).toMatchObject({ ...CLEAN, hasInput: false, nativeTurns: [turn.id] });
   });
 
   test.each([

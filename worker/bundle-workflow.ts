@@ -5,8 +5,11 @@ import { packageFile } from '../contract/home';
 import { WORKFLOW_BUNDLE } from './temporal-worker';
 
 async function bundle(): Promise<void> {
+  const workflowsPath = packageFile('dist/workflows/turn.js');
   const { code } = await bundleWorkflowCode({
-    workflowsPath: packageFile('dist/workflows/turn.js'),
+    workflowsPath,
+    // Loaded once and frozen, not once for each turn. So no module of the workflow may keep state.
+    preloadModules: [workflowsPath],
     payloadConverterPath: packageFile('dist/workflows/payloads.js'),
     logger: new DefaultLogger('WARN'),
   });

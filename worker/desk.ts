@@ -1,43 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { EventEmitter } from 'node:events';
 import { agentNamed } from '../activities/journal/admission';
-import { answerApproval, resume, stop } from '../activities/journal/controls';
+import { answerApproval } from '../activities/journal/approvals';
+import { resume, stop } from '../activities/journal/controls';
 import type { Journal } from '../activities/journal/journal';
 import { resend } from '../activities/journal/parts';
-import { eventOf, journalReader } from '../activities/journal/reader';
+import { journalReader } from '../activities/journal/reader';
 import { steer } from '../activities/journal/steers';
 import { openTurns } from '../activities/journal/turns';
 import type { LinkTo } from '../activities/journal/view';
 import type { Desk } from '../contract/desk';
-import type { TurnEvent } from '../contract/events';
 import type { Chats } from './chat/chats';
 import type { Intake } from './intake';
-
-/** No turn has this name. */
-const EVERY_TURN = '*';
-
-/** Passes a turn's events, live and journalled, to whoever is looking on. */
-export class Onlookers {
-  private readonly events = new EventEmitter<Record<string, [TurnEvent]>>().setMaxListeners(0);
-
-  constructor(journal: Journal) {
-    journal.events.on('record', (record) => {
-      const event =
-        this.events.listenerCount(record.turn) + this.events.listenerCount(EVERY_TURN) > 0 && eventOf(journal, record);
-      if (event) this.publish(event);
-    });
-  }
-
-  readonly publish = (event: TurnEvent): void => {
-    this.events.emit(event.turn, event);
-    this.events.emit(EVERY_TURN, event);
-  };
-
-  readonly subscribe: Desk['subscribe'] = (turn, listener) => {
-    this.events.on(turn ?? EVERY_TURN, listener);
-    return () => void this.events.off(turn ?? EVERY_TURN, listener);
-  };
-}
 
 interface Dependencies extends Pick<Desk, 'status' | 'down' | 'subscribe'> {
   journal: Journal;

@@ -16,13 +16,14 @@ import { type Home, homeAt, type HostFile } from '../contract/home';
 import { Refusal } from '../contract/refusal';
 import { Chats } from './chat/chats';
 import { Config } from './config';
-import { createDesk, Onlookers } from './desk';
+import { createDesk } from './desk';
 import { lockHome } from './home-lock';
 import { createIntake } from './intake';
 import { endLeftovers, leftoverPids } from './leftovers';
 import { linksTo } from './links';
 import { type Logger, openLog } from './log';
 import { Notifier } from './notifier';
+import { Onlookers } from './onlookers';
 import { openTemporal } from './temporal/service';
 import { ensureToken } from './token';
 
@@ -103,7 +104,7 @@ async function assemble(
   });
   const childEnv = (): NodeJS.ProcessEnv => config.childEnv();
 
-  // The programs start while the heavy modules load.
+  // Temporal starts while the heavy modules load.
   const [temporal, { joinTemporal }, { serveApi }, { operationsRoutes }] = await Promise.all([
     openTemporal({ home, settings: config.settings, config, log, progress: onProgress }),
     import('./join-temporal.js'),

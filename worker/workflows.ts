@@ -4,7 +4,14 @@ import { stop } from '../activities/journal/controls';
 import type { Journal } from '../activities/journal/journal';
 import { requestOf } from '../activities/journal/stored-request';
 import { getTurn, type StoredTurn } from '../activities/journal/turns';
-import { asMarkdownText, SEARCH_ATTRIBUTES, SIGNALS, taskQueueOf, WORKFLOW_TYPE } from '../contract/temporal';
+import {
+  asMarkdownText,
+  SEARCH_ATTRIBUTES,
+  SEARCHED_FIELDS,
+  SIGNALS,
+  taskQueueOf,
+  WORKFLOW_TYPE,
+} from '../contract/temporal';
 import type { Logger } from './log';
 
 /** A call that Temporal does not answer by then is left to the sweep. */
@@ -104,7 +111,7 @@ export class Workflows {
 function attributesOf(
   turn: StoredTurn,
 ): { key: ReturnType<typeof defineSearchAttributeKey<'KEYWORD'>>; value: string }[] {
-  return (['conversation', 'agent', 'state', 'reason', 'parent'] as const).flatMap((field) => {
+  return SEARCHED_FIELDS.flatMap((field) => {
     const value = turn[field];
     return value === null ? [] : [{ key: defineSearchAttributeKey(SEARCH_ATTRIBUTES[field], 'KEYWORD'), value }];
   });

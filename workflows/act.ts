@@ -3,7 +3,7 @@ import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from 
 import type { Facts, Observed, Seen } from '../contract/facts';
 import type { JournalActivities, OutsideActivities, Pause, Step } from '../contract/steps';
 import { gateStamp } from '../contract/temporal';
-import { standingOfEnding } from './decisions/wording';
+import { closingOf } from './decisions/ending';
 
 export type Action = Exclude<Step, Pause | { do: 'close' }>;
 export type Result = Observed & { seen?: Partial<Seen> };
@@ -58,7 +58,7 @@ export function actOutside(step: Action, { turn }: Facts): Promise<Result> | und
   }
 }
 
-export function actOnJournal(step: Action, { turn, version, gates, lineage }: Facts): Promise<Result> {
+export function actOnJournal(step: Action, { turn, version, gates, lineage, stop }: Facts): Promise<Result> {
   const basis = { turn, version };
   switch (step.do) {
     case 'take':
@@ -76,7 +76,7 @@ export function actOnJournal(step: Action, { turn, version, gates, lineage }: Fa
     case 'block_handoff':
       return journal.blockHandoff(basis, step.index, step.why);
     case 'finish':
-      return journal.finish(basis, standingOfEnding(step), step.reason === 'original_not_kept' ? 'keep' : 'block');
+      return journal.finish(basis, closingOf(step, { stop }));
     default:
       throw new Error(`No journal activity carries out "${step.do}".`);
   }

@@ -3,23 +3,23 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import type { Observed } from '../contract/facts';
 import { isFinal } from '../contract/states';
-import { asMarkdownText, SEARCH_ATTRIBUTES } from '../contract/temporal';
+import { asMarkdownText, SEARCH_ATTRIBUTES, SEARCHED_FIELDS, workflowPath } from '../contract/temporal';
 import type { CarriedView } from '../contract/turn';
 
 export function tell({ view, searchable }: Observed): void {
   setCurrentDetails(details(view));
   if (!searchable) return;
   const { typedSearchAttributes } = workflowInfo();
-  const changed = (['conversation', 'agent', 'state', 'reason', 'parent'] as const)
-    .map((field) => ({ key: defineSearchAttributeKey(SEARCH_ATTRIBUTES[field], 'KEYWORD'), value: view[field] }))
-    .filter(({ key, value }) => (typedSearchAttributes.get(key) ?? null) !== value);
+  const changed = SEARCHED_FIELDS.map((field) => ({
+    key: defineSearchAttributeKey(SEARCH_ATTRIBUTES[field], 'KEYWORD'),
+    value: view[field],
+  })).filter(({ key, value }) => (typedSearchAttributes.get(key) ?? null) !== value);
   if (changed.length > 0) upsertSearchAttributes(changed);
 }
 
 function link(turn: string): string {
   const { namespace, taskQueue } = workflowInfo();
-  const path = `/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(`${taskQueue}/${turn}`)}`;
-  return `[${asMarkdownText(turn)}](${path})`;
+  return `[${asMarkdownText(turn)}](${workflowPath(namespace, `${taskQueue}/${turn}`)})`;
 }
 
 function details(view: CarriedView): string {

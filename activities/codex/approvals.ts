@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { sha256 } from '../journal/blobs';
-import { answerTo, askApproval, closeApproval } from '../journal/controls';
+import { answerTo, askApproval, closeApproval } from '../journal/approvals';
 import type { Journal } from '../journal/journal';
 import { runRecordKey, type SentRun } from '../journal/runs';
 import type { Connection, Question } from './connection';

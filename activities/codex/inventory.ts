@@ -19,7 +19,7 @@ export async function readInventory(connection: Connection, runs: SentRun[]): Pr
   if (tail === null || tail.unknownLines > 0 || terminals === null) return null;
 
   const items = [];
-  for (const { id } of tail.nativeTurns) {
+  for (const id of tail.nativeTurns) {
     const ofTurn = await orNull(readItems(connection, thread, id));
     if (ofTurn === null) return null;
     items.push(...ofTurn);

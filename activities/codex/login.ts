@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { sha256 } from '../journal/blobs';
 import type { Connection } from './connection';
-import { parseOrNull } from './rollout-lines';
+import { parseOrNull } from './parse-or-null';
 
 const authSchema = z.object({
   OPENAI_API_KEY: z.string().nullish(),

@@ -29,7 +29,7 @@ export async function locate({ journal }: Driver, watch: Watch, refusal?: string
     }
   };
   const readBack = async (): Promise<Sighting> => {
-    const id = run.nativeId ?? (await readRollout(rollout, offset))?.nativeTurns[0]?.id;
+    const id = run.nativeId ?? (await readRollout(rollout, offset))?.nativeTurns[0];
     const native = id === undefined ? null : await orNull(readNativeTurn(connection, thread, id));
     if (native && run.nativeId === null) markStarted(journal, run, native.id);
     return { native, items: native ? await readItems(connection, thread, native.id) : [], refusal };

@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { parseJson, stringifyJson } from '../../contract/json';
 import { NAME } from '../../contract/names';
 import { messageOf } from '../../contract/refusal';
+import { MAX_HANDOFFS } from '../../contract/states';
 import { ReportScanner } from './report-scanner';
-
-const MAX_HANDOFFS = 32;
 
 export interface ReportedHandoff {
   to: string;

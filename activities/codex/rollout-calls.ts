@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseOrNull } from './rollout-lines';
+import { parseOrNull } from './parse-or-null';
 import type { CallOutput } from './rollout-outputs';
 import { ScriptGroup, type ItemlessCommand } from './rollout-scripts';
 

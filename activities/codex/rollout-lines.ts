@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseOrNull } from './parse-or-null';
 
 const Parts = z.array(z.object({ text: z.string().optional() }));
 
@@ -89,14 +90,6 @@ export type RolloutEvent = z.infer<typeof Event>;
 /** Null for a line that is torn, or whose type or shape is not listed above. */
 export function parseRolloutLine(line: string): RolloutLine | null {
   return parseOrNull(Line, line);
-}
-
-export function parseOrNull<T>(schema: z.ZodType<T>, text: string): T | null {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return null;
-  }
 }
 
 export function textsOf(parts: z.infer<typeof Parts>): string[] {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseOrNull } from './rollout-lines';
+import { parseOrNull } from './parse-or-null';
 
 /** What Codex itself says in a tool call's output. */
 export interface CallOutput {

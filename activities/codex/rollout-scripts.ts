@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseOrNull } from './rollout-lines';
+import { parseOrNull } from './parse-or-null';
 
 export interface ItemlessCommand {
   command: string | null;

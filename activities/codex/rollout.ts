@@ -7,7 +7,7 @@ import { readCallOutput } from './rollout-outputs';
 
 /** What Codex's own log of a thread shows from some point on. After a crash it shows more than the thread's items. */
 export interface RolloutTail extends CallFacts {
-  nativeTurns: { id: string }[];
+  nativeTurns: string[];
   /** A user's text or image is there, if only as a raw message. The context that Codex adds does not count. */
   hasInput: boolean;
   clientIds: string[];
@@ -77,7 +77,7 @@ class TailReader {
 
   tail(): RolloutTail {
     return {
-      nativeTurns: [...this.turnIds].map((id) => ({ id })),
+      nativeTurns: [...this.turnIds],
       hasInput: this.hasInput,
       clientIds: this.clientIds,
       hasOutput: this.hasOutput,

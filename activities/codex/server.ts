@@ -11,7 +11,7 @@ import { endProcess, isAlive, type ProcessMark, readMark, spawnDetached } from '
 import { Connection } from './connection';
 import { codexHome, readLogin } from './login';
 import { codexProgram } from './program';
-import { parseOrNull } from './rollout-lines';
+import { parseOrNull } from './parse-or-null';
 
 /** A goal would start turns by itself, and endless reconnecting would hide an outage from the turn. */
 const FLAGS = ['--disable', 'goals', '--disable', 'unbounded_connection_retries'];

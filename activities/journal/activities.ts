@@ -66,7 +66,6 @@ export function journalActivities(journal: Journal, observe: (turn: string) => O
         if (handedOn(journal, turn) === handedOnSeen) handOff(journal, turn, index, repaired);
       }).then(thenFault('handed-off')),
     blockHandoff: (basis, index, why) => onBasis(basis, (turn) => blockHandoff(journal, turn.name, index, why)),
-    finish: (basis, standing, pendingHandoffs) =>
-      onBasis(basis, (turn) => finish(journal, turn, standing, pendingHandoffs)).then(thenFault('finished')),
+    finish: (basis, closing) => onBasis(basis, (turn) => finish(journal, turn, closing)).then(thenFault('finished')),
   };
 }

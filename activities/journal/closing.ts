@@ -1,5 +1,5 @@
 /** The ways in which a turn leaves its conversation. */
-import type { Standing } from '../../contract/turn';
+import type { Closing } from '../../contract/steps';
 import { blockHandoff, handoffsOf } from './handoffs';
 import { type Journal, JournalRefusal } from './journal';
 import { emptyOutbox, postNotice } from './outbox';
@@ -31,8 +31,7 @@ export function releaseAndGoOn(journal: Journal, turn: StoredTurn): void {
 export function finish(
   journal: Journal,
   turn: StoredTurn,
-  standing: Standing,
-  pendingHandoffs: 'block' | 'keep',
+  { standing, pendingHandoffs, tellsAudience }: Closing,
 ): void {
   release(journal, turn);
   const reason = standing.detail ?? `The turn is ${standing.state}.`;
@@ -43,8 +42,7 @@ export function finish(
   emptyOutbox(journal, turn.name);
   setStanding(journal, turn, standing);
   updateTurn(journal, turn.name, { endedAt: Date.now() });
-  const audienceIsGone = turn.stop === 'deleted' || turn.stop === 'forbidden';
-  postNotice(journal, turn, { key: 'ending', repeat: false }, standing, standing.detail !== null && !audienceIsGone);
+  postNotice(journal, turn, { key: 'ending', repeat: false }, standing, tellsAudience);
 }
 
 export interface ImageRefusal {

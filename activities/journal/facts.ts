@@ -1,5 +1,6 @@
 import type { Facts, Obstacle, SourceVerdict } from '../../contract/facts';
-import { pendingApprovals, resumesOf } from './controls';
+import { pendingApprovals } from './approvals';
+import { resumesOf } from './controls';
 import { readGates } from './gates';
 import { handedOn, handoffsOf, mayHandTo } from './handoffs';
 import { type Journal, stored } from './journal';

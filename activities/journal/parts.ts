@@ -90,7 +90,7 @@ export function isDue(journal: Journal, { owner, message, loose }: StoredPart): 
   return (stop === null || endedAt !== null) && outboxOf(journal, owner).some(({ key }) => key === message);
 }
 
-function deliveryOf(journal: Journal, part: StoredPart): Delivery {
+export function deliveryOf(journal: Journal, part: StoredPart): Delivery {
   const { key, state, detail } = part;
   if (!isOpen(part) || isDue(journal, part)) return { key, state, detail };
   return {

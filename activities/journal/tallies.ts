@@ -1,5 +1,6 @@
 import { FINAL_STATES, type State } from '../../contract/states';
 import type { Journal } from './journal';
+import { deliveryOf, type StoredPart } from './parts';
 
 export interface Tallies {
   /** `since` is when the oldest of them came to that state and reason. */
@@ -16,6 +17,9 @@ export interface Tallies {
 export function talliesOf(journal: Journal): Tallies {
   const count = (state: State): number =>
     journal.get<{ count: number }>('SELECT count(*) AS count FROM turns WHERE state = ?', state)?.count ?? 0;
+  const unconfirmed = journal
+    .all<StoredPart>("SELECT * FROM chat_parts WHERE state != 'confirmed'")
+    .map((part) => deliveryOf(journal, part));
   return {
     open: journal.all(
       `SELECT state, reason, count(*) AS count, min(since) AS since FROM turns INDEXED BY turns_open
@@ -27,8 +31,9 @@ export function talliesOf(journal: Journal): Tallies {
     undelivered: journal.get(
       'SELECT count(*) AS count, min(at) AS since FROM outbox CROSS JOIN records ON records.seq = outbox.seq',
     ) ?? { count: 0, since: null },
-    doubtful: journal.all(
-      "SELECT state, count(*) AS count FROM chat_parts WHERE state IN ('unknown', 'failed') GROUP BY state",
-    ),
+    doubtful: (['unknown', 'failed'] as const).map((state) => ({
+      state,
+      count: unconfirmed.filter((delivery) => delivery.state === state).length,
+    })),
   };
 }

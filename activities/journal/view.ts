@@ -1,6 +1,6 @@
 import { type JsonValue, parseJson } from '../../contract/json';
 import type { CarriedView, Standing, TurnView } from '../../contract/turn';
-import { pendingApprovals } from './controls';
+import { pendingApprovals } from './approvals';
 import { firstAt } from './gates';
 import { briefOf, handoffsOf } from './handoffs';
 import { type Journal, stored } from './journal';

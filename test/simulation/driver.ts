@@ -1,5 +1,6 @@
 /** What activities/codex does, against the model of Codex. Every write goes through the real journal. */
-import { askApproval, answerTo, noteHalted } from '../../activities/journal/controls';
+import { askApproval, answerTo } from '../../activities/journal/approvals';
+import { noteHalted } from '../../activities/journal/controls';
 import { closeGate, gotThrough, readGates, recordReading } from '../../activities/journal/gates';
 import { briefOf, handoffsOf } from '../../activities/journal/handoffs';
 import type { Journal } from '../../activities/journal/journal';

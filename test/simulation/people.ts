@@ -1,6 +1,7 @@
 /** Those who send requests, change their minds, and attend to holds. */
 import { admit } from '../../activities/journal/admission';
-import { answerApproval, resume, stop } from '../../activities/journal/controls';
+import { answerApproval } from '../../activities/journal/approvals';
+import { resume, stop } from '../../activities/journal/controls';
 import { checkTextRequest } from '../../activities/journal/request';
 import { openTurns, type Origin, type StoredTurn } from '../../activities/journal/turns';
 import { Refusal } from '../../contract/refusal';

@@ -1,5 +1,6 @@
 import { agentNamed } from '../../activities/journal/admission';
-import { answerApproval, pendingApprovals, resume, stop } from '../../activities/journal/controls';
+import { answerApproval, pendingApprovals } from '../../activities/journal/approvals';
+import { resume, stop } from '../../activities/journal/controls';
 import type { Journal } from '../../activities/journal/journal';
 import { deliveriesOf, isInDoubt, resend } from '../../activities/journal/parts';
 import { liveRun } from '../../activities/journal/runs';

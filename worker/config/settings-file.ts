@@ -2,7 +2,7 @@ import ms from 'ms';
 import { z } from 'zod';
 import type { Home } from '../../contract/home';
 import { NAME } from '../../contract/names';
-import type { Agent, Settings, SourceSettings } from '../../contract/settings';
+import { type Agent, SANDBOXES, type Settings, type SourceSettings } from '../../contract/settings';
 import { absolutePath, FLAG, or, orEmpty, parseYaml, readText, section, TEXT, wholeNumber } from './yaml-file';
 
 /** Five times this still fits a timer of Node's. */
@@ -43,7 +43,7 @@ const AGENT = orEmpty(
     model: or(TEXT, null),
     effort: or(TEXT, null),
     workspace: or(TEXT, null),
-    sandbox: or(z.enum(['read-only', 'workspace-write', 'danger-full-access']), 'workspace-write'),
+    sandbox: or(z.enum(SANDBOXES), 'workspace-write'),
     network: or(FLAG, false),
     approvals: or(APPROVALS, 'never'),
     env: orEmpty(z.record(VARIABLE, z.string())),

@@ -13,8 +13,6 @@ import { openApiRoute } from './openapi';
 import { readingRoutes } from './reading-routes';
 import type { Route } from './route';
 
-export { route, turnOf, type Route } from './route';
-
 const KEEP_ALIVE_MS = 120_000;
 /** How long a request that is under way may take once the server is closing. */
 const CLOSE_GRACE_MS = 1000;

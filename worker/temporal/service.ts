@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { endProcess, isAlive, readMark } from '../../activities/processes';
+import { isAlive } from '../../activities/processes';
 import type { Home } from '../../contract/home';
 import type { Settings } from '../../contract/settings';
 import type { Config } from '../config';
-import { adoptOrStart, embeddedFiles, type Launch, start } from './embedded';
+import { adoptOrStart, type Launch, start } from './embedded';
 import { findTemporal } from './find-program';
 import { LOOPBACK } from './ports';
 import { type ConnectionOptions, readTarget } from './target';
@@ -19,10 +19,8 @@ export interface TemporalService {
   pid(): number | null;
   /** Called each time that the embedded server died and answers again. */
   onRestart(listener: () => void): void;
-  /** Stops watching over the server, and leaves it running for the next host. */
-  release(): void;
-  /** Ends this home's embedded server, if it has one. */
-  shutDown(): Promise<void>;
+  /** Stops watching over the server. Once this resolves, none is being started, and one that is up is left running. */
+  release(): Promise<void>;
 }
 
 interface Dependencies {
@@ -36,28 +34,20 @@ interface Dependencies {
 
 const WATCH_MS = 200;
 const LONGEST_PAUSE_MS = 5000;
-/** The server takes its time over open polls, and whatever it has acknowledged is on disk already. */
-const GRACE_MS = 1000;
 
 /** Joins the outside cluster that is configured, or else adopts or starts this home's embedded server. */
 export async function openTemporal({ home, settings, config, log, progress }: Dependencies): Promise<TemporalService> {
   const target = readTarget(home, (name) => config.secret(name));
-  const endEmbedded = async (): Promise<void> => {
-    const mark = readMark(embeddedFiles(home).mark);
-    if (mark !== null) await endProcess(mark, { graceMs: GRACE_MS });
-  };
   if (target.kind === 'outside') {
     const { namespace, ui, options } = target;
-    const nothing = (): void => undefined;
     return {
       address: options.address,
       namespace,
       ui,
       connectionOptions: options,
       pid: () => null,
-      onRestart: nothing,
-      release: nothing,
-      shutDown: endEmbedded,
+      onRestart: () => undefined,
+      release: () => Promise.resolve(),
     };
   }
 
@@ -105,13 +95,9 @@ export async function openTemporal({ home, settings, config, log, progress }: De
     connectionOptions: { address, tls: false },
     pid: () => (isAlive(server.mark) ? server.mark.pid : null),
     onRestart: (listener) => void listeners.push(listener),
-    release() {
-      watching = false;
-    },
-    async shutDown() {
+    async release() {
       watching = false;
       await restarting;
-      await endEmbedded();
     },
   };
 }

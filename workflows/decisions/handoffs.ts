@@ -1,10 +1,10 @@
 import type { HandoffFacts } from '../../contract/facts';
+import { MAX_HANDOFFS } from '../../contract/states';
 import type { Step } from '../../contract/steps';
 import { repair } from './repair';
 import type { Situation } from './situation';
 import { unlessStillWanted } from './source';
 
-export const MAX_HANDOFFS = 32;
 export const MAX_DEPTH = 3;
 
 /** Handoffs go out once each and in order. Null when none is pending. */
