@@ -10,11 +10,13 @@ import { FORMAT_VERSION } from '../activities/journal/format';
 import { closeGate, gotThrough, readGates, recordReading, setScout } from '../activities/journal/gates';
 import { handOff } from '../activities/journal/handoffs';
 import { Journal } from '../activities/journal/journal';
+import { changePart, reserveParts } from '../activities/journal/parts';
 import { blockerOf, dueInLine } from '../activities/journal/places';
 import { checkTextRequest } from '../activities/journal/request';
 import { endRun } from '../activities/journal/run-ending';
 import { markSending, markStarted, reserveRun } from '../activities/journal/runs';
 import { pause, plainStanding, take } from '../activities/journal/standing';
+import { talliesOf } from '../activities/journal/tallies';
 import { getTurn, openTurns } from '../activities/journal/turns';
 import { homeAt } from '../contract/home';
 import { parseSettings } from '../worker/config/settings-file';
@@ -349,4 +351,17 @@ describe('gates', () => {
     rest('b/1', 'held', 'thread_lost');
     expect(gate()).toMatchObject({ scout: null, first: 'a/1' });
   });
+});
+
+test('the parts that a turn left behind are counted as in doubt, as `show` has them', () => {
+  ask('a/1');
+  const message = { owner: 'a/1', message: 'reply/1', source: 'chat', recipient: '{}', loose: 0 } as const;
+  const [confirmed, sent] = reserveParts(journal, message, () => ['[]', '[]', '[]', '[]']);
+  changePart(journal, confirmed.seq, { state: 'confirmed' });
+  changePart(journal, sent.seq, { state: 'sent' });
+  close();
+  expect(talliesOf(journal).doubtful).toEqual([
+    { state: 'unknown', count: 1 },
+    { state: 'failed', count: 2 },
+  ]);
 });

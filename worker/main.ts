@@ -1,13 +1,10 @@
 /** The host as a program. With `--down` it only ends what a dead host left running. */
-import { existsSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { homeAt } from '../contract/home';
 import { lockHome } from './home-lock';
 import { HomeTaken, startHost } from './host';
 import { endLeftovers } from './leftovers';
+import { standBy } from './stand-by';
 import { failAndExit, tellStarter } from './starter';
-
-const STAND_BY_MS = 2000;
 
 async function down(): Promise<void> {
   const home = homeAt();
@@ -32,8 +29,7 @@ async function serveOrStandBy(): Promise<void> {
     } catch (error) {
       if (!(error instanceof HomeTaken && isService)) throw error;
     }
-    await sleep(STAND_BY_MS);
-  } while (existsSync(homeAt().hostFile));
+  } while (await standBy(homeAt()));
 }
 
 async function main(): Promise<void> {

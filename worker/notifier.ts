@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { replaceFile } from '../activities/files';
 import { type Journal, stored, type StoredRecord } from '../activities/journal/journal';
+import { nextSeq } from '../activities/journal/places';
 import type { Reader } from '../contract/desk';
 import { stringifyJson } from '../contract/json';
 import { isFinal } from '../contract/states';
@@ -121,6 +122,6 @@ export class Notifier {
   }
 
   private lastSeq(): number {
-    return this.the.journal.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM records')?.seq ?? 0;
+    return nextSeq(this.the.journal) - 1;
   }
 }

@@ -1,11 +1,10 @@
 import type { z } from 'zod';
+import { INLINE_BYTES } from '../activities/journal/blobs';
 import { checkText } from '../contract/limits';
 import { checkName } from '../contract/names';
 import { Refusal } from '../contract/refusal';
 import type { newScheduleSchema } from '../contract/schedule';
 
-/** The text travels inline, as the input of each workflow. */
-const MAX_TEXT_BYTES = 64 * 1024;
 /** A turn's id is the name and the time, and has to fit in 64 characters. */
 const MAX_NAME_LENGTH = 40;
 
@@ -14,7 +13,8 @@ export function checkSchedule({ name, cron, timeZone, text }: z.output<typeof ne
     throw new Refusal('invalid', `A schedule's name may have up to ${MAX_NAME_LENGTH} characters.`);
   }
   checkText(text, { mayBeBlank: false });
-  if (Buffer.byteLength(text) > MAX_TEXT_BYTES) {
+  // The text travels inline, as the input of each workflow.
+  if (Buffer.byteLength(text) > INLINE_BYTES) {
     throw new Refusal(
       'invalid',
       "A schedule's text may have up to 64 KiB. Put it in a file in the workspace, and name that file instead.",

@@ -11,6 +11,7 @@ type StoredGate = Omit<Gate, Derived> & Partial<Omit<QuotaGate, keyof Gate>> & {
 const WAITERS: Record<GateKind, { where: string; order: string }> = {
   login: { where: "state = 'held' AND reason = 'login'", order: 'seq' },
   quota: { where: "state IN ('waiting', 'held') AND reason IN ('quota', 'usage_limit')", order: 'seq' },
+  // An obstacle and a step that keeps failing show the same reason, and neither could try the provider for the rest.
   provider: {
     where: `state = 'waiting' AND reason = 'provider' AND obstacle IS NULL AND
       (SELECT ending ->> 'outcome' FROM runs WHERE turn = name ORDER BY seq DESC LIMIT 1) IN ('provider', 'too_large')`,

@@ -66,20 +66,24 @@ export function warmTurn() {
   });
 }
 
+const BATCH = { conversations: 16, each: 4 };
+export const BATCH_TURNS = BATCH.conversations * BATCH.each;
+
+/** Returns the way to run some turns in each of many conversations at once. */
+export async function batchOn(arm: Arm) {
+  const turns = await conversations(arm, BATCH.conversations);
+  // Codex processes that all find an empty home race to set it up.
+  await turns[0]('Say OK');
+  const inOrder = async (turn) => {
+    for (let n = 0; n < BATCH.each; n++) await turn('Say OK');
+  };
+  return () => Promise.all(turns.map(inOrder));
+}
+
 export function throughput() {
-  const [count, each] = [16, 4];
   return withArms(async (arms) => {
-    const batches = [];
-    for (const arm of arms) {
-      const turns = await conversations(arm, count);
-      // Codex processes that all find an empty home race to set it up.
-      await turns[0]('Say OK');
-      const inOrder = async (turn) => {
-        for (let n = 0; n < each; n++) await turn('Say OK');
-      };
-      batches.push(() => Promise.all(turns.map(inOrder)));
-    }
-    const rates = (await interleaved(batches, { warmUp: 1, rounds: 3 })).map((ms) => (1000 * count * each) / ms);
+    const batches = await Promise.all(arms.map(batchOn));
+    const rates = (await interleaved(batches, { warmUp: 1, rounds: 3 })).map((ms) => (1000 * BATCH_TURNS) / ms);
     return [compared('Turns per second, 16 conversations', rates, '', 'at least', 1.3)];
   });
 }

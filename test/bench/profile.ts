@@ -1,29 +1,58 @@
-/** Where the time of a warm turn goes. */
-import { bare, codexSdk, turnkeep } from './arms';
+/** Where the time goes: each process's CPU time for a turn, with and without a file hidden from the sandbox. */
+import { type Arm, bare, codexSdk, turnkeep } from './arms';
 import { childrenCpuMs, cpuMs, type Row } from './meters';
-import { interleaved } from './peers';
+import { BATCH_TURNS, batchOn, interleaved } from './peers';
 
-const ROUNDS = 30;
+const OURS = ['host', 'Codex', 'Temporal'];
+const ARMS: Record<string, [start: () => Promise<Arm>, processes: string[]]> = {
+  Turnkeep: [turnkeep, OURS],
+  'Turnkeep, nothing hidden': [() => turnkeep({ agents: { default: { sandbox: 'danger-full-access' } } }), OURS],
+  'codex-sdk': [codexSdk, []],
+  bare: [bare, ['Codex']],
+  'bare, one file hidden': [() => bare({ hides: true }), ['Codex']],
+};
+
+/** The median time of each act, and its arm's CPU time for each turn in words. */
+async function measure(arms: Arm[], acts: (() => Promise<unknown>)[], warmUp: number, rounds: number, turns: number) {
+  await interleaved(acts, { warmUp, rounds: 0 });
+  const pids = await Promise.all(arms.map((arm) => arm.pids()));
+  const read = () =>
+    Object.values(ARMS).map(([, names], arm) =>
+      // The Codex processes of codex-sdk are our own children, and have ended.
+      names.length === 0 ? [childrenCpuMs(process.pid)] : pids[arm].map((pid) => cpuMs([pid]) + childrenCpuMs(pid)),
+    );
+  const before = read();
+  const times = await interleaved(acts, { warmUp: 0, rounds });
+  return read().map((after, arm) => {
+    const names = Object.values(ARMS)[arm][1];
+    const each = after.map((ms, n) => `${names[n] ?? 'Codex'} ${Math.round((ms - before[arm][n]) / rounds / turns)}`);
+    return { ms: times[arm], cpu: `CPU ${each.join(', ')} ms` };
+  });
+}
 
 export async function profile(): Promise<Row[]> {
-  const arms = [await turnkeep(), await codexSdk(), await bare(), await bare({ hides: true })];
+  const arms: Arm[] = [];
   try {
+    for (const [start] of Object.values(ARMS)) arms.push(await start());
     const turns = (await Promise.all(arms.map((arm) => arm.open('warm')))).map((turn) => () => turn('Say OK'));
-    await interleaved(turns, { warmUp: 9, rounds: 1 });
-    const [[host, codex, temporal], , [plain], [hiding]] = await Promise.all(arms.map((arm) => arm.pids()));
-    const read = () => [
-      ...[host, codex, temporal, plain, hiding].map((pid) => cpuMs([pid]) + childrenCpuMs(pid)),
-      childrenCpuMs(process.pid),
+    const warm = await measure(arms, turns, 10, 30, 1);
+    const busy = await measure(arms, await Promise.all(arms.map(batchOn)), 1, 2, BATCH_TURNS);
+    const names = Object.keys(ARMS);
+    const peer = names.indexOf('codex-sdk');
+    const row = (measure: string, ratio: number, result: string) =>
+      ({ measure, result: `${ratio.toFixed(2)} ×: ${result}`, target: '', met: null }) satisfies Row;
+    return [
+      ...warm.map(({ ms, cpu }, arm) =>
+        row(`Warm turn: ${names[arm]}`, ms / warm[peer].ms, `${ms.toFixed(0)} ms; ${cpu}`),
+      ),
+      ...busy.map(({ ms, cpu }, arm) =>
+        row(
+          `16 conversations: ${names[arm]}`,
+          busy[peer].ms / ms,
+          `${((1000 * BATCH_TURNS) / ms).toFixed(1)} a second; ${cpu}`,
+        ),
+      ),
     ];
-    const before = read();
-    const ms = (await interleaved(turns, { warmUp: 0, rounds: ROUNDS })).map(Math.round);
-    const cpu = read().map((after, index) => Math.round((after - before[index]) / ROUNDS));
-    return Object.entries({
-      Turnkeep: `${ms[0]} ms; CPU: Codex ${cpu[1]}, host ${cpu[0]}, Temporal ${cpu[2]} ms`,
-      'codex-sdk': `${ms[1]} ms; CPU ${cpu[5]} ms`,
-      bare: `${ms[2]} ms; CPU ${cpu[3]} ms`,
-      'bare, with one file hidden from the sandbox': `${ms[3]} ms; CPU ${cpu[4]} ms`,
-    }).map(([arm, result]) => ({ measure: `Profile of a warm turn: ${arm}`, result, target: '', met: null }));
   } finally {
     for (const arm of arms) await arm.close();
   }

@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RUN_KINDS, STATES } from '../../contract/states';
+import { closingOf } from '../../workflows/decisions/ending';
+import { finish } from '../../workflows/decisions/situation';
 import { noticeOf, standingOfEnding, standingOfPause } from '../../workflows/decisions/wording';
 import { gate, hold, HOUR, NOW, ran, situation, TURN, wait } from './situations';
 
@@ -106,4 +108,15 @@ test('docs/states.md has a row for every state, reason and kind of run', () => {
   const names = [...STATES, ...RUN_KINDS, ...pauses.map(([, reason]) => reason), ...ENDINGS];
   expect(ENDINGS).toEqual(expect.arrayContaining(['schema_mismatch', 'refused', 'deleted']));
   expect(names.filter((name) => !rows.includes(name))).toEqual([]);
+});
+
+test.each([
+  [finish('completed'), null, 'block', false],
+  [finish('stopped'), 'stop', 'block', true],
+  [finish('withdrawn', 'deleted'), 'deleted', 'block', false],
+  [finish('withdrawn', 'forbidden'), 'forbidden', 'block', false],
+  [finish('completed', 'original_not_kept', 'ENOSPC'), null, 'keep', true],
+])('an ending is told only to an audience that is still there: %j', (step, cause, pendingHandoffs, tellsAudience) => {
+  const stop = cause && { cause, halted: true };
+  expect(closingOf(step, { stop })).toMatchObject({ pendingHandoffs, tellsAudience });
 });

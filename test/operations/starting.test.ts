@@ -1,11 +1,13 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { markOf } from '../../activities/processes';
-import { packageFile } from '../../contract/home';
+import { homeAt, packageFile } from '../../contract/home';
 import { say, TestHost } from '../../testkit';
+import { lockHome } from '../../worker/home-lock';
+import { standBy } from '../../worker/stand-by';
 import { node, turnkeep } from '../command';
 
 let host: TestHost;
@@ -60,4 +62,19 @@ test('a home that a newer version wrote is refused, and left as it is', async ()
     expect(stdout + stderr).toMatch(/written by a newer Turnkeep.*Nothing was changed/);
   }
   expect(readFileSync(file).equals(before)).toBe(true);
+});
+
+test.each([
+  ['crashes', true],
+  ['is shut down', false],
+])('a service goes on standing by for a host that is slow to start, until that one %s', async (how, crashes) => {
+  const home = homeAt(join(host.dir, how));
+  const rival = lockHome(home)!;
+  let looks = 0;
+  const takesOver = await standBy(home, async () => {
+    if (++looks < 3) return;
+    if (crashes) writeFileSync(home.hostFile, '{}');
+    rival.release();
+  });
+  expect([looks, takesOver]).toEqual([3, crashes]);
 });

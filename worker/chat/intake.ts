@@ -107,13 +107,19 @@ export class Intake {
         literal(command ? error.message : `This was not started, and nothing of it was kept. ${error.message}`),
       ]);
     }
-    this.failures.delete(lead.id);
+    this.failures.delete(keyOf(lead));
   }
 
-  private async isHopeless({ id }: Pending, error: ChatError): Promise<boolean> {
+  private async isHopeless(lead: Pending, error: ChatError): Promise<boolean> {
     if (!error.passing) return true;
+    const key = keyOf(lead);
     if (error.trouble !== 'limited' && (await this.line.isListening()))
-      this.failures.set(id, (this.failures.get(id) ?? 0) + 1);
-    return (this.failures.get(id) ?? 0) >= DOWNLOAD_TRIES;
+      this.failures.set(key, (this.failures.get(key) ?? 0) + 1);
+    return (this.failures.get(key) ?? 0) >= DOWNLOAD_TRIES;
   }
+}
+
+/** Telegram numbers the messages of each chat apart. */
+function keyOf({ chat, id }: Pending): string {
+  return `${chat}/${id}`;
 }

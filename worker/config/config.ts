@@ -41,7 +41,7 @@ export class Config {
 
   /** The same object until the file changes. */
   get settings(): Settings {
-    this.refresh();
+    this.refresh([this.settingsFile]);
     return this.settingsFile.value;
   }
 
@@ -80,8 +80,8 @@ export class Config {
     this.listeners.length = 0;
   }
 
-  private refresh(): void {
-    const changed = [this.settingsFile, this.secretsFile].filter((file) => file.refresh());
+  private refresh(files: LiveFile<unknown>[] = [this.settingsFile, this.secretsFile]): void {
+    const changed = files.filter((file) => file.refresh());
     if (changed.length === 0) return;
     this.noteSecrets();
     for (const { error } of changed) {

@@ -16,8 +16,8 @@ const FULL_MIB = 50;
 
 export function nodeCheck(): Check {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
-  if (major > 20 || (major === 20 && minor >= 9)) return ok('node', process.versions.node);
-  return failure('node', `${process.versions.node} is too old.`, 'Install Node 20.9 or later.');
+  if (major > 20 || (major === 20 && minor >= 18)) return ok('node', process.versions.node);
+  return failure('node', `${process.versions.node} is too old.`, 'Install Node 20.18 or later.');
 }
 
 export function diskCheck(home: Home): Check {

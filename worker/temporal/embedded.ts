@@ -37,8 +37,6 @@ const TUNING = {
   'history.timerProcessorMaxPollRPS': 1000,
   'system.enableActivityEagerExecution': true,
   'system.enableEagerWorkflowStart': true,
-  // The development server would read the search attributes' types from disk at every use.
-  'system.forceSearchAttributesCacheRefreshOnRead': false,
   // Without these, a short timer and a continue-as-new each take a second.
   'history.timerProcessorMaxTimeShift': '10ms',
   'history.workflowIdReuseMinimalInterval': '0s',
