@@ -64,5 +64,7 @@ async function formBody(json: Body, images: Uint8Array[]): Promise<Body> {
   form.append('request', new Blob(json.chunks));
   for (const image of images) form.append('image', new Blob([image]));
   const encoded = new Response(form);
-  return { contentType: encoded.headers.get('content-type') ?? '', chunks: [Buffer.from(await encoded.arrayBuffer())] };
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of encoded.body ?? []) chunks.push(chunk as Uint8Array);
+  return { contentType: encoded.headers.get('content-type') ?? '', chunks };
 }

@@ -11,6 +11,13 @@ async function bundle(): Promise<void> {
     // Loaded once and frozen, not once for each turn. So no module of the workflow may keep state.
     preloadModules: [workflowsPath],
     payloadConverterPath: packageFile('dist/workflows/payloads.js'),
+    // The worker needs a source map. This one has no sources, and no path of the machine that built it.
+    webpackConfigHook: (config) => ({
+      ...config,
+      context: packageFile('.'),
+      devtool: 'inline-nosources-source-map',
+      output: { ...config.output, devtoolModuleFilenameTemplate: '[resource-path]' },
+    }),
     logger: new DefaultLogger('WARN'),
   });
   // The SDK takes a stack trace for every promise, which is a third of a workflow's time and says nothing of a turn.

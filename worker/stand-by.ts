@@ -5,15 +5,17 @@ import { lockHome } from './home-lock';
 
 const LOOK_EVERY_MS = 2000;
 
-/** Waits until no host has the home. Resolves with true if the last one crashed, and with false after `down`. */
+/** Waits until no host has the home. Resolves with false if the last one was ended by `down`, and else with true. */
 export async function standBy(home: Home, pause = (): Promise<void> => sleep(LOOK_EVERY_MS)): Promise<boolean> {
+  // Only `down` removes the host's file. A host that is starting, or that died as it started, never wrote one.
+  let wasUp = false;
   for (;;) {
+    wasUp ||= existsSync(home.hostFile);
     await pause();
     const lock = lockHome(home);
     if (lock === null) continue;
-    // Only under the lock does a missing file mean `down`: a host that is starting has none yet.
-    const hasCrashed = existsSync(home.hostFile);
+    const wasShutDown = wasUp && !existsSync(home.hostFile);
     lock.release();
-    return hasCrashed;
+    return !wasShutDown;
   }
 }

@@ -64,8 +64,8 @@ function flat(measure: string, [small, large]: Awaited<ReturnType<typeof ownCost
   return {
     measure,
     result,
-    target: 'at most 1.5 ×',
-    met: (['ms', 'kiB', 'miB'] as const).every((field) => large[field] <= 1.5 * small[field]),
+    target: 'at most 1.5 ×, and 25 MiB more',
+    met: large.ms <= 1.5 * small.ms && large.kiB <= 1.5 * small.kiB && large.miB <= small.miB + 25,
   };
 }
 

@@ -120,22 +120,31 @@ export async function wholeProcess(): Promise<Row[]> {
     return running;
   };
   const ask = (...flags: string[]) =>
-    node([packageFile('dist/client/cli/main.js'), 'ask', ...flags, 'Say OK'], host.env, host.workspace('ask'));
-  const exec = [
-    require.resolve('@openai/codex/bin/codex.js'),
-    'exec',
-    '--skip-git-repo-check',
-    '--sandbox',
-    'workspace-write',
-    'Say OK',
-  ];
-  try {
-    const [same, fresh, peer] = await interleaved(
-      [ask(), ask('--new'), node(exec, plain.env, plain.workspace('exec'))],
-      { warmUp: 5, rounds: 20 },
+    node([packageFile('bin/turnkeep'), 'ask', ...flags, 'Say OK'], host.env, host.workspace('ask'));
+  const exec = (...words: string[]) =>
+    node(
+      [
+        require.resolve('@openai/codex/bin/codex.js'),
+        'exec',
+        '--skip-git-repo-check',
+        '--sandbox',
+        'workspace-write',
+        ...words,
+        'Say OK',
+      ],
+      plain.env,
+      plain.workspace(`exec-${words.length}`),
     );
-    const result = `**${same.toFixed(0)} ms**, with \`--new\` ${fresh.toFixed(0)} ms; \`codex exec\` ${peer.toFixed(0)} ms`;
-    return [{ measure: '`turnkeep ask` as a whole process', result, target: 'no slower', met: same <= peer }];
+  try {
+    await exec('resume', '--last')();
+    const times = await interleaved([ask(), exec('resume', '--last'), ask('--new'), exec()], { warmUp: 5, rounds: 20 });
+    const row = (flag: string, peerName: string, [ours, peer]: number[]) => ({
+      measure: `\`turnkeep ask${flag}\` as a whole process`,
+      result: `**${ours.toFixed(0)} ms**; \`${peerName}\` ${peer.toFixed(0)} ms`,
+      target: 'no slower',
+      met: ours <= peer,
+    });
+    return [row('', 'codex exec resume --last', times), row(' --new', 'codex exec', times.slice(2))];
   } finally {
     await Promise.all([host.close(), plain.close()]);
   }

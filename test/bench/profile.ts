@@ -6,7 +6,7 @@ import { BATCH_TURNS, batchOn, interleaved } from './peers';
 const OURS = ['host', 'Codex', 'Temporal'];
 const ARMS: Record<string, [start: () => Promise<Arm>, processes: string[]]> = {
   Turnkeep: [turnkeep, OURS],
-  'Turnkeep, nothing hidden': [() => turnkeep({ agents: { default: { sandbox: 'danger-full-access' } } }), OURS],
+  'Turnkeep, no sandbox': [() => turnkeep({ agents: { default: { sandbox: 'danger-full-access' } } }), OURS],
   'codex-sdk': [codexSdk, []],
   bare: [bare, ['Codex']],
   'bare, one file hidden': [() => bare({ hides: true }), ['Codex']],

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
@@ -65,16 +65,18 @@ test('a home that a newer version wrote is refused, and left as it is', async ()
 });
 
 test.each([
-  ['crashes', true],
-  ['is shut down', false],
-])('a service goes on standing by for a host that is slow to start, until that one %s', async (how, crashes) => {
+  ['crashes once it is up', ['slow', 'slow', 'up', 'gone'], true],
+  ['dies as it starts', ['slow', 'slow', 'gone'], true],
+  ['is shut down', ['slow', 'up', 'down', 'gone'], false],
+])('a service stands by for a host that is slow to start, until that one %s', async (how, steps, takesOver) => {
   const home = homeAt(join(host.dir, how));
   const rival = lockHome(home)!;
-  let looks = 0;
-  const takesOver = await standBy(home, async () => {
-    if (++looks < 3) return;
-    if (crashes) writeFileSync(home.hostFile, '{}');
-    rival.release();
-  });
-  expect([looks, takesOver]).toEqual([3, crashes]);
+  const acts = {
+    slow: () => {},
+    up: () => writeFileSync(home.hostFile, '{}'),
+    down: () => rmSync(home.hostFile),
+    gone: () => rival.release(),
+  };
+  expect(await standBy(home, async () => acts[steps.shift()]())).toBe(takesOver);
+  expect(steps).toEqual([]);
 });

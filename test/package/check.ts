@@ -4,9 +4,9 @@
  */
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { isAbsolute, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { packageFile } from '../../contract/home';
@@ -14,6 +14,7 @@ import { say, TestHost } from '../../testkit';
 
 const checkout = packageFile('.');
 const folder = mkdtempSync(join(tmpdir(), 'turnkeep-user-'));
+const WORKFLOW_BUNDLE = 'dist/workflow-bundle.js';
 const BINDING = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
 
 async function sh(program: string, args: string[], options = {}) {
@@ -23,17 +24,33 @@ async function sh(program: string, args: string[], options = {}) {
 }
 
 async function installTarball() {
-  const [{ filename, files }] = JSON.parse(
+  const [{ filename }] = JSON.parse(
     await sh('npm', ['pack', '--json', '--ignore-scripts', '--pack-destination', folder], { cwd: checkout }),
-  );
-  const needed = /^(dist\/.*\.(js|d\.ts)|bin\/turnkeep|package\.json|temporal\.yaml|README\.md|LICENSE)$/;
-  assert.deepEqual(
-    files.map(({ path }) => path).filter((path) => !needed.test(path)),
-    [],
   );
   // Compiling SQLite takes minutes where no prebuilt one can be fetched, so the checkout's is used. `--git` compiles it.
   await sh('npm', ['install', '--ignore-scripts', '--prefer-offline', '--no-audit', `./${filename}`]);
   cpSync(join(checkout, BINDING), join(folder, BINDING));
+}
+
+/** `tsc` leaves the output of a source that was renamed, and a source map may name the folder that it was built in. */
+function checkContents() {
+  const installed = join(folder, 'node_modules/turnkeep');
+  const files = readdirSync(installed, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => relative(installed, join(parentPath, name)))
+    .filter((file) => !file.startsWith('node_modules/'));
+  const hasSource = (file: string) => existsSync(join(checkout, file.replace(/^dist\/(.*)\.(js|d\.ts)$/, '$1.ts')));
+  assert.deepEqual(files.filter((file) => !file.startsWith('dist/') || !hasSource(file)).sort(), [
+    'LICENSE',
+    'README.md',
+    'bin/turnkeep',
+    WORKFLOW_BUNDLE,
+    'package.json',
+    'temporal.yaml',
+  ]);
+  const [code, map] = readFileSync(join(installed, WORKFLOW_BUNDLE), 'utf8').split(/sourceMappingURL=data:.*base64,/);
+  assert.ok(!code.includes(checkout));
+  assert.deepEqual(JSON.parse(Buffer.from(map, 'base64').toString()).sources.filter(isAbsolute), []);
 }
 
 async function checkTypes() {
@@ -88,6 +105,7 @@ async function main() {
     writeFileSync(join(folder, 'package.json'), '{"private": true}');
     if (process.argv.includes('--git')) await sh('npm', ['install', '--no-audit', `git+${pathToFileURL(checkout)}`]);
     else await installTarball();
+    checkContents();
     await Promise.all([checkTypes(), checkUse()]);
     console.log('The installed package works: ask, demo, import, require and their types.');
   } finally {

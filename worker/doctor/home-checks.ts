@@ -13,11 +13,12 @@ import { failure, ok, warning } from './check';
 const MIB = 2 ** 20;
 const LOW_MIB = 1024;
 const FULL_MIB = 50;
+const OLDEST_NODE = '20.18.1';
 
 export function nodeCheck(): Check {
-  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
-  if (major > 20 || (major === 20 && minor >= 18)) return ok('node', process.versions.node);
-  return failure('node', `${process.versions.node} is too old.`, 'Install Node 20.18 or later.');
+  const { node } = process.versions;
+  if (node.localeCompare(OLDEST_NODE, 'en', { numeric: true }) >= 0) return ok('node', node);
+  return failure('node', `${node} is too old.`, `Install Node ${OLDEST_NODE} or later.`);
 }
 
 export function diskCheck(home: Home): Check {
