@@ -94,6 +94,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
     );
     expect(tail).toEqual({
       ...CLEAN,
+      unendedCalls: [],
       exhaustedUntil: null,
       tokens: { input: 500, cachedInput: 100, output: 50 },
       nativeTurns: [id],
@@ -125,7 +126,8 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
     await until(() => existsSync(join(thread.cwd, 'began')));
     await crash();
     const nativeTurns = [turn.id];
-    expect(await turn.read()).toMatchObject({ ...CLEAN, nativeTurns, endedCalls: 1, pendingCalls: 1 });
+    const unendedCalls = [{ text: UNTIL_RELEASED }];
+    expect(await turn.read()).toMatchObject({ ...CLEAN, nativeTurns, endedCalls: 1, pendingCalls: 1, unendedCalls });
   });
 
   test('has nothing open after a kill between calls', async () => {
@@ -270,7 +272,7 @@ describe('a file that a crash or a person has changed', () => {
     const call = { type: 'custom_tool_call', call_id: 'c', name: 'exec', input: 'notify("hello")' };
     const notice = { type: 'custom_tool_call_output', call_id: 'c', name: 'exec', output: 'hello' };
     const text = [call, notice].map((payload) => `${JSON.stringify({ type: 'response_item', payload })}\n`).join('');
-    expect(await read(text)).toMatchObject({ pendingCalls: 1, endedCalls: 0 });
+    expect(await read(text)).toMatchObject({ pendingCalls: 1, endedCalls: 0, unendedCalls: [{ text: call.input }] });
   });
 
   test('there is no evidence in a missing, unreadable or shortened file', async () => {

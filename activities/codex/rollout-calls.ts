@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import { parseOrNull } from './parse-or-null';
 import type { CallOutput } from './rollout-outputs';
-import { ScriptGroup, type ItemlessCommand } from './rollout-scripts';
+import { ScriptGroup, scriptText, type ItemlessCommand } from './rollout-scripts';
 
 export interface CallFacts {
   callIds: string[];
   /** Calls that have an output, were not cut short, and left no session or script of theirs open. */
   endedCalls: number;
+  /** What the other calls were to do, in words for a person. */
+  unendedCalls: { id: string; text: string }[];
   /** Calls with no output at all. */
   pendingCalls: number;
   /** Calls that an interrupt cut short, with no item to say how they ended. */
@@ -99,10 +101,12 @@ export class CallLedger {
     const pending = this.calls.filter((call) => !call.output);
     const cutShort = [...pending, ...aborted, ...this.yielded.values()];
     const unended = new Set(cutShort.map((call) => call.group));
+    const notOver = new Set([...cutShort, ...running]);
     const groups = [...new Set(this.calls.flatMap((call) => call.group ?? []))];
     return {
       callIds: this.calls.map((call) => call.id),
-      endedCalls: this.calls.length - new Set([...cutShort, ...running]).size,
+      endedCalls: this.calls.length - notOver.size,
+      unendedCalls: this.calls.filter((call) => notOver.has(call)).flatMap(described),
       pendingCalls: pending.length,
       abortedCalls: aborted.length,
       openSessions: [...this.open],
@@ -128,4 +132,12 @@ export class CallLedger {
 function directCommand({ name, input, output }: Call): ItemlessCommand[] {
   if (name !== 'exec_command' || !output || (output.exitCode === null && !output.commandFailed)) return [];
   return [{ command: parseOrNull(CommandArguments, input)?.cmd ?? null, exitCode: output.exitCode }];
+}
+
+function described({ id, name, input }: Call): CallFacts['unendedCalls'] {
+  // These only attend to what an earlier call started.
+  if (name === 'wait' || name === 'write_stdin') return [];
+  if (name === 'exec') return [{ id, text: scriptText(input) }];
+  const command = name === 'exec_command' ? parseOrNull(CommandArguments, input)?.cmd : undefined;
+  return [{ id, text: command ?? `${name} ${input}` }];
 }

@@ -29,7 +29,8 @@ export class ScriptGroup {
     // Codex turns the shell command `apply_patch` into a patch.
     const shellPatches = Math.max(0, this.patches - this.callsTo('apply_patch'));
     while (ended && exitCodes.length < calls - this.commands.size - shellPatches) exitCodes.push(null);
-    return exitCodes.map((exitCode) => ({ command: calls === 1 ? this.literalCommand() : null, exitCode }));
+    const command = calls === 1 ? literalCommand(this.sources.join('\n')) : null;
+    return exitCodes.map((exitCode) => ({ command, exitCode }));
   }
 
   itemlessPatches(ended: boolean): number {
@@ -39,9 +40,14 @@ export class ScriptGroup {
   private callsTo(tool: string): number {
     return this.sources.join('\n').split(`tools.${tool}(`).length - 1;
   }
+}
 
-  private literalCommand(): string | null {
-    const literal = /tools\.exec_command\(\{\s*"?cmd"?:\s*("(?:[^"\\]|\\.)*")\s*[,}]/.exec(this.sources.join('\n'));
-    return parseOrNull(z.string(), literal?.[1] ?? '');
-  }
+function literalCommand(source: string): string | null {
+  const literal = /tools\.exec_command\(\{\s*"?cmd"?:\s*("(?:[^"\\]|\\.)*")\s*[,}]/.exec(source);
+  return parseOrNull(z.string(), literal?.[1] ?? '');
+}
+
+/** A script as a person would name it: by its command, if that is its only call of a tool. */
+export function scriptText(source: string): string {
+  return (source.split('tools.').length === 2 ? literalCommand(source) : null) ?? source;
 }

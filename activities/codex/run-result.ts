@@ -61,12 +61,7 @@ export async function resultOf(
     },
     tokens: tail?.tokens ?? ({ input: 0, cachedInput: 0, output: 0 } satisfies Tokens),
     files: [...new Set(items.flatMap(pathsOf))].map((path) => within(workspace, path)),
-    commands: items
-      .filter(({ type }) => type === 'commandExecution')
-      .map(({ command = '', exitCode = null }) => ({
-        command: command.slice(0, KEPT.commandLength).toWellFormed(),
-        exitCode,
-      })),
+    commands: commandsOf(items, tail),
     clientIds: [...items.flatMap((item) => item.clientId ?? []), ...(tail?.clientIds ?? [])],
     resetAt: tail?.exhaustedUntil ?? null,
     usedTools: tail === null || tail.callIds.length > 0,
@@ -77,6 +72,18 @@ export async function resultOf(
     remaining: null,
     ...spoken,
   };
+}
+
+/** A command that was cut short leaves no item, and is the one that a person most needs to know of. */
+function commandsOf(items: Item[], tail: RolloutTail | null): RunResult['commands'] {
+  const shown = items.filter(({ type }) => type === 'commandExecution');
+  const isShown = ({ id, text }: RolloutTail['unendedCalls'][number]): boolean =>
+    shown.some((item) => item.id === id || (item.exitCode == null && item.command?.includes(text)));
+  const cutShort = tail?.unendedCalls.filter((call) => !isShown(call)) ?? [];
+  return [
+    ...shown.map(({ command = '', exitCode = null }) => ({ command, exitCode })),
+    ...cutShort.map(({ text }) => ({ command: text, exitCode: null })),
+  ].map(({ command, exitCode }) => ({ command: command.slice(0, KEPT.commandLength).toWellFormed(), exitCode }));
 }
 
 export function within(workspace: string, path: string): string {

@@ -126,6 +126,8 @@ test('Codex dies with a call open: a read-only inspection, then a hold until a p
   await rig.host.kill('codex');
   for (const { story, turn } of started) {
     expect(await reaches(turn, 'held', 'unknown_effect')).toMatchObject({ findings: 'Half done', answer: null });
+    const { commands } = (await turn.journal()).find(({ type }) => type === 'run_ended')!.data;
+    expect(commands).toEqual([{ command: expect.stringContaining(UNTIL_GO.cmd), exitCode: null }]);
     const behind = await story.send('Behind');
     expect(behind.receipt.view).toMatchObject({ state: 'queued', behindHold: turn.name });
     await behind.stop();

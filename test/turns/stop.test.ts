@@ -37,6 +37,8 @@ test.each(Object.keys(agents))(
 
     expect(await turn.stop()).toMatchObject({ state: 'stopped', answer: null });
     expect([shell.isAlive(), daemon.isAlive()]).toEqual([false, false]);
+    const { commands } = (await turn.journal()).find(({ type }) => type === 'run_ended')!.data;
+    expect(commands).toMatchObject([{ command: expect.stringContaining(shell.command) }]);
     expect((await next.result()).answer).toBe('Next');
     expect(story.requests).toHaveLength(2);
   },
