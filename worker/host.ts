@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Driver } from '../activities/codex/driver';
@@ -19,7 +20,7 @@ import { Config } from './config';
 import { createDesk } from './desk';
 import { lockHome } from './home-lock';
 import { createIntake } from './intake';
-import { endLeftovers, leftoverPids } from './leftovers';
+import { downMark, endLeftovers, leftoverPids, takeDown } from './leftovers';
 import { linksTo } from './links';
 import { type Logger, openLog } from './log';
 import { Notifier } from './notifier';
@@ -63,12 +64,13 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
   const end = async (alsoLeftovers: boolean): Promise<void> => {
     try {
       for (const close of closers.splice(0).reverse()) await Promise.allSettled([(async () => await close())()]);
-      if (alsoLeftovers) await endLeftovers(home);
+      if (alsoLeftovers) await takeDown(home);
     } finally {
       lock.release();
     }
   };
   try {
+    rmSync(downMark(home), { force: true });
     return await assemble(home, options, closers, end);
   } catch (error) {
     await end(false);

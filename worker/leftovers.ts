@@ -1,6 +1,8 @@
 /** The processes that outlive a host. */
 import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { codexFiles } from '../activities/codex/server';
+import { replaceFile } from '../activities/files';
 import { endProcess, readMark } from '../activities/processes';
 import type { Home } from '../contract/home';
 import { embeddedFiles } from './temporal/embedded';
@@ -20,4 +22,15 @@ export async function endLeftovers(home: Home): Promise<void> {
   const marks = [codexFiles(home).mark, embeddedFiles(home).mark].flatMap((file) => readMark(file) ?? []);
   await Promise.all(marks.map((mark) => endProcess(mark, { graceMs: GRACE_MS })));
   rmSync(home.hostFile, { force: true });
+}
+
+/** It is there from a `down` until the next host takes the home, which tells a service that stands by to leave it so. */
+export function downMark(home: Home): string {
+  return join(home.run, 'down');
+}
+
+/** Only for the holder of the home's lock. */
+export async function takeDown(home: Home): Promise<void> {
+  await endLeftovers(home);
+  replaceFile(downMark(home), '');
 }

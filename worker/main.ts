@@ -2,14 +2,14 @@
 import { homeAt } from '../contract/home';
 import { lockHome } from './home-lock';
 import { HomeTaken, startHost } from './host';
-import { endLeftovers } from './leftovers';
+import { takeDown } from './leftovers';
 import { standBy } from './stand-by';
 import { failAndExit, tellStarter } from './starter';
 
 async function down(): Promise<void> {
   const home = homeAt();
   if (lockHome(home) === null) throw new HomeTaken(home);
-  await endLeftovers(home);
+  await takeDown(home);
 }
 
 async function serve(): Promise<void> {

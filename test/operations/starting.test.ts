@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
@@ -64,19 +64,35 @@ test('a home that a newer version wrote is refused, and left as it is', async ()
   expect(readFileSync(file).equals(before)).toBe(true);
 });
 
-test.each([
-  ['crashes once it is up', ['slow', 'slow', 'up', 'gone'], true],
-  ['dies as it starts', ['slow', 'slow', 'gone'], true],
-  ['is shut down', ['slow', 'up', 'down', 'gone'], false],
-])('a service stands by for a host that is slow to start, until that one %s', async (how, steps, takesOver) => {
-  const home = homeAt(join(host.dir, how));
-  const rival = lockHome(home)!;
-  const acts = {
-    slow: () => {},
-    up: () => writeFileSync(home.hostFile, '{}'),
-    down: () => rmSync(home.hostFile),
-    gone: () => rival.release(),
+test('a service that stands by leaves the home down after a down, and takes over after a crash, however brief the host was', async () => {
+  const brief = await TestHost.prepare();
+  const between = (end) => async () => {
+    await turnkeep(brief, ['up', '--detach']);
+    await end();
   };
-  expect(await standBy(home, async () => acts[steps.shift()]())).toBe(takesOver);
-  expect(steps).toEqual([]);
+  try {
+    const home = homeAt(brief.home);
+    expect(
+      await standBy(
+        home,
+        between(() => turnkeep(brief, ['down'])),
+      ),
+    ).toBe(false);
+    expect(
+      await standBy(
+        home,
+        between(() => brief.kill('host')),
+      ),
+    ).toBe(true);
+  } finally {
+    await brief.close();
+  }
+});
+
+test('a service stands by for a host that is slow to start, and takes over if that one dies as it starts', async () => {
+  const home = homeAt(join(host.dir, 'slow'));
+  const rival = lockHome(home)!;
+  const looks = [() => {}, () => {}, () => rival.release()];
+  expect(await standBy(home, async () => looks.shift()!())).toBe(true);
+  expect(looks).toEqual([]);
 });
