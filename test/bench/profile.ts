@@ -36,15 +36,21 @@ export async function profile(): Promise<Row[]> {
     for (const [start] of Object.values(ARMS)) arms.push(await start());
     const turns = (await Promise.all(arms.map((arm) => arm.open('warm')))).map((turn) => () => turn('Say OK'));
     const warm = await measure(arms, turns, 10, 30, 1);
+    let opened = 0;
+    const firstTurns = arms.map((arm) => async () => (await arm.open(`new${opened++}`))('Say OK'));
+    const fresh = await measure(arms, firstTurns, 5, 20, 1);
     const busy = await measure(arms, await Promise.all(arms.map(batchOn)), 1, 2, BATCH_TURNS);
     const names = Object.keys(ARMS);
     const peer = names.indexOf('codex-sdk');
     const row = (measure: string, ratio: number, result: string) =>
       ({ measure, result: `${ratio.toFixed(2)} ×: ${result}`, target: '', met: null }) satisfies Row;
+    const timed = (what: string, results: typeof warm) =>
+      results.map(({ ms, cpu }, arm) =>
+        row(`${what}: ${names[arm]}`, ms / results[peer].ms, `${ms.toFixed(0)} ms; ${cpu}`),
+      );
     return [
-      ...warm.map(({ ms, cpu }, arm) =>
-        row(`Warm turn: ${names[arm]}`, ms / warm[peer].ms, `${ms.toFixed(0)} ms; ${cpu}`),
-      ),
+      ...timed('Warm turn', warm),
+      ...timed('First turn of a thread', fresh),
       ...busy.map(({ ms, cpu }, arm) =>
         row(
           `16 conversations: ${names[arm]}`,
