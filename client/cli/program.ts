@@ -93,6 +93,7 @@ command(
   () => import('./commands/wait.js'),
 )
   .option('--all', 'wait for every open turn, and list them')
+  .option('--since <when>', 'with --all, also count the ended turns sent in the last, say, 10m, or since a time')
   .addOption(timeout())
   .addOption(json('the turn as JSON, or an array for --all'))
   .addHelpText('after', EXIT_CODES);

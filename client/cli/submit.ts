@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from 'node:fs';
+import { fstatSync, realpathSync, statSync } from 'node:fs';
 import type { Sent } from '../../contract/desk';
 import { branchOf } from '../../contract/names';
 import { Refusal, messageOf } from '../../contract/refusal';
@@ -6,11 +6,13 @@ import { isFinal } from '../../contract/states';
 import type { Link } from '../link';
 import { prepare, type Prepared } from '../request';
 import { conversationFor, type Naming } from './conversation-name';
-import { EXIT } from './exit-codes';
+import { EXIT, needsPerson } from './exit-codes';
 import { connect } from './host-access';
 import { readJsonFile, readText } from './input';
 import { onInterrupt } from './interrupt';
 import { tell } from './terminal';
+
+const STDIN = 0;
 
 export interface RequestOptions extends Naming {
   conversation?: string;
@@ -45,7 +47,7 @@ export async function submit(
 
 /** How to get out of the queue that a new turn has landed in, if there is a way. */
 export function sideBySide({ view, created }: Sent): string | null {
-  if (!created || view.state !== 'queued') return null;
+  if (!created || view.state !== 'queued' || needsPerson(view)) return null;
   if (view.reason === 'capacity') return '  To run more turns side by side, raise maxRunningTurns in turnkeep.yaml.';
   return '  To run a request side by side, send it with --new --worktree, or with --new --read-only if it changes nothing.';
 }
@@ -57,6 +59,9 @@ async function readRequest(argument: string | undefined, options: RequestOptions
   const metadata = await readJsonFile('metadata', options.metadata);
   const schema = await readJsonFile('schema', options.schema);
   const text = await readText(argument ?? (process.stdin.isTTY ? '' : '-'));
+  if (argument !== undefined && argument !== '-' && fstatSync(STDIN).isFIFO()) {
+    tell('The piped input is not sent, since a text was given. To send it, put the text in the pipe too.', 'yellow');
+  }
   const conversation = options.conversation ?? conversationFor(cwd, options);
   return prepare(conversation, text, { id, agent, images, metadata, schema, readOnly, workspace, cwd, worktree });
 }
@@ -71,9 +76,13 @@ function realFolder(path: string): string {
   throw new Refusal('invalid', `${what} does not exist, or is not a folder. Name another with --cd.`);
 }
 
-function introduce({ view, created, opened }: Sent, { worktree }: RequestOptions): void {
+function introduce({ view, created, opened }: Sent, { worktree, conversation, cd }: RequestOptions): void {
   if (!created) tell(`${view.turn} was sent before${isFinal(view.state) ? ', and is not run again' : ''}.`, 'dim');
-  if (opened === null) return;
+  if (opened === null) {
+    const isElsewhere = conversation !== undefined && cd === undefined && view.workspace !== process.cwd();
+    if (isElsewhere) tell(`${conversation} works in ${view.workspace}`, 'dim');
+    return;
+  }
   const { model, sandbox, network, approvals } = opened;
   const reach = network || sandbox === 'danger-full-access' ? 'network allowed' : 'no network';
   const branch = worktree ? `, on the branch ${branchOf(view.conversation)}` : '';

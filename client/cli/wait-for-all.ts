@@ -10,13 +10,16 @@ import { STYLE_OF, counted, stateOf } from './wording';
 
 const EVERY = 1_000_000;
 
-/** Waits until no turn can go on by itself, counting those sent or handed on meanwhile. The highest exit code wins. */
-export async function waitForAll(timeoutMs: number | undefined, json: boolean): Promise<number> {
+/** Waits until no turn can go on by itself, counting all that were sent or handed on `since`. The highest exit code wins. */
+export async function waitForAll(
+  timeoutMs: number | undefined,
+  json: boolean,
+  since: Date = new Date(),
+): Promise<number> {
   onInterrupt(
     'Detached. The turns go on.\n  Return to them: turnkeep wait --all\n  Stop them:      turnkeep stop --all',
   );
   const signal = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
-  const since = new Date();
   const open = await reading(({ turnkeep }) => turnkeep.list({ states: OPEN_STATES, limit: EVERY }));
   if (open.length > 0) {
     tell(`Waiting for ${counted(open.length, 'turn')}.`, 'dim');
@@ -24,7 +27,7 @@ export async function waitForAll(timeoutMs: number | undefined, json: boolean): 
       if (!signal?.aborted) throw error;
     });
   }
-  const views = open.length === 0 ? [] : await reading(({ turnkeep }) => lookAgain(turnkeep, open, since));
+  const views = await reading(({ turnkeep }) => lookAgain(turnkeep, open, since));
   if (json) printJson(views);
   else if (views.length > 0) print(...turnTable(views));
   else tell('No turn is open. To see those that have ended: turnkeep ls');

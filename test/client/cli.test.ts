@@ -51,6 +51,12 @@ test('a folder keeps its conversation, and its first turn says what the agent ma
   }
 });
 
+test('a pipe beside a text is left unread, and the user is told so', async () => {
+  const { stdout, stderr } = await user.shell('echo diff | { turnkeep ask --new Review; cat; }').done;
+  expect([stdout, user.model.requests.at(-1).texts]).toEqual(['OK\ndiff\n', ['Review']]);
+  expect(stderr).toContain('The piped input is not sent');
+});
+
 test('ask loads nothing heavy', async () => {
   const spy = user.file(
     'spy.js',
@@ -107,6 +113,12 @@ describe('exit codes', () => {
     const failure = { code: 1, stdout: '', stderr: expect.stringMatching(/fails\/1 failed[^]*Not that/) };
     expect(await user.run('ask', 'Hi', ...as('fails/1'))).toEqual(failure);
     expect(await user.run('wait', 'fails/1')).toEqual(failure);
+    expect(await user.run('wait', '--all')).toMatchObject({ code: 0, stdout: '' });
+    expect(await user.run('wait', '--all', '--since', '1h')).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/fails\/1 +failed/),
+    });
+    expect(await user.run('wait', 'fails/1', '--since', '1h')).toMatchObject({ code: 2 });
   });
 
   test('4 for a timeout, 130 for Ctrl-C, and the turn goes on until it is stopped', async () => {
@@ -134,6 +146,8 @@ describe('exit codes', () => {
       stdout: 'slow/2\n',
       stderr: expect.stringMatching(/queued[^]*slow\/1[^]*--new --worktree/),
     });
+    const advice = await until(async () => (await turnkeep.turn('slow/2').show()).next);
+    expect(advice).toMatch(/--new --worktree.*--new --read-only/);
     expect(await user.json('stop', '--all')).toMatchObject([{ state: 'stopped' }, { state: 'stopped' }]);
     expect(await user.run('wait', 'slow/1')).toMatchObject({ code: 1 });
   });
@@ -152,6 +166,7 @@ describe('exit codes', () => {
       code: 3,
       stderr: expect.stringMatching(/(?=[^]*echo made)[^]*turnkeep approve held\/1/),
     });
+    expect((await user.run('ask', 'Fourth', ...as('held/4'))).stderr).toMatch(/^Turn held\/4\nheld\/4 queued/);
     expect(await user.run('wait', '--all')).toMatchObject({ code: 3 });
     expect(await user.run('ls', '--limit', '1')).toMatchObject({
       stdout: expect.stringMatching(/^TURN.*\nheld\/1 +held: approval .* Write\n$/),
@@ -174,6 +189,7 @@ test('when stop returns, the command is dead', async () => {
   await until(() => runsEndlessIn(workspace));
   expect(await turnkeep.turn('stopped/1').stop()).toMatchObject({ state: 'stopped' });
   expect(runsEndlessIn(workspace)).toBe(false);
+  expect((await user.run('show', 'stopped/1')).stdout.split(ENDLESS)).toHaveLength(2);
   expect(await user.run('stop', 'stopped/1')).toMatchObject({ code: 0, stderr: 'stopped/1 is stopped.\n' });
 });
 

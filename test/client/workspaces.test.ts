@@ -122,7 +122,10 @@ test("show names no branch for a folder of the user's that is only named like a 
 test('a conversation keeps its workspace, wherever it is asked from', async () => {
   const workspace = user.folder('a folder [with] "signs"');
   await user.run('ask', 'echo here > mark', '-c', 'bound', '--cd', workspace);
-  expect((await user.json('ask', 'cat mark', '-c', 'bound')).answer).toMatch(/\nhere\n?$/);
+  expect(await user.run('ask', 'cat mark', '-c', 'bound')).toMatchObject({
+    stdout: expect.stringMatching(/\nhere\n$/),
+    stderr: expect.stringContaining(`bound works in ${workspace}`),
+  });
   for (const move of [['--cd', user.cwd], ['--worktree']]) {
     expect(await user.run('ask', 'true', '-c', 'bound', ...move)).toMatchObject({
       code: 2,

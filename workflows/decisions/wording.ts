@@ -6,6 +6,7 @@ import type { Standing } from '../../contract/turn';
 type Words = [detail: string | null, next: string | null];
 
 const STATE_OF = { queue: 'queued', wait: 'waiting', hold: 'held' } as const;
+const SIDE_BY_SIDE = 'Wait. To work side by side, send with --new --worktree, or with --new --read-only.';
 
 function iso(time: number | null | undefined): string | null {
   return time == null ? null : new Date(time).toISOString();
@@ -20,9 +21,9 @@ function pauseWords(pause: Pause, { turn, live }: Facts): Words {
   }
   switch (pause.reason) {
     case 'conversation':
-      return ['An earlier turn of this conversation comes first.', 'Wait, or send with --new to work side by side.'];
+      return ['An earlier turn of this conversation comes first.', SIDE_BY_SIDE];
     case 'workspace':
-      return ['Another turn is writing in this workspace.', 'Wait, or send with --new --worktree or --read-only.'];
+      return ['Another turn is writing in this workspace.', SIDE_BY_SIDE];
     case 'capacity':
       return ['The host is running as many turns as it may.', 'Wait, or raise maxRunningTurns in turnkeep.yaml.'];
     case 'quota':
@@ -51,7 +52,7 @@ function pauseWords(pause: Pause, { turn, live }: Facts): Words {
     case 'unknown_effect':
       return [
         'A run was cut short, and a tool call may have been left half done. Nothing has been repeated.',
-        `Read the findings and check the workspace. Then ${resumeOrStop}.`,
+        `Check the workspace against the commands in \`turnkeep show ${turn}\`. Then ${resumeOrStop}.`,
       ];
     case 'unsettled_effect':
       return [

@@ -5,7 +5,7 @@ import type { TurnView } from '../../../contract/turn';
 import { homeAt } from '../../../contract/home';
 import { findHost } from '../../local-host';
 import type { ListOptions } from '../../turnkeep';
-import { durationMs } from '../duration';
+import { sinceOf } from '../duration';
 import { EXIT } from '../exit-codes';
 import { reading, warnOfConfig } from '../host-access';
 import { fit, turnTable } from '../table';
@@ -30,7 +30,7 @@ interface Options {
 }
 
 export async function run({ state, conversation, agent, since, limit, watch, json = false }: Options): Promise<number> {
-  const filter = { states: state && statesOf(state), conversation, agent, since: timeOf(since), limit };
+  const filter = { states: state && statesOf(state), conversation, agent, since: sinceOf(since), limit };
   if (watch) return keepListing(filter, json);
   return reading(async ({ turnkeep, status, isHostUp }) => {
     const found = await turnkeep.list({ ...filter, limit: limit + 1 });
@@ -86,17 +86,4 @@ function statesOf(options: string[]): State[] {
       if (states.length > 0) return states;
       throw new Refusal('invalid', `"${word}" is not a state. Choose from ${STATES.join(', ')} and open.`);
     });
-}
-
-function timeOf(option: string | undefined): Date | undefined {
-  if (option === undefined) return undefined;
-  const agoMs = durationMs(option);
-  // A date alone would be read as UTC.
-  const written = /^\d{4}-\d\d-\d\d/.test(option) ? option.replace(/^.{10}$/, '$&T00:00') : NaN;
-  const time = new Date(agoMs === null ? written : Math.max(0, Date.now() - agoMs));
-  if (!Number.isNaN(time.getTime())) return time;
-  throw new Refusal(
-    'invalid',
-    `--since takes a duration such as 12h, or a time such as 2026-01-31T22:00, not "${option}".`,
-  );
 }

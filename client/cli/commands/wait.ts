@@ -2,7 +2,7 @@ import { splitTurnName } from '../../../contract/names';
 import { Refusal } from '../../../contract/refusal';
 import { isFinal } from '../../../contract/states';
 import { AnswerPrinter } from '../answer-printer';
-import { timeoutMsOf } from '../duration';
+import { sinceOf, timeoutMsOf } from '../duration';
 import { exitCodeOf, needsPerson } from '../exit-codes';
 import { follow } from '../follow';
 import { connect, reading } from '../host-access';
@@ -11,14 +11,17 @@ import { printJson, tell } from '../terminal';
 
 interface Options {
   all?: boolean;
+  since?: string;
   timeout?: string;
   json?: boolean;
 }
 
-export async function run(turn: string | undefined, { all = false, timeout, json = false }: Options): Promise<number> {
+export async function run(turn: string | undefined, options: Options): Promise<number> {
+  const { all = false, since, timeout, json = false } = options;
   if (all === (turn !== undefined)) throw new Refusal('invalid', 'Name one turn to wait for, or give --all.');
+  if (!all && since !== undefined) throw new Refusal('invalid', '--since goes with --all.');
   const timeoutMs = timeoutMsOf(timeout);
-  if (turn === undefined) return (await import('../wait-for-all.js')).waitForAll(timeoutMs, json);
+  if (turn === undefined) return (await import('../wait-for-all.js')).waitForAll(timeoutMs, json, sinceOf(since));
   splitTurnName(turn);
   const view = await reading(({ turnkeep }) => turnkeep.turn(turn).show());
   if (!isFinal(view.state)) {
