@@ -211,6 +211,27 @@ describe('a code-mode script', () => {
   test('shows a background command that it never printed', async () => {
     const { tail } = await (await newThread(CODE_MODE)).complete([unprinted(UNTIL_RELEASED, { yield_time_ms: 250 })]);
     expect(tail).toMatchObject({ ...CLEAN, openSessions: [expect.stringMatching(/^\d+$/)] });
+    expect(tail.unendedCalls).toMatchObject([{ text: UNTIL_RELEASED }]);
+  });
+
+  test('that polls a command is not named beside that command', async () => {
+    const poll = ({ toolOutputs }) => {
+      const session = /session_id\W+(\d+)/.exec(toolOutputs.join('\n'))[1];
+      return runScript(`text(await tools.write_stdin({ session_id: ${session}, chars: "x", yield_time_ms: 250 }))`);
+    };
+    const args = JSON.stringify({ cmd: UNTIL_RELEASED, login: false, tty: true, yield_time_ms: 250 });
+    const begin = runScript(`text(await tools.exec_command(${args}))`);
+    const { tail } = await (await newThread(CODE_MODE)).complete([begin, poll, poll]);
+    expect(tail).toMatchObject({ endedCalls: 0, unendedCalls: [{ text: UNTIL_RELEASED }] });
+  });
+
+  test('that outlives its command is named by its source, since the command has ended', async () => {
+    const thread = await newThread(CODE_MODE);
+    const source = 'await tools.exec_command({ cmd: "true" }); await new Promise((r) => setTimeout(r, 1e6))';
+    const turn = await thread.begin([runScript(source), hang()]);
+    await until(() => readFileSync(thread.path, 'utf8').includes('"exit_code":0'));
+    await crash();
+    expect((await turn.read()).unendedCalls).toMatchObject([{ text: source }]);
   });
 
   test('shows an itemless command that it never printed', async () => {

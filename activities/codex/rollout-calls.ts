@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { parseOrNull } from './parse-or-null';
 import type { CallOutput } from './rollout-outputs';
-import { ScriptGroup, scriptText, type ItemlessCommand } from './rollout-scripts';
+import { ScriptGroup, toolsIn, type ItemlessCommand } from './rollout-scripts';
 
 export interface CallFacts {
   callIds: string[];
   /** Calls that have an output, were not cut short, and left no session or script of theirs open. */
   endedCalls: number;
-  /** What the other calls were to do, in words for a person. */
+  /** The calls that began something with no recorded end, in words for a person. No decision rests on them. */
   unendedCalls: { id: string; text: string }[];
   /** Calls with no output at all. */
   pendingCalls: number;
@@ -39,7 +39,8 @@ export class CallLedger {
   private readonly awaitingOutput = new Map<string, Call>();
   private readonly itemIds = new Set<string>();
   private readonly yielded = new Map<string, Call>();
-  private readonly open = new Set<string>();
+  /** Each open session, and the call that started it. */
+  private readonly open = new Map<string, Call | undefined>();
   private readonly inherited = new Set<string>();
   /** A session's end can be written just before a stale word that it runs. Later, its id may be given out again. */
   private readonly endedSinceLastCall = new Set<string>();
@@ -65,7 +66,7 @@ export class CallLedger {
     const awaitedCell = call.name === 'wait' ? parseOrNull(WaitArguments, call.input)?.cell_id : undefined;
     if (output.cell !== null && !this.yielded.has(output.cell)) this.yielded.set(output.cell, call);
     if (awaitedCell !== undefined && output.scriptEnded) this.yielded.delete(awaitedCell);
-    for (const { session } of [output, ...output.printed]) if (session !== null) this.openSession(session);
+    for (const { session } of [output, ...output.printed]) if (session !== null) this.openSession(session, call);
     this.group?.printedExitCodes.push(...output.printed.flatMap(({ exitCode }) => exitCode ?? []));
   }
 
@@ -101,15 +102,15 @@ export class CallLedger {
     const pending = this.calls.filter((call) => !call.output);
     const cutShort = [...pending, ...aborted, ...this.yielded.values()];
     const unended = new Set(cutShort.map((call) => call.group));
-    const notOver = new Set([...cutShort, ...running]);
+    const began = new Set([...cutShort.filter((call) => !onlyAttends(call)), ...this.open.values()]);
     const groups = [...new Set(this.calls.flatMap((call) => call.group ?? []))];
     return {
       callIds: this.calls.map((call) => call.id),
-      endedCalls: this.calls.length - notOver.size,
-      unendedCalls: this.calls.filter((call) => notOver.has(call)).flatMap(described),
+      endedCalls: this.calls.length - new Set([...cutShort, ...running]).size,
+      unendedCalls: this.calls.filter((call) => began.has(call)).map((call) => ({ id: call.id, text: textOf(call) })),
       pendingCalls: pending.length,
       abortedCalls: aborted.length,
-      openSessions: [...this.open],
+      openSessions: [...this.open.keys()],
       yieldedScripts: this.yielded.size,
       itemlessCommands: [
         ...itemless.flatMap(directCommand),
@@ -122,9 +123,9 @@ export class CallLedger {
     };
   }
 
-  private openSession(processId: string): void {
+  private openSession(processId: string, printedBy?: Call): void {
     if (this.endedSinceLastCall.has(processId) || this.open.has(processId)) return;
-    this.open.add(processId);
+    this.open.set(processId, printedBy && runsCommands(printedBy) ? printedBy : this.calls.findLast(runsCommands));
     this.group?.commands.set(processId, null);
   }
 }
@@ -134,10 +135,17 @@ function directCommand({ name, input, output }: Call): ItemlessCommand[] {
   return [{ command: parseOrNull(CommandArguments, input)?.cmd ?? null, exitCode: output.exitCode }];
 }
 
-function described({ id, name, input }: Call): CallFacts['unendedCalls'] {
-  // These only attend to what an earlier call started.
-  if (name === 'wait' || name === 'write_stdin') return [];
-  if (name === 'exec') return [{ id, text: scriptText(input) }];
-  const command = name === 'exec_command' ? parseOrNull(CommandArguments, input)?.cmd : undefined;
-  return [{ id, text: command ?? `${name} ${input}` }];
+function runsCommands({ name, input }: Call): boolean {
+  return name === 'exec' ? toolsIn(input).includes('exec_command') : name === 'exec_command';
+}
+
+/** It waits for, or types into, what an earlier call started. */
+function onlyAttends({ name, input }: Call): boolean {
+  const tools = name === 'exec' ? toolsIn(input) : [name];
+  return tools.length > 0 && tools.every((tool) => tool === 'wait' || tool === 'write_stdin');
+}
+
+function textOf({ name, input, group }: Call): string {
+  if (group) return group.textOf(input);
+  return (name === 'exec_command' ? parseOrNull(CommandArguments, input)?.cmd : undefined) ?? `${name} ${input}`;
 }

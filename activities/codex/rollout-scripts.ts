@@ -37,6 +37,12 @@ export class ScriptGroup {
     return ended ? Math.max(0, this.callsTo('apply_patch') - this.patches) : 0;
   }
 
+  /** A script goes by its command, if that is its only call of a tool and cannot be one that has ended. */
+  textOf(source: string): string {
+    const isItsCommand = toolsIn(source).length === 1 && [...this.commands.values()].every((code) => code === null);
+    return (isItsCommand ? literalCommand(source) : null) ?? source;
+  }
+
   private callsTo(tool: string): number {
     return this.sources.join('\n').split(`tools.${tool}(`).length - 1;
   }
@@ -47,7 +53,6 @@ function literalCommand(source: string): string | null {
   return parseOrNull(z.string(), literal?.[1] ?? '');
 }
 
-/** A script as a person would name it: by its command, if that is its only call of a tool. */
-export function scriptText(source: string): string {
-  return (source.split('tools.').length === 2 ? literalCommand(source) : null) ?? source;
+export function toolsIn(source: string): string[] {
+  return source.match(/(?<=tools\.)\w+(?=\()/g) ?? [];
 }

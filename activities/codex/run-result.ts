@@ -77,9 +77,7 @@ export async function resultOf(
 /** A command that was cut short leaves no item, and is the one that a person most needs to know of. */
 function commandsOf(items: Item[], tail: RolloutTail | null): RunResult['commands'] {
   const shown = items.filter(({ type }) => type === 'commandExecution');
-  const isShown = ({ id, text }: RolloutTail['unendedCalls'][number]): boolean =>
-    shown.some((item) => item.id === id || (item.exitCode == null && item.command?.includes(text)));
-  const cutShort = tail?.unendedCalls.filter((call) => !isShown(call)) ?? [];
+  const cutShort = tail?.unendedCalls.filter(({ id }) => !shown.some((item) => item.id === id)) ?? [];
   return [
     ...shown.map(({ command = '', exitCode = null }) => ({ command, exitCode })),
     ...cutShort.map(({ text }) => ({ command: text, exitCode: null })),

@@ -52,7 +52,7 @@ function pauseWords(pause: Pause, { turn, live }: Facts): Words {
     case 'unknown_effect':
       return [
         'A run was cut short, and a tool call may have been left half done. Nothing has been repeated.',
-        `Check the workspace against the commands in \`turnkeep show ${turn}\`. Then ${resumeOrStop}.`,
+        `Read the findings and commands in \`turnkeep show ${turn}\`, and check the workspace. Then ${resumeOrStop}.`,
       ];
     case 'unsettled_effect':
       return [
