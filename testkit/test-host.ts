@@ -66,12 +66,17 @@ export class TestHost {
 
   /** A client that follows this host through its restarts, and never starts one itself. */
   get turnkeep(): Turnkeep {
-    if (this.client !== null) return this.client;
-    const file = readHostFile(homeAt(this.home));
-    if (file === null) throw new Error('The host has not been started.');
+    this.connect();
+    if (this.client === null) throw new Error('The host has not been started.');
+    return this.client;
+  }
+
+  private connect(): void {
+    const file = this.client === null ? readHostFile(homeAt(this.home)) : null;
+    if (file === null) return;
     const link = new Link(file, homeAt(this.home), () => undefined);
     link.revives = false;
-    return (this.client = new Turnkeep(link));
+    this.client = new Turnkeep(link);
   }
 
   /** Replaces `turnkeep.yaml`. */
@@ -93,6 +98,7 @@ export class TestHost {
     const outcome = await outcomeOf(this.child, (line) => console.error(line));
     if (outcome.type !== 'ready')
       throw new Error(`The host did not start (${outcome.type}). See ${homeAt(this.home).logs}.`);
+    this.connect();
   }
 
   /** Resolves when the host that `up` started has ended. */

@@ -31,6 +31,10 @@ export function downMark(home: Home): string {
 
 /** Only for the holder of the home's lock. */
 export async function takeDown(home: Home): Promise<void> {
-  await endLeftovers(home);
-  replaceFile(downMark(home), '');
+  // A client counts the home as down once the host's file is gone, so the mark comes before that.
+  try {
+    replaceFile(downMark(home), '');
+  } finally {
+    await endLeftovers(home);
+  }
 }

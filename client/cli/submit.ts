@@ -60,7 +60,10 @@ async function readRequest(argument: string | undefined, options: RequestOptions
   const schema = await readJsonFile('schema', options.schema);
   const text = await readText(argument ?? (process.stdin.isTTY ? '' : '-'));
   if (argument !== undefined && argument !== '-' && fstatSync(STDIN).isFIFO()) {
-    tell('The piped input is not sent, since a text was given. To send it, put the text in the pipe too.', 'yellow');
+    tell(
+      'The piped input is not sent, since a text was given. If it is meant for Codex, pipe the text with it.',
+      'yellow',
+    );
   }
   const conversation = options.conversation ?? conversationFor(cwd, options);
   return prepare(conversation, text, { id, agent, images, metadata, schema, readOnly, workspace, cwd, worktree });

@@ -1,4 +1,4 @@
-import { OPEN_STATES } from '../../contract/states';
+import { OPEN_STATES, isFinal } from '../../contract/states';
 import type { TurnView } from '../../contract/turn';
 import { Turnkeep } from '../turnkeep';
 import { EXIT, exitCodeOf, needsPerson } from './exit-codes';
@@ -10,30 +10,34 @@ import { STYLE_OF, counted, stateOf } from './wording';
 
 const EVERY = 1_000_000;
 
-/** Waits until no turn can go on by itself, counting all that were sent or handed on `since`. The highest exit code wins. */
-export async function waitForAll(
-  timeoutMs: number | undefined,
-  json: boolean,
-  since: Date = new Date(),
-): Promise<number> {
-  onInterrupt(
-    'Detached. The turns go on.\n  Return to them: turnkeep wait --all\n  Stop them:      turnkeep stop --all',
-  );
+/** Waits until no turn can go on by itself, counting those sent meanwhile or since `from`. The highest exit code wins. */
+export async function waitForAll(timeoutMs: number | undefined, json: boolean, from?: Date): Promise<number> {
+  const since = from ?? new Date();
+  const again = `turnkeep wait --all${from ? ` --since ${from.toISOString()}` : ''}`;
+  onInterrupt(`Detached. The turns go on.\n  Return to them: ${again}\n  Stop them:      turnkeep stop --all`);
   const signal = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
-  const open = await reading(({ turnkeep }) => turnkeep.list({ states: OPEN_STATES, limit: EVERY }));
+  const known = await reading(({ turnkeep }) => openOrSentSince(turnkeep, since));
+  const open = known.filter(({ state }) => !isFinal(state));
   if (open.length > 0) {
     tell(`Waiting for ${counted(open.length, 'turn')}.`, 'dim');
     await untilAllRest(signal).catch((error: unknown) => {
       if (!signal?.aborted) throw error;
     });
   }
-  const views = await reading(({ turnkeep }) => lookAgain(turnkeep, open, since));
+  const views = open.length === 0 ? known : await reading(({ turnkeep }) => lookAgain(turnkeep, open, since));
+  views.sort((a, b) => exitCodeOf(b) - exitCodeOf(a) || a.createdAt.localeCompare(b.createdAt));
   if (json) printJson(views);
   else if (views.length > 0) print(...turnTable(views));
   else tell('No turn is open. To see those that have ended: turnkeep ls');
   const code = views.reduce<number>((highest, view) => Math.max(highest, exitCodeOf(view)), EXIT.ok);
-  if (code === EXIT.notKnownYet) tell('Some turns have not ended yet, and go on. Return to them: turnkeep wait --all');
+  if (code === EXIT.notKnownYet) tell(`Some turns have not ended yet, and go on. Return to them: ${again}`);
   return code;
+}
+
+async function openOrSentSince(turnkeep: Turnkeep, since: Date): Promise<TurnView[]> {
+  const open = await turnkeep.list({ states: OPEN_STATES, limit: EVERY });
+  const sent = await turnkeep.list({ since, limit: EVERY });
+  return [...new Map([...sent, ...open].map((view) => [view.turn, view])).values()];
 }
 
 async function untilAllRest(signal: AbortSignal | undefined): Promise<void> {
@@ -54,5 +58,5 @@ async function lookAgain(turnkeep: Turnkeep, open: TurnView[], since: Date): Pro
   const views = new Map<string, TurnView>();
   for (const { turn } of open) views.set(turn, await turnkeep.turn(turn).show());
   for (const view of await turnkeep.list({ since, limit: EVERY })) views.set(view.turn, view);
-  return [...views.values()].sort((a, b) => exitCodeOf(b) - exitCodeOf(a) || a.createdAt.localeCompare(b.createdAt));
+  return [...views.values()];
 }

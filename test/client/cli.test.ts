@@ -134,8 +134,9 @@ describe('exit codes', () => {
 
     const waited = await user.run('wait', 'slow/1', '--timeout', '0.1s', '--json');
     expect([waited.code, JSON.parse(waited.stdout).state]).toEqual([4, 'running']);
-    expect(await user.run('wait', '--all', '--timeout', '0.1s')).toMatchObject({
+    expect(await user.run('wait', '--all', '--since', '2020-01-31T22:00Z', '--timeout', '0.1s')).toMatchObject({
       code: 4,
+      stderr: expect.stringContaining('Return to them: turnkeep wait --all --since 2020-01-31T22:00:00.000Z'),
       stdout: expect.stringMatching(/slow\/1 +running/),
     });
     await expect(turnkeep.turn('slow/1').result({ timeoutMs: 1 })).rejects.toMatchObject({ name: 'TimeoutError' });
