@@ -130,22 +130,31 @@ export class CallLedger {
   }
 }
 
-function directCommand({ name, input, output }: Call): ItemlessCommand[] {
-  if (name !== 'exec_command' || !output || (output.exitCode === null && !output.commandFailed)) return [];
-  return [{ command: parseOrNull(CommandArguments, input)?.cmd ?? null, exitCode: output.exitCode }];
+/** The tools that a call uses: those in its script, or else its own. */
+function toolsOf({ name, input }: Call): string[] {
+  return name === 'exec' ? toolsIn(input) : [name];
 }
 
-function runsCommands({ name, input }: Call): boolean {
-  return name === 'exec' ? toolsIn(input).includes('exec_command') : name === 'exec_command';
+function commandOf({ name, input }: Call): string | null {
+  return name === 'exec_command' ? (parseOrNull(CommandArguments, input)?.cmd ?? null) : null;
+}
+
+function directCommand(call: Call): ItemlessCommand[] {
+  const { name, output } = call;
+  if (name !== 'exec_command' || !output || (output.exitCode === null && !output.commandFailed)) return [];
+  return [{ command: commandOf(call), exitCode: output.exitCode }];
+}
+
+function runsCommands(call: Call): boolean {
+  return toolsOf(call).includes('exec_command');
 }
 
 /** It waits for, or types into, what an earlier call started. */
-function onlyAttends({ name, input }: Call): boolean {
-  const tools = name === 'exec' ? toolsIn(input) : [name];
+function onlyAttends(call: Call): boolean {
+  const tools = toolsOf(call);
   return tools.length > 0 && tools.every((tool) => tool === 'wait' || tool === 'write_stdin');
 }
 
-function textOf({ name, input, group }: Call): string {
-  if (group) return group.textOf(input);
-  return (name === 'exec_command' ? parseOrNull(CommandArguments, input)?.cmd : undefined) ?? `${name} ${input}`;
+function textOf(call: Call): string {
+  return call.group?.textOf(call.input) ?? commandOf(call) ?? `${call.name} ${call.input}`;
 }

@@ -44,7 +44,7 @@ export class ScriptGroup {
   }
 
   private callsTo(tool: string): number {
-    return this.sources.join('\n').split(`tools.${tool}(`).length - 1;
+    return this.sources.flatMap(toolsIn).filter((name) => name === tool).length;
   }
 }
 
