@@ -37,7 +37,7 @@ export async function waitForAll(timeoutMs: number | undefined, json: boolean, f
 async function openOrSentSince(turnkeep: Turnkeep, since: Date): Promise<TurnView[]> {
   const open = await turnkeep.list({ states: OPEN_STATES, limit: EVERY });
   const sent = await turnkeep.list({ since, limit: EVERY });
-  return [...new Map([...sent, ...open].map((view) => [view.turn, view])).values()];
+  return lastOfEach([...sent, ...open]);
 }
 
 async function untilAllRest(signal: AbortSignal | undefined): Promise<void> {
@@ -55,8 +55,11 @@ async function untilAllRest(signal: AbortSignal | undefined): Promise<void> {
 }
 
 async function lookAgain(turnkeep: Turnkeep, open: TurnView[], since: Date): Promise<TurnView[]> {
-  const views = new Map<string, TurnView>();
-  for (const { turn } of open) views.set(turn, await turnkeep.turn(turn).show());
-  for (const view of await turnkeep.list({ since, limit: EVERY })) views.set(view.turn, view);
-  return [...views.values()];
+  const views: TurnView[] = [];
+  for (const { turn } of open) views.push(await turnkeep.turn(turn).show());
+  return lastOfEach([...views, ...(await turnkeep.list({ since, limit: EVERY }))]);
+}
+
+function lastOfEach(views: TurnView[]): TurnView[] {
+  return [...new Map(views.map((view) => [view.turn, view])).values()];
 }
