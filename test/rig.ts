@@ -7,14 +7,23 @@ import type { SendOptions } from '../client/request';
 import type { Turn } from '../client/turn';
 import { homeAt } from '../contract/home';
 import type { State } from '../contract/states';
-import { type ModelRequest, type Move, type Part, say, type Script, TestHost, type TestHostOptions } from '../testkit';
+import {
+  type ModelRequest,
+  type Move,
+  type Part,
+  say,
+  type Script,
+  type TestHost,
+  type TestHostOptions,
+} from '../testkit';
 import { arm, enableFaults } from './faults';
+import { prepareHost } from './host';
 import { until } from './until';
 import { saveHistories } from './upgrade/histories';
 
 export const QUICK = { retry: '50ms', recheck: '100ms' };
-/** An agent for each kind of model. */
-export const MODELS = { default: {}, 'code-mode': { model: 'gpt-6.2-sol' } };
+/** An agent for each kind of model. Codex's default one calls its tools from scripts. */
+export const MODELS = { default: {}, 'direct-tools': { model: 'gpt-5.5' } };
 
 /** One real host that several tests share, each in a conversation and a workspace of its own. */
 export class Rig {
@@ -24,7 +33,7 @@ export class Rig {
 
   static async start({ config, ...options }: Omit<TestHostOptions, 'script'> = {}, before?: (rig: Rig) => unknown) {
     const rig = new Rig();
-    rig.host = await TestHost.prepare({
+    rig.host = await prepareHost({
       ...options,
       config: { timings: QUICK, ...config },
       script: (request) => rig.stories.find((story) => story.owns(request))?.respond(request) ?? say('No story'),

@@ -10,23 +10,42 @@ import type { ScriptedModel } from './scripted-model';
 const { parse, stringify } = createRequire(__filename)('smol-toml') as typeof Toml;
 
 export interface CodexHomeOptions {
-  /** `none` is a provider that needs no login. The default is a dummy ChatGPT login. */
+  /**
+   * `stock` is what users have: Codex's built-in provider over TLS and WebSocket, with its default model, features
+   * and retries, and no `config.toml`. The default, `custom`, is a provider on plain HTTP with retries, plugins, apps
+   * and shell snapshots off, which fails at once and skips code that every ChatGPT user runs.
+   */
+  provider?: 'stock' | 'custom';
+  /** `none` is a custom provider that needs no login. The default is a dummy ChatGPT login. */
   login?: 'chatgpt' | 'api-key' | 'none' | 'required-but-missing';
   /** The ChatGPT account's id; by default `acct-1`. */
   account?: string;
-  /** By default `gpt-5.5`, which calls tools directly. The other bundled models use code mode. */
+  /** A custom provider's default is `gpt-5.5`, which calls tools directly. The other bundled models use code mode. */
   model?: string;
   /** Merged over the generated config.toml, table by table. */
   extraToml?: string;
 }
 
+type Backend = Pick<ScriptedModel, 'url'> & Partial<Pick<ScriptedModel, 'authority'>>;
+
 /** Fills `dir` so that a Codex run with the returned environment variables talks to the scripted model alone. */
-export function writeCodexHome(
-  dir: string,
-  { url }: Pick<ScriptedModel, 'url'>,
-  { login = 'chatgpt', account, model = 'gpt-5.5', extraToml = '' }: CodexHomeOptions = {},
-): Record<string, string> {
-  const config = {
+export function writeCodexHome(dir: string, backend: Backend, options: CodexHomeOptions = {}): Record<string, string> {
+  const { provider, login = 'chatgpt', account, model, extraToml = '' } = options;
+  const stock = provider === 'stock';
+  const config = merge(stock ? { ...(model && { model }) } : customConfig(backend, options), parse(extraToml));
+  mkdirSync(dir, { recursive: true });
+  if (Object.keys(config).length > 0) writeFileSync(join(dir, 'config.toml'), stringify(config));
+  else rmSync(join(dir, 'config.toml'), { force: true });
+  if (login === 'chatgpt') logIn(dir, { account });
+  else if (login === 'api-key') writeAuth(dir, { auth_mode: 'apikey', OPENAI_API_KEY: 'dummy-key' });
+  else rmSync(join(dir, 'auth.json'), { force: true });
+  // The address for renewing a token has no config key.
+  if (!stock) return { CODEX_HOME: dir, CODEX_REFRESH_TOKEN_URL_OVERRIDE: `${backend.url}/oauth/token` };
+  return { CODEX_HOME: dir, ...throughProxy(dir, backend) };
+}
+
+function customConfig({ url }: Backend, { login, model = 'gpt-5.5' }: CodexHomeOptions): Toml.TomlTable {
+  return {
     model,
     model_provider: 'scripted',
     chatgpt_base_url: `${url}/backend-api`,
@@ -45,13 +64,16 @@ export function writeCodexHome(
       },
     },
   };
-  mkdirSync(dir, { recursive: true });
-  writeFileSync(join(dir, 'config.toml'), stringify(merge(config, parse(extraToml))));
-  if (login === 'chatgpt') logIn(dir, { account });
-  else if (login === 'api-key') writeAuth(dir, { auth_mode: 'apikey', OPENAI_API_KEY: 'dummy-key' });
-  else rmSync(join(dir, 'auth.json'), { force: true });
-  // The address for renewing a token has no config key.
-  return { CODEX_HOME: dir, CODEX_REFRESH_TOKEN_URL_OVERRIDE: `${url}/oauth/token` };
+}
+
+/** Programs differ in which spelling they read, so each is set. */
+function throughProxy(dir: string, { url, authority }: Backend): Record<string, string> {
+  if (authority === undefined) throw new Error('The stock provider needs a ScriptedModel, with its authority.');
+  const certificate = join(dir, 'scripted-model.pem');
+  writeFileSync(certificate, authority);
+  const proxies = { HTTPS_PROXY: url, HTTP_PROXY: url, ALL_PROXY: url, NO_PROXY: '127.0.0.1,localhost' };
+  const lowerCase = Object.entries(proxies).map(([name, value]) => [name.toLowerCase(), value] as const);
+  return { CODEX_CA_CERTIFICATE: certificate, ...proxies, ...Object.fromEntries(lowerCase) };
 }
 
 /** Replaces the login with a dummy ChatGPT one, as `codex login` would, and returns its new access token. */

@@ -13,6 +13,20 @@ export interface Quota {
   accountId?: string;
   primary?: QuotaWindow;
   secondary?: QuotaWindow;
+  /** Whether there are bought credits, which `allowed` does not cover. */
+  credits?: boolean;
+  /** Whether the workspace has reached its spend cap. */
+  spendCapReached?: boolean;
+  /** Such as `workspace_owner_credits_depleted`. */
+  reachedType?: string;
+  /** The models that have a limit of their own. */
+  buckets?: QuotaBucket[];
+}
+
+export interface QuotaBucket extends Pick<Quota, 'allowed' | 'primary' | 'secondary'> {
+  /** What a refusal names it by, such as `codex_spark`. */
+  id: string;
+  name: string;
 }
 
 export const USER_ID = 'user-1';
@@ -23,12 +37,27 @@ export function usageReply(quota: Quota, callerAccountId: string | null): unknow
     account_id: quota.accountId ?? callerAccountId,
     // Codex reports "unknown" for a reading that names no user.
     user_id: quota.allowed === null ? undefined : USER_ID,
-    rate_limit: {
-      allowed: quota.allowed === true,
-      limit_reached: quota.allowed === false,
-      primary_window: quota.primary && windowReply(quota.primary, 5 * 60),
-      secondary_window: quota.secondary && windowReply(quota.secondary, 7 * 24 * 60),
-    },
+    rate_limit: limitReply(quota),
+    credits:
+      quota.credits === undefined
+        ? undefined
+        : { has_credits: quota.credits, unlimited: false, balance: quota.credits ? '25' : '0' },
+    spend_control: quota.spendCapReached === undefined ? undefined : { reached: quota.spendCapReached },
+    rate_limit_reached_type: quota.reachedType && { type: quota.reachedType },
+    additional_rate_limits: quota.buckets?.map((bucket) => ({
+      limit_name: bucket.name,
+      metered_feature: bucket.id,
+      rate_limit: limitReply(bucket),
+    })),
+  };
+}
+
+function limitReply({ allowed, primary, secondary }: Quota): unknown {
+  return {
+    allowed: allowed === true,
+    limit_reached: allowed === false,
+    primary_window: primary && windowReply(primary, 5 * 60),
+    secondary_window: secondary && windowReply(secondary, 7 * 24 * 60),
   };
 }
 

@@ -8,7 +8,7 @@ export interface ModelRequest {
   turnId: string;
   model: string;
   body: Record<string, unknown>;
-  /** The body as it was sent, for checks that parsing would blur, such as how a number is written. */
+  /** The body as it was sent, with the earlier items that a WebSocket leaves out. For checks that parsing would blur, such as how a number is written. */
   rawBody: string;
   /** Each user text in the thread, exact and in order, without the context that Codex adds. */
   texts: string[];
@@ -24,6 +24,8 @@ export interface ModelRequest {
   /** The names of the tools offered. In code mode, also those that a script can call. */
   tools: string[];
   codeMode: boolean;
+  /** Codex asks for a summary of the thread, which it keeps in place of the rest. */
+  compaction: boolean;
   authorization: string | null;
   accountId: string | null;
 }
@@ -44,7 +46,12 @@ const Item = z.object({
   output: z.union([z.string(), z.array(Part)]).optional(),
   tools: z.array(Tool).optional(),
 });
-const Body = z.object({ model: z.string(), input: z.array(Item), tools: z.array(Tool).optional() });
+const Body = z.object({
+  model: z.string(),
+  input: z.array(Item),
+  tools: z.array(Tool).optional(),
+  client_metadata: z.object({ 'x-codex-turn-metadata': z.string().optional() }).nullish(),
+});
 const TurnMetadata = z.object({ turn_id: z.string().default('') });
 
 /** Codex sends its own context in the user's role, and on the wire only its wording tells it apart. */
@@ -56,14 +63,16 @@ const CONTEXT = [
 
 export function parseModelRequest(headers: IncomingHttpHeaders, rawBody: string): ModelRequest {
   const body = z.record(z.string(), z.unknown()).parse(JSON.parse(rawBody));
-  const { model, input, tools = [] } = Body.parse(body);
+  const { model, input, tools = [], client_metadata: metadata } = Body.parse(body);
+  // A WebSocket's headers are those of its first turn.
+  const turn = metadata?.['x-codex-turn-metadata'] ?? header(headers, 'x-codex-turn-metadata') ?? '{}';
   const parts = input.flatMap(userParts);
   const texts = textsOf(parts);
   const lastMessage = input.findLastIndex((item) => userParts(item).length > 0);
   const names = [...tools, ...input.flatMap((item) => item.tools ?? [])].flatMap(toolNames);
   return {
     threadId: header(headers, 'thread-id') ?? '',
-    turnId: TurnMetadata.parse(JSON.parse(header(headers, 'x-codex-turn-metadata') ?? '{}')).turn_id,
+    turnId: TurnMetadata.parse(JSON.parse(turn)).turn_id,
     model,
     body,
     rawBody,
@@ -75,6 +84,7 @@ export function parseModelRequest(headers: IncomingHttpHeaders, rawBody: string)
     step: input.slice(lastMessage + 1).flatMap(outputsOf).length,
     tools: names,
     codeMode: names.includes('exec'),
+    compaction: input.at(-1)?.type === 'compaction_trigger',
     authorization: header(headers, 'authorization'),
     accountId: header(headers, 'chatgpt-account-id'),
   };

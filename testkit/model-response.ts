@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { ServerResponse } from 'node:http';
+import type { Channel } from './model-channels';
 import type { Move } from './moves';
 
 type Item = Record<string, unknown>;
@@ -12,54 +12,62 @@ const USAGE = {
   total_tokens: 110,
 };
 
-/** Plays the moves as one response of the Responses API. */
-export async function respond(response: ServerResponse, moves: Move[], codeMode: boolean): Promise<void> {
+/** Plays the moves as one response of the Responses API. Null unless that response completes. */
+export async function respond(
+  channel: Channel,
+  moves: Move[],
+  codeMode: boolean,
+): Promise<{ id: string; output: Item[] } | null> {
   const [first] = moves;
   if (first?.kind === 'http-error') {
-    sendJson(response, first.status, first.body, first.headers);
-    return;
+    channel.refuse(first);
+    return null;
   }
 
   const id = newId('resp');
-  response.writeHead(200, { 'content-type': 'text/event-stream' });
-  sendEvent(response, 'response.created', { response: { id } });
+  const output: Item[] = [];
+  let usage = USAGE;
+  channel.send({ type: 'response.created', response: { id } });
   for (const move of moves) {
     switch (move.kind) {
       case 'http-error':
         throw new Error('httpError() and usageLimit() must be the first move of a response.');
       case 'hang':
-        return;
+        return null;
       case 'cut':
-        response.socket?.end();
-        return;
-      case 'say':
-        await streamMessage(response, move);
+        channel.cut();
+        return null;
+      case 'event':
+        channel.send(move.event);
+        if (!/^response\.(failed|incomplete)$/.test(move.event.type)) break;
+        channel.end();
+        return null;
+      case 'usage':
+        usage = { ...USAGE, input_tokens: move.inputTokens, total_tokens: move.inputTokens + USAGE.output_tokens };
         break;
-      default:
-        sendEvent(response, 'response.output_item.done', { item: itemOf(move, codeMode) });
+      default: {
+        const item = move.kind === 'say' ? await streamMessage(channel, move) : itemOf(move, codeMode);
+        output.push(item);
+        channel.send({ type: 'response.output_item.done', item });
+      }
     }
   }
-  sendEvent(response, 'response.completed', { response: { id, usage: USAGE } });
-  response.end();
+  channel.send({ type: 'response.completed', response: { id, usage } });
+  channel.end();
+  return { id, output };
 }
 
-export function sendJson(response: ServerResponse, status: number, body: unknown, headers = {}): void {
-  response.writeHead(status, { 'content-type': 'application/json', ...headers });
-  response.end(typeof body === 'string' ? body : JSON.stringify(body));
-}
-
-async function streamMessage(response: ServerResponse, move: Extract<Move, { kind: 'say' }>): Promise<void> {
+async function streamMessage(channel: Channel, move: Extract<Move, { kind: 'say' }>): Promise<Item> {
   const message = { type: 'message', role: 'assistant', id: newId('msg'), phase: move.phase };
-  sendEvent(response, 'response.output_item.added', { item: { ...message, content: [] } });
+  channel.send({ type: 'response.output_item.added', item: { ...message, content: [] } });
   for await (const delta of move.deltas ?? [move.text]) {
-    if (response.destroyed) return;
-    sendEvent(response, 'response.output_text.delta', { delta });
+    if (!channel.isOpen) break;
+    channel.send({ type: 'response.output_text.delta', delta });
   }
-  const content = [{ type: 'output_text', text: move.text }];
-  sendEvent(response, 'response.output_item.done', { item: { ...message, content } });
+  return { ...message, content: [{ type: 'output_text', text: move.text }] };
 }
 
-function itemOf(move: Exclude<Move, { kind: 'say' | 'http-error' | 'hang' | 'cut' }>, codeMode: boolean): Item {
+function itemOf(move: Extract<Move, { kind: 'run' | 'patch' | 'script' | 'call' | 'item' }>, codeMode: boolean): Item {
   switch (move.kind) {
     case 'run': {
       const args = {
@@ -93,10 +101,6 @@ function functionCall(name: string, args: unknown): Item {
 
 function customCall(name: string, input: string): Item {
   return { type: 'custom_tool_call', call_id: newId('call'), name, input };
-}
-
-function sendEvent(response: ServerResponse, type: string, fields: Item): void {
-  response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
 }
 
 function newId(prefix: string): string {

@@ -7,13 +7,15 @@ export type Move =
   | { kind: 'call'; name: string; args: unknown }
   | { kind: 'item'; item: Record<string, unknown> }
   | { kind: 'http-error'; status: number; body: unknown; headers: Record<string, string> }
+  | { kind: 'event'; event: { type: string } & Record<string, unknown> }
+  | { kind: 'usage'; inputTokens: number }
   | { kind: 'hang' }
   | { kind: 'cut' };
 
 export interface SayOptions {
   /** The pieces in which the text streams; by default one. With an async iterable, the script sets the pace. */
   deltas?: Iterable<string> | AsyncIterable<string>;
-  phase?: 'commentary' | 'final_answer';
+  phase?: 'commentary' | 'partial_answer' | 'final_answer';
 }
 
 export interface RunOptions {
@@ -66,8 +68,22 @@ export function usageLimit({ resetsAt }: { resetsAt?: number } = {}): Move {
 }
 
 /** Refuses the request. A body that is not a string is sent as JSON. It must be the response's first move. */
-export function httpError(status: number, body: unknown = { error: { message: `Scripted HTTP ${status}` } }): Move {
-  return { kind: 'http-error', status, body, headers: {} };
+export function httpError(
+  status: number,
+  body: unknown = { error: { message: `Scripted HTTP ${status}` } },
+  headers: Record<string, string> = {},
+): Move {
+  return { kind: 'http-error', status, body, headers };
+}
+
+/** Sends any event of the Responses API as it is. `response.failed` and `response.incomplete` end the response. */
+export function streamEvent(type: string, fields: Record<string, unknown> = {}): Move {
+  return { kind: 'event', event: { type, ...fields } };
+}
+
+/** Reports that the request took this many tokens. Near the model's limit, Codex compacts the thread. */
+export function useTokens(inputTokens: number): Move {
+  return { kind: 'usage', inputTokens };
 }
 
 /** Leaves the stream open and silent until Codex gives it up. */

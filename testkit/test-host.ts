@@ -11,6 +11,7 @@ import { Link } from '../client/link';
 import { readHostFile } from '../client/local-host';
 import { Turnkeep } from '../client/turnkeep';
 import { homeAt, packageFile } from '../contract/home';
+import { findTemporal } from '../worker/temporal/find-program';
 import { type CodexHomeOptions, writeCodexHome } from './codex-home';
 import { type Script, ScriptedModel } from './scripted-model';
 
@@ -23,14 +24,17 @@ export interface TestHostOptions {
   env?: NodeJS.ProcessEnv;
 }
 
+/** Codex's sandbox may write all of the system's temporary folder, which would hide every fault in permissions. */
+export const OUTSIDE_THE_SANDBOX = '/var/tmp';
+
 export type Part = 'host' | 'codex' | 'temporal';
 
 /** A real host, Codex and Temporal in a throwaway folder. Only the model is scripted. */
 export class TestHost {
   /** Holds the home, Codex's home, and whatever a test puts there. It is removed by `close`. */
-  readonly dir = realpathSync(mkdtempSync(join(tmpdir(), 'turnkeep-')));
-  readonly home = join(this.dir, 'home');
-  readonly codexHome = join(this.dir, 'codex');
+  readonly dir: string;
+  readonly home: string;
+  readonly codexHome: string;
   /** With this environment, the `turnkeep` command works on this host. */
   readonly env: NodeJS.ProcessEnv;
 
@@ -41,6 +45,11 @@ export class TestHost {
     readonly model: ScriptedModel,
     { config = {}, codex, env }: TestHostOptions,
   ) {
+    this.dir = realpathSync(
+      mkdtempSync(join(codex?.provider === 'stock' ? OUTSIDE_THE_SANDBOX : tmpdir(), 'turnkeep-')),
+    );
+    this.home = join(this.dir, 'home');
+    this.codexHome = join(this.dir, 'codex');
     const inherited = Object.entries(environmentFor(homeAt(this.home))).filter(
       ([name]) => !/^(TEMPORAL_|OPENAI_|CODEX_)/.test(name),
     );
@@ -50,6 +59,8 @@ export class TestHost {
 
   /** Writes the folders and starts the model, but no host. */
   static async prepare(options: TestHostOptions = {}): Promise<TestHost> {
+    // The host could fetch nothing, since its only way out is the scripted model.
+    if (options.codex?.provider === 'stock') await findTemporal(null, console.error);
     return new TestHost(await ScriptedModel.start(options.script), options);
   }
 

@@ -48,7 +48,8 @@ export function setupOf(journal: Journal, conversation: StoredConversation, agen
     cwd,
     model: agent.model,
     approvalPolicy: agent.approvals,
-    permissions: profileFor(agent, 'agent'),
+    // Each run names its own profile. A thread that opened with a writable one would make Codex trust the repository.
+    permissions: profileFor(agent, 'inspect'),
     developerInstructions: guidanceFor(agent),
     config: {
       'features.goals': false,
@@ -56,6 +57,8 @@ export function setupOf(journal: Journal, conversation: StoredConversation, agen
       'agents.enabled': false,
       'features.multi_agent': false,
       'features.multi_agent_v2': false,
+      // The built-in provider fails every turn of a thread that has profiles and no default among them.
+      default_permissions: profileFor(agent, 'inspect'),
       permissions: permissionProfiles(journal.home, agent, cwd, conversation.worktreeOf ? commitAccess(cwd) : {}),
       ...(Object.keys(agent.env).length > 0 && { 'shell_environment_policy.set': agent.env }),
     },

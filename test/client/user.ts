@@ -12,7 +12,6 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { request } from 'node:http';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Link } from '../../client/link';
@@ -22,6 +21,7 @@ import { homeAt } from '../../contract/home';
 import { writeCodexHome } from '../../testkit/codex-home';
 import { run } from '../../testkit/moves';
 import { ScriptedModel } from '../../testkit/scripted-model';
+import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
 import { CLI } from '../command';
 import { until } from '../until';
 
@@ -64,14 +64,14 @@ export class User {
     this.dir = realpathSync(mkdtempSync(join(parent, 'tk-')));
     this.home = join(this.dir, 'home');
     this.cwd = this.folder('app');
-    const codex = writeCodexHome(join(this.dir, 'codex'), model);
+    const codex = writeCodexHome(join(this.dir, 'codex'), model, { provider: 'stock' });
     const inherited = Object.entries(process.env).filter(
       ([name]) => !/^(TEMPORAL_|OPENAI_|CODEX_|GIT_|(NO|FORCE)_COLOR$)/.test(name),
     );
     this.env = { ...Object.fromEntries(inherited), ...codex, TURNKEEP_HOME: this.home, TERM: 'xterm' };
   }
 
-  static async create(config?: string, parent = tmpdir()) {
+  static async create(config?: string, parent = OUTSIDE_THE_SANDBOX) {
     const user = new User(await ScriptedModel.start(), parent);
     if (config) user.configure(config);
     return user;
