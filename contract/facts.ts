@@ -123,7 +123,7 @@ export interface Gates {
 
 /** What kept a run from being sent. */
 export interface Obstacle {
-  reason: 'thread_busy' | 'thread_lost' | 'codex_down' | 'workspace_missing' | 'refused';
+  reason: 'thread_busy' | 'thread_lost' | 'codex_down' | 'workspace_missing' | 'sandbox' | 'refused';
   detail: string;
   since: number;
 }

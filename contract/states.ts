@@ -20,7 +20,8 @@ export type HoldReason =
   | 'unsettled_effect'
   | 'retries_exhausted'
   | 'usage_limit'
-  | 'thread_lost';
+  | 'thread_lost'
+  | 'sandbox';
 
 export const RUN_KINDS = ['first', 'continue', 'inspect', 'remainder', 'repair'] as const;
 export type RunKind = (typeof RUN_KINDS)[number];

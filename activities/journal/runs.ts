@@ -21,6 +21,8 @@ export interface Dispatch {
   boot: string;
   login: string;
   account: string | null;
+  /** The model that it asked for. Runs that an earlier release sent have none. */
+  model?: string;
   /** False for a run that adds no message to the thread. */
   hasInput: boolean;
 }

@@ -10,7 +10,7 @@ export function whileObstructed(now: Situation): Step | null {
   if (now.seen.obstacle === undefined) return { do: 'look', at: 'obstacle' };
   if (now.seen.obstacle === null) return null;
 
-  if (reason === 'thread_lost') return hold('thread_lost', detail);
+  if (reason === 'thread_lost' || reason === 'sandbox') return hold(reason, detail);
   if (reason === 'thread_busy') return { do: 'wait', reason: 'thread_busy' };
   if (now.now - since >= DAY_MS && !resumedFrom(now, 'retries_exhausted')) return hold('retries_exhausted', detail);
   return { do: 'wait', reason: 'provider', why: detail };

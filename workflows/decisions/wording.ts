@@ -66,6 +66,12 @@ function pauseWords(pause: Pause, { turn, live }: Facts): Words {
         'The account has reached its usage limit, and this login does not say when it lifts.',
         `Once there is quota: ${resume}.`,
       ];
+    case 'sandbox':
+      return [
+        `Codex's sandbox does not work on this machine, so nothing was sent. ${why}`,
+        'Allow unprivileged user namespaces. On Ubuntu 24.04: `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. ' +
+          'The turn then goes on by itself, and `turnkeep doctor` checks it.',
+      ];
     case 'thread_lost':
       return [
         `Codex no longer has this conversation's thread. ${why}`,
