@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import sharp from 'sharp';
@@ -10,6 +9,7 @@ import { imageUrls } from '../activities/codex/image-input';
 import { checkRequest } from '../activities/journal/request';
 import { writeCodexHome } from '../testkit/codex-home';
 import { ScriptedModel } from '../testkit/scripted-model';
+import { OUTSIDE_THE_SANDBOX } from '../testkit/test-host';
 
 const MIB = 1024 * 1024;
 const flat = (width = 60, height = 40, background = 'red') =>
@@ -25,10 +25,10 @@ const refusal = (pattern) => expect.objectContaining({ code: 'invalid', message:
 
 /** A real Codex, whose `see` gives the images that reach the model. */
 async function startCodex() {
-  const home = mkdtempSync(join(tmpdir(), 'turnkeep-images-'));
+  const home = mkdtempSync(join(OUTSIDE_THE_SANDBOX, 'turnkeep-images-'));
   const model = await ScriptedModel.start();
   const child = spawn(process.execPath, [require.resolve('@openai/codex/bin/codex.js'), 'app-server'], {
-    env: { PATH: process.env.PATH, HOME: home, ...writeCodexHome(home, model) },
+    env: { PATH: process.env.PATH, HOME: home, ...writeCodexHome(home, model, { provider: 'stock' }) },
     stdio: ['pipe', 'pipe', 'ignore'],
   });
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();

@@ -4,7 +4,8 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { marked, type Tokens } from 'marked';
 import { packageFile } from '../contract/home';
-import { say, TestHost } from '../testkit';
+import { say, type TestHost } from '../testkit';
+import { prepareHost } from './host';
 
 const checkout = packageFile('.');
 const blocks = marked
@@ -13,7 +14,7 @@ const blocks = marked
 const [runCommand, testCommand, shellExample, sdkExample, ...others] = blocks.map(({ text }) => text);
 
 let host: TestHost;
-beforeAll(async () => (host = await TestHost.prepare({ script: ({ lastText }) => say(`Re: ${lastText}`) })));
+beforeAll(async () => (host = await prepareHost({ script: ({ lastText }) => say(`Re: ${lastText}`) })));
 afterAll(() => host.close());
 
 async function shell(script: string, cwd: string, env = {}) {

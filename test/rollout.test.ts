@@ -1,17 +1,16 @@
 import { appendFileSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import sharp from 'sharp';
 import { readRollout } from '../activities/codex/rollout';
 import { writeCodexHome } from '../testkit/codex-home';
 import { callTool, hang, outputItem, patch, run, runScript, say, usageLimit } from '../testkit/moves';
 import { ScriptedModel } from '../testkit/scripted-model';
+import { OUTSIDE_THE_SANDBOX } from '../testkit/test-host';
 import { startBareCodex } from './bare-codex';
+import { CODE_MODE, PLAIN } from './follow-through/stage';
 import { dropCommandItems } from './itemless';
 import { until } from './until';
 
-const PLAIN = 'gpt-5.5';
-const CODE_MODE = 'gpt-6.2-sol';
 const NOTHING_OPEN = { pendingCalls: 0, abortedCalls: 0, openSessions: [], yieldedScripts: 0, unknownLines: 0 };
 const CLEAN = { ...NOTHING_OPEN, itemlessCommands: [], itemlessPatches: 0 };
 const DENIED = 'touch ran; echo permission denied; exit 3';
@@ -20,9 +19,9 @@ const UNTIL_RELEASED = 'touch began; until [ -e release ]; do sleep 0.05; done';
 let root, model, env, codex;
 
 beforeAll(async () => {
-  root = mkdtempSync(join(tmpdir(), 'rollout-'));
+  root = mkdtempSync(join(OUTSIDE_THE_SANDBOX, 'rollout-'));
   model = await ScriptedModel.start();
-  env = writeCodexHome(join(root, 'home'), model);
+  env = writeCodexHome(join(root, 'home'), model, { provider: 'stock' });
   codex = await startBareCodex(env);
 });
 

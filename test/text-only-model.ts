@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codexProgram } from '../activities/codex/program';
-import { type TestHost, writeCodexHome } from '../testkit';
+import type { TestHost } from '../testkit';
+import { configureCodex } from './host';
 
 export const TEXT_ONLY = 'text-only';
 
@@ -10,7 +11,8 @@ export const TEXT_ONLY = 'text-only';
 type Others = Record<string, ('text' | 'image')[]>;
 
 /** Adds a model that takes no images to Codex's catalog, which a Codex reads as it starts. */
-export function addTextOnlyModel({ dir, env, codexHome, model }: TestHost, others: Others = {}) {
+export function addTextOnlyModel(host: TestHost, others: Others = {}) {
+  const { dir, env } = host;
   const bundled = execFileSync(codexProgram(null), ['debug', 'models', '--bundled'], {
     env,
     maxBuffer: 2 ** 26,
@@ -28,6 +30,6 @@ export function addTextOnlyModel({ dir, env, codexHome, model }: TestHost, other
     writeFileSync(catalog, JSON.stringify({ models: [...models, ...added] }));
   };
   replaceOthers(others);
-  writeCodexHome(codexHome, model, { extraToml: `model_catalog_json = ${JSON.stringify(catalog)}` });
+  configureCodex(host, `model_catalog_json = ${JSON.stringify(catalog)}`);
   return { replaceOthers };
 }

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { callTool, type Move, run, say, usageLimit } from './moves';
+import { z } from 'zod';
+import { parseOrNull } from '../activities/codex/parse-or-null';
+import { callTool, type Move, run, runScript, say, usageLimit } from './moves';
 import type { ModelRequest, ScriptedModel } from './scripted-model';
 
 export const REQUEST = 'Pay the open invoices, and tell me the total.';
@@ -14,6 +16,9 @@ echo 'Paid 3 invoices: 1,240.00 EUR'
 /** The longest that Codex waits for a command. */
 const YIELD_MS = 30_000;
 const LIMIT_SECONDS = 4;
+
+/** What a script prints for a command. It has a session while it still runs. */
+const CommandResult = z.object({ output: z.string(), session_id: z.number().nullish() });
 
 /** The demo's work: a command that must not run twice, and a model whose quota runs out right after it. */
 export class DemoJob {
@@ -56,11 +61,16 @@ export class DemoJob {
   private respond({ lastText, step, toolOutputs }: ModelRequest): Move {
     // Like any model, this one would pay again if it were asked again.
     if (lastText === REQUEST && step === 0) return run(COMMAND, { yieldMs: YIELD_MS });
-    const printed = toolOutputs.at(-1) ?? '';
     // On a slow machine the restart outlasts Codex's patience, and the model has to ask for the rest.
-    const session = /^Process running with session ID (\d+)$/m.exec(printed)?.[1];
-    if (session) return callTool('write_stdin', { session_id: Number(session), yield_time_ms: YIELD_MS });
-    this.output = printed.trimEnd().split('\n').at(-1) ?? '';
+    const printed = toolOutputs.at(-1) ?? '';
+    const cell = /^Script running with cell ID (\S+)/.exec(printed)?.[1];
+    if (cell) return callTool('wait', { cell_id: cell, yield_time_ms: YIELD_MS });
+    const result = parseOrNull(CommandResult, lastLineOf(printed));
+    if (result?.session_id) {
+      const poll = { session_id: result.session_id, yield_time_ms: YIELD_MS };
+      return runScript(`text(await tools.write_stdin(${JSON.stringify(poll)}))`);
+    }
+    this.output = lastLineOf(result?.output ?? printed);
     if (this.limit === 'lifted') return say('All three invoices are paid. The total is 1,240.00 EUR.');
     if (this.limit === 'in force') this.callsDuringLimit++;
     else {
@@ -70,4 +80,8 @@ export class DemoJob {
     }
     return usageLimit({ resetsAt: this.resetsAt });
   }
+}
+
+function lastLineOf(text: string): string {
+  return text.trimEnd().split('\n').at(-1) ?? '';
 }

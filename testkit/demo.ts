@@ -21,7 +21,7 @@ async function main(): Promise<number> {
     `${paint('The model is scripted', 'yellow')}, so this needs no login and spends nothing.`,
     'Codex, Temporal and the host are the real programs, in a throwaway folder.',
   );
-  const host = await TestHost.prepare({ config: { timings: { recheck: '1s' } } });
+  const host = await TestHost.prepare({ codex: { provider: 'stock' }, config: { timings: { recheck: '1s' } } });
   let code: number;
   try {
     code = await Promise.race([play(host, interruption.signal).then((isProved) => (isProved ? 0 : 1)), interrupted]);

@@ -1,10 +1,11 @@
-/** Three ways to run a turn on the same Codex binary and the same scripted model. */
+/** Three ways to run a turn on the same Codex binary and the same scripted model, by the stock route. */
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { codexProgram } from '../../activities/codex/program';
-import { ScriptedModel, TestHost, writeCodexHome } from '../../testkit';
+import { ScriptedModel, type TestHost, writeCodexHome } from '../../testkit';
+import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
 import { startBareCodex } from '../bare-codex';
+import { startHost } from '../host';
 import { childrenOf } from './meters';
 
 export interface Arm {
@@ -30,7 +31,7 @@ export function turnsOn(host: TestHost, name: string) {
 }
 
 export async function turnkeep(config = {}): Promise<Arm> {
-  const host = await TestHost.start({ config });
+  const host = await startHost({ config });
   return {
     model: host.model,
     open: async (name) => turnsOn(host, name),
@@ -40,11 +41,11 @@ export async function turnkeep(config = {}): Promise<Arm> {
 }
 
 export async function plainCodexHome() {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'turnkeep-')));
+  const dir = realpathSync(mkdtempSync(join(OUTSIDE_THE_SANDBOX, 'turnkeep-')));
   const model = await ScriptedModel.start();
   return {
     model,
-    env: { PATH: process.env.PATH!, HOME: dir, ...writeCodexHome(join(dir, 'codex'), model) },
+    env: { PATH: process.env.PATH!, HOME: dir, ...writeCodexHome(join(dir, 'codex'), model, { provider: 'stock' }) },
     workspace: (name: string) => (mkdirSync(join(dir, 'work', name), { recursive: true }), join(dir, 'work', name)),
     close: () => model.close().then(() => rmSync(dir, { recursive: true, force: true, maxRetries: 5 })),
   };
@@ -72,7 +73,7 @@ export async function bare({ hides = false } = {}): Promise<Arm> {
   const { model, env, workspace, close } = await plainCodexHome();
   const hiding = { extends: ':workspace', filesystem: { [join(env.HOME, 'codex/auth.json')]: 'deny' } };
   const sandbox = hides
-    ? { permissions: 'hiding', config: { permissions: { hiding } } }
+    ? { permissions: 'hiding', config: { permissions: { hiding }, default_permissions: 'hiding' } }
     : { sandbox: 'workspace-write' };
   const codex = await startBareCodex(env);
   return {

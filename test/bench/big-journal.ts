@@ -1,6 +1,7 @@
 import Database from 'better-sqlite3';
 import { homeAt } from '../../contract/home';
-import { TestHost } from '../../testkit';
+import type { TestHost } from '../../testkit';
+import { startHost } from '../host';
 import { turnsOn } from './arms';
 import { median, type Row, timeMs } from './meters';
 
@@ -27,7 +28,7 @@ function multiply(file: string, count: number) {
 }
 
 async function hostWith(count: number) {
-  const host = await TestHost.start();
+  const host = await startHost();
   await turnsOn(host, 'old')('Say OK');
   await host.kill('host');
   multiply(homeAt(host.home).journal, count);

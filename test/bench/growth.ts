@@ -2,7 +2,8 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { say, TestHost, usageLimit } from '../../testkit';
+import { say, type TestHost, usageLimit } from '../../testkit';
+import { startHost } from '../host';
 import { until } from '../until';
 import { partsOf, turnsOn } from './arms';
 import { bytesRead, cpuMs, ownPssMiB, pssMiB, type Row } from './meters';
@@ -11,7 +12,7 @@ import { measureReport } from './report';
 /** Half of them wait for quota, each in its own conversation, and the other half are queued behind those. */
 export async function waiting(): Promise<Row[]> {
   const resetsAt = Math.floor(Date.now() / 1000) + 86_400;
-  const host = await TestHost.start({ script: () => usageLimit({ resetsAt }) });
+  const host = await startHost({ script: () => usageLimit({ resetsAt }) });
   host.model.quota = { allowed: false, primary: { usedPercent: 100, resetsAt } };
   try {
     const pids = Object.values(await partsOf(host));
@@ -70,7 +71,7 @@ function flat(measure: string, [small, large]: Awaited<ReturnType<typeof ownCost
 }
 
 export async function longThreads(): Promise<Row[]> {
-  const host = await TestHost.start({
+  const host = await startHost({
     script: ({ lastText }) => say(lastText === 'Grow' ? 'word '.repeat(20_000) : 'OK'),
   });
   try {

@@ -3,7 +3,8 @@ import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { packageFile } from '../../contract/home';
-import { say, TestHost } from '../../testkit';
+import { say } from '../../testkit';
+import { startHost } from '../host';
 import { latch, until } from '../until';
 import { type Arm, ARMS, plainCodexHome } from './arms';
 import { median, pssMiB, type Row, timeMs } from './meters';
@@ -113,7 +114,7 @@ export async function memory() {
 }
 
 export async function wholeProcess(): Promise<Row[]> {
-  const [host, plain] = [await TestHost.start(), await plainCodexHome()];
+  const [host, plain] = [await startHost(), await plainCodexHome()];
   const node = (args: string[], env, cwd: string) => () => {
     const running = promisify(execFile)(process.execPath, args, { env, cwd });
     running.child.stdin!.end();

@@ -1,6 +1,7 @@
 /** How soon a stop and a restart take effect. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { run, TestHost } from '../../testkit';
+import { run, type TestHost } from '../../testkit';
+import { startHost } from '../host';
 import { until } from '../until';
 import { allPids, median, procFile, type Row, timeMs } from './meters';
 
@@ -15,7 +16,7 @@ async function medianOn(host: TestHost, rounds: number, measure: (round: number)
 }
 
 export async function stop(): Promise<Row[]> {
-  const host = await TestHost.start({ script: ({ lastText }) => run(`sleep ${lastText}; true`, { yieldMs: 30_000 }) });
+  const host = await startHost({ script: ({ lastText }) => run(`sleep ${lastText}; true`, { yieldMs: 30_000 }) });
   const ms = await medianOn(host, 15, async (round) => {
     const seconds = `${process.pid}.${round}`;
     const turn = await host.turnkeep.conversation('stop').send(seconds, { workspace: host.workspace('stop') });
@@ -40,7 +41,7 @@ export async function stop(): Promise<Row[]> {
 
 /** The turn runs short commands without end, so the first one that the new host reports shows that it has rejoined. */
 export async function rejoin(): Promise<Row[]> {
-  const host = await TestHost.start({ script: () => run('sleep 0.2') });
+  const host = await startHost({ script: () => run('sleep 0.2') });
   const ms = await medianOn(host, 7, async (round) => {
     const turn = await host.turnkeep
       .conversation(`rejoin${round}`)

@@ -1,9 +1,11 @@
 /** A real host with three chats, and the people around it: those who ask, and the one who looks after holds. */
 import sharp from 'sharp';
 import type { TurnView } from '../../contract/turn';
-import { TestHost } from '../../testkit';
+import type { TestHost } from '../../testkit';
 import { CHAT_TYPES, type ChatServer, type ChatType, startChatServer } from '../chat/servers';
 import { enableFaults } from '../faults';
+import { prepareHost } from '../host';
+import { MODELS } from '../rig';
 import { addTextOnlyModel, TEXT_ONLY } from '../text-only-model';
 import { until } from '../until';
 import { type Job, respond } from './jobs';
@@ -25,7 +27,7 @@ export class World {
     const world = new World();
     for (const type of CHAT_TYPES) world.chats[type] = await startChatServer(type);
     const env = Object.assign({}, ...Object.values(world.chats).map(({ secrets }) => secrets));
-    world.host = await TestHost.prepare({ env, script: (request) => respond(world.jobs, world.host.model, request) });
+    world.host = await prepareHost({ env, script: (request) => respond(world.jobs, world.host.model, request) });
     enableFaults(world.host);
     addTextOnlyModel(world.host);
     world.configure();
@@ -46,7 +48,7 @@ export class World {
     const create = { width: 8, height: 8, channels: 3, background: 'teal' } as const;
     const turn = await this.host.turnkeep.conversation(conversation).send(job.name, {
       id: job.name,
-      agent: isImage ? 'painter' : lane % 2 ? 'default' : 'scripting',
+      agent: isImage ? 'painter' : lane % 2 ? 'default' : 'direct-tools',
       workspace: this.host.workspace(conversation),
       images: isImage ? [await sharp({ create }).png().toBuffer()] : [],
     });
@@ -82,8 +84,8 @@ export class World {
       timings: { retry: '100ms', recheck: '500ms' },
       agents: {
         default: { handoffs: ['reviewer'] },
-        scripting: { model: 'gpt-6.2-sol', handoffs: ['reviewer'] },
-        painter: { model: this.painterSees ? 'gpt-5.5' : TEXT_ONLY },
+        'direct-tools': { ...MODELS['direct-tools'], handoffs: ['reviewer'] },
+        painter: this.painterSees ? {} : { model: TEXT_ONLY },
         reviewer: { sandbox: 'read-only' },
       },
       sources: Object.fromEntries(CHAT_TYPES.map((type) => [type, this.chats[type].source()])),

@@ -128,7 +128,7 @@ describe('images that the model does not take', () => {
   /** Two images with a caption: one message, or on Telegram an album of two. */
   async function refused(me: Person) {
     const agent = `painter-${me.type}-${me.number}`;
-    const useModel = (model: string) => ((rig.config.agents[agent] = { model }), rig.saveConfig());
+    const useModel = (model?: string) => ((rig.config.agents[agent] = { model }), rig.saveConfig());
     useModel(TEXT_ONLY);
     const cue = rig.cue(() => say('two squares'));
     me.post(`/use ${agent}`);
@@ -140,7 +140,7 @@ describe('images that the model does not take', () => {
       await me.edit(id, first ? { image: other } : { image, moreImages: [other] });
     };
     const downloads = () => me.server.downloads.filter((each) => each === id || each === first).length;
-    return { id, cue, show, downloads, mend: () => useModel('gpt-5.5') };
+    return { id, cue, show, downloads, mend: () => useModel() };
   }
 
   test.concurrent('are answered once in the original chat when it does, with no second download', () =>

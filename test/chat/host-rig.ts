@@ -2,10 +2,11 @@ import Database from 'better-sqlite3';
 import { replaceFile } from '../../activities/files';
 import { homeAt } from '../../contract/home';
 import type { TurnView } from '../../contract/turn';
-import { type ModelRequest, say, type Script, TestHost } from '../../testkit';
+import { type ModelRequest, say, type Script, type TestHost } from '../../testkit';
 import { CHAT_TYPES, type ChatServer, type ChatType, type Reply, startChatServer } from './servers';
 import type { Post } from './servers/chat-server';
 import { enableFaults } from '../faults';
+import { prepareHost } from '../host';
 import { reaches } from '../rig';
 import { addTextOnlyModel, TEXT_ONLY } from '../text-only-model';
 import { until } from '../until';
@@ -38,7 +39,7 @@ export class HostRig {
       rig.servers[type] = await startChatServer(type);
       rig.config.sources[type] = rig.servers[type].source();
     }
-    rig.host = await TestHost.prepare({
+    rig.host = await prepareHost({
       config: rig.config,
       env: rig.secrets(),
       script: (request) => rig.respond(request),

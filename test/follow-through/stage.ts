@@ -6,8 +6,10 @@ import { say } from '../../testkit';
 import { QUICK, type Rig } from '../rig';
 import { latch, until } from '../until';
 
+/** The one bundled model that calls its tools directly, which leaves other lines in a rollout file. */
 export const PLAIN = 'gpt-5.5';
-export const CODE_MODE = 'gpt-6.2-sol';
+/** Codex's default model. */
+export const CODE_MODE = 'gpt-6.3-astra';
 
 export const withBlock = (prose: string, block: unknown) => `${prose}\n<turnkeep>${JSON.stringify(block)}</turnkeep>`;
 export const reporting = (prose: string, block: unknown) => say(withBlock(prose, block));

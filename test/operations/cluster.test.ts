@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { Turnkeep } from '../../client/turnkeep';
 import { SEARCH_ATTRIBUTES } from '../../contract/temporal';
-import { run, say, TestHost } from '../../testkit';
+import { run, say, type TestHost } from '../../testkit';
 import { API_KEY, NAMESPACE, startCluster } from './cluster';
 import { doctor, turnkeep } from '../command';
+import { prepareHost } from '../host';
 
 let cluster: Awaited<ReturnType<typeof startCluster>>;
 /** North is set up by variables and has the API key. South is set up by its file and has the client certificate. */
@@ -14,7 +15,7 @@ let south: TestHost;
 
 beforeAll(async () => {
   cluster = await startCluster();
-  north = await TestHost.prepare({
+  north = await prepareHost({
     config: { host: 'north' },
     script: ({ lastText, step }) => (lastText === 'env' && step === 0 ? run('env') : say(`north: ${lastText}`)),
     env: {
@@ -25,7 +26,7 @@ beforeAll(async () => {
       TEMPORAL_TLS_SERVER_CA_CERT_PATH: cluster.file('ca.pem'),
     },
   });
-  south = await TestHost.prepare({ config: { host: 'south' }, script: ({ lastText }) => say(`south: ${lastText}`) });
+  south = await prepareHost({ config: { host: 'south' }, script: ({ lastText }) => say(`south: ${lastText}`) });
   const env = {
     address: cluster.address,
     namespace: NAMESPACE,

@@ -5,13 +5,14 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { markOf } from '../../activities/processes';
 import { homeAt, packageFile } from '../../contract/home';
-import { say, TestHost } from '../../testkit';
+import { say, type TestHost } from '../../testkit';
 import { lockHome } from '../../worker/home-lock';
 import { standBy } from '../../worker/stand-by';
 import { node, turnkeep } from '../command';
+import { prepareHost } from '../host';
 
 let host: TestHost;
-beforeAll(async () => (host = await TestHost.prepare({ script: ({ lastText }) => say(`Heard ${lastText}`) })));
+beforeAll(async () => (host = await prepareHost({ script: ({ lastText }) => say(`Heard ${lastText}`) })));
 afterAll(() => host.close());
 
 test('a program embeds a host twice over, is refused a second at once, and ends by itself', async () => {
@@ -65,7 +66,7 @@ test('a home that a newer version wrote is refused, and left as it is', async ()
 });
 
 test('a service that stands by leaves the home down after a down, and takes over after a crash, however brief the host was', async () => {
-  const brief = await TestHost.prepare();
+  const brief = await prepareHost();
   const between = (end) => async () => {
     await turnkeep(brief, ['up', '--detach']);
     await end();

@@ -5,15 +5,16 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { isAbsolute, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { packageFile } from '../../contract/home';
-import { say, TestHost } from '../../testkit';
+import { say } from '../../testkit';
+import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
+import { prepareHost } from '../host';
 
 const checkout = packageFile('.');
-const folder = mkdtempSync(join(tmpdir(), 'turnkeep-user-'));
+const folder = mkdtempSync(join(OUTSIDE_THE_SANDBOX, 'turnkeep-user-'));
 const WORKFLOW_BUNDLE = 'dist/workflow-bundle.js';
 const BINDING = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
 
@@ -76,7 +77,7 @@ async function checkTypes() {
 }
 
 async function checkUse() {
-  const host = await TestHost.prepare({ script: ({ lastText }) => say(`Re: ${lastText}`) });
+  const host = await prepareHost({ script: ({ lastText }) => say(`Re: ${lastText}`) });
   const ask = `(await (await (await Turnkeep.connect()).conversation('sdk').send('Hello')).result()).answer`;
   const node = (type: string, source: string) =>
     sh(process.execPath, [`--input-type=${type}`, '-e', source], { env: host.env });

@@ -4,7 +4,7 @@ import { stringify } from 'yaml';
 import { program } from '../../client/cli/program';
 import { packageFile } from '../../contract/home';
 import { SEARCH_ATTRIBUTES, SIGNALS, STATUS_QUERY, WORKFLOW_TYPE, workflowIdOf } from '../../contract/temporal';
-import { TestHost } from '../../testkit';
+import { startHost } from '../host';
 
 const DECLARATIONS = [
   ...['index', 'client/turnkeep', 'client/conversation', 'client/turn', 'client/request', 'client/schedules'],
@@ -36,7 +36,7 @@ test('the names in Temporal', () => {
 });
 
 test('the routes and the JSON shapes', async () => {
-  const host = await TestHost.start();
+  const host = await startHost();
   try {
     const { url } = (await host.turnkeep.status()).host;
     const token = readFileSync(`${host.home}/token`, 'utf8').trim();
