@@ -26,6 +26,7 @@ const FINAL_REFUSALS = [-32600, -32602];
 interface Prepared {
   thread: Thread;
   params: object;
+  model: string | undefined;
   /** Stored with the `sending`, so that no crash leaves the conversation on a thread that never got its request. */
   changes?: Partial<StoredConversation>;
 }
@@ -51,10 +52,7 @@ async function prepareWork(
   const access: Access = plan.kind === 'inspect' ? 'inspect' : turn.readOnly ? 'read-only' : 'agent';
   let thread = plan.newThread ? null : threadOf(conversation);
   // A thread keeps the last model that it was given, so Codex's own choice has to be named to get it back.
-  const renamed = thread !== null && (conversation.guidance !== setup.hash || turn.imageCount > 0);
-  const { name: model, effort } = renamed
-    ? await modelOf(connection, agent, setup.params.cwd)
-    : { name: agent.model, effort: agent.effort };
+  const { name: model, effort } = await modelOf(connection, agent, setup.params.cwd);
 
   const changes: Prepared['changes'] = { guidance: setup.hash };
   if (thread === null) {
@@ -70,7 +68,7 @@ async function prepareWork(
     await refresh(connection, journal, conversation, thread, { setup, readOnly: isReadOnly(agent, access) });
   }
   const params = { cwd: setup.params.cwd, model, effort, ...runPermissions(agent, access) };
-  return { thread, params, changes };
+  return { thread, params, model, changes };
 }
 
 async function prepareRepair(
@@ -82,7 +80,12 @@ async function prepareRepair(
   const params = await repairThreadParams(connection, journal, agent, childEnv());
   const thread = await startThread(connection, params, `repair of ${turn.name}`);
   connection.subscribed.set(thread.id, null);
-  return { thread, params: { approvalPolicy: 'never', sandboxPolicy: { type: 'readOnly', networkAccess: false } } };
+  const { name: model } = await modelOf(connection, agent, journal.home.run);
+  return {
+    thread,
+    model,
+    params: { approvalPolicy: 'never', sandboxPolicy: { type: 'readOnly', networkAccess: false } },
+  };
 }
 
 export async function send(
@@ -96,7 +99,7 @@ export async function send(
   const agent = agentNamed(journal, turn.agent);
   const message = await inputOf(journal, turn, plan);
   const prepare = plan.kind === 'repair' ? prepareRepair : prepareWork;
-  const { thread, params, changes } = await prepare(driver, connection, turn, agent, plan);
+  const { thread, params, model, changes } = await prepare(driver, connection, turn, agent, plan);
   const spares = turn.startedAt === null && conversationOf(journal, turn).usedTools;
   const spared = spares ? await runningCalls(connection, thread.id) : null;
 
@@ -111,6 +114,7 @@ export async function send(
     boot: bootId(),
     login,
     account: driver.server.account,
+    model,
     hasInput: message.input.length > 0,
   };
   const run = journal.write(() => {
