@@ -100,3 +100,5 @@ export const defineSignal = (name: string) => name;
 export const defineQuery = defineSignal;
 export const setHandler = (name: string, handler) => current.getStore().handlers.set(name, handler);
 export const setCurrentDetails = () => undefined;
+/** No simulated workflow has a history from an earlier release. */
+export const patched = () => true;
