@@ -7,11 +7,18 @@ import { callTool, hang, outputItem, patch, run, runScript, say, usageLimit } fr
 import { ScriptedModel } from '../testkit/scripted-model';
 import { OUTSIDE_THE_SANDBOX } from '../testkit/test-host';
 import { startBareCodex } from './bare-codex';
-import { CODE_MODE, PLAIN } from './follow-through/stage';
+import { callIn, CODE_MODE, PLAIN, sleepFor } from './follow-through/stage';
 import { dropCommandItems } from './itemless';
 import { until } from './until';
 
-const NOTHING_OPEN = { pendingCalls: 0, abortedCalls: 0, openSessions: [], yieldedScripts: 0, unknownLines: 0 };
+const NOTHING_OPEN = {
+  pendingCalls: 0,
+  abortedCalls: 0,
+  openSessions: [],
+  yieldedScripts: 0,
+  unknownLines: 0,
+  subAgentLines: 0,
+};
 const CLEAN = { ...NOTHING_OPEN, itemlessCommands: [], itemlessPatches: 0 };
 const DENIED = 'touch ran; echo permission denied; exit 3';
 const UNTIL_RELEASED = 'touch began; until [ -e release ]; do sleep 0.05; done';
@@ -188,6 +195,46 @@ async function itemlessRun(name, move) {
   return turn.read();
 }
 
+describe("the default model's other tools", () => {
+  test('messages to the user and a sleep leave nothing open', async () => {
+    const thread = await newThread(CODE_MODE);
+    const { tail } = await thread.complete([
+      callTool('send_message_to_user_async', { message: 'Under way' }),
+      callTool('request_user_input_async', { questions: [{ title: 'Which?', options: ['a', 'b'] }] }),
+      sleepFor(1),
+    ]);
+    expect(readFileSync(thread.path, 'utf8').match(/"delivery":"async"|"kind":"clock.sleep"/g)).toHaveLength(3);
+    expect(tail).toMatchObject({ ...CLEAN, endedCalls: 3 });
+  });
+
+  test.each([
+    [
+      'an interrupt',
+      (threadId, turnId) => codex.call('turn/interrupt', { threadId, turnId }).then(() => codex.endOf(turnId)),
+    ],
+    ['a kill', crash],
+  ])('a sleep that %s cut short has not ended, and leaves nothing open', async (_, cutShort) => {
+    const { threadId, begin } = await newThread(CODE_MODE);
+    const turn = await begin([sleepFor(600_000)]);
+    await codex.waitFor(({ params }) => params?.turnId === turn.id && params.item?.type === 'sleep');
+    await until(async () => (await turn.read()).callIds.length > 0);
+    await cutShort(threadId, turn.id);
+    expect(await turn.read()).toMatchObject({ ...CLEAN, endedCalls: 0, unendedCalls: [] });
+  });
+
+  test('a sub-agent is seen, and all its lines are understood', async () => {
+    const { complete } = await newThread(CODE_MODE);
+    // The sub-agent asks the same script, so no move is left for it.
+    const moves = [
+      callIn('collaboration', 'spawn_agent', { task_name: 'part', message: 'Help' }),
+      callIn('collaboration', 'wait_agent', { timeout_ms: 60_000 }),
+    ];
+    const { tail } = await complete([moves]);
+    expect(tail.unknownLines).toBe(0);
+    expect(tail.subAgentLines).toBeGreaterThan(1);
+  });
+});
+
 describe('a code-mode script', () => {
   const endless = runScript(
     '// @exec: {"yield_time_ms":50}\nnotify("hello"); await new Promise((r) => setTimeout(r, 1e6))',
@@ -286,6 +333,11 @@ describe('a file that a crash or a person has changed', () => {
     'null\n',
   ])('%j is an unknown line', async (line) => {
     expect(await read(lines.join('') + line)).toMatchObject({ unknownLines: 1, hasOutput: true });
+  });
+
+  test("another namespace's tool is not taken for Codex's own sleep", async () => {
+    const payload = { type: 'function_call', call_id: 'c', namespace: 'mcp__laptop', name: 'sleep', arguments: '{}' };
+    expect(await read(JSON.stringify({ type: 'response_item', payload }))).toMatchObject({ pendingCalls: 1 });
   });
 
   test("a script's notice does not end its call", async () => {

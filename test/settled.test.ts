@@ -1,5 +1,5 @@
-import { effectOf, effectOfItemless } from '../activities/codex/effects';
-import { whyUnsettled } from '../workflows/decisions/settled';
+import { effectOf, effectOfItemless, ITEMLESS_PATCH } from '../activities/codex/effects';
+import { usedToHold, whyUnsettled } from '../workflows/decisions/settled';
 
 const failure = {
   type: 'commandExecution',
@@ -15,7 +15,7 @@ const judge = (item) => whyUnsettled(JSON.parse(JSON.stringify(effectOf(item))))
 
 test.each([
   { status: 'completed', exitCode: 0 },
-  ...[1, 123, 126, 127].map((exitCode) => ({ exitCode })),
+  ...[1, 123, 126, 127, 128].map((exitCode) => ({ exitCode })),
   { startedAtMs: 6 },
   { startedAtMs: 0, completedAtMs: 0 },
   { aggregatedOutput: null },
@@ -27,7 +27,7 @@ test.each([
 test.each([
   [{ exitCode: 124 }, 'timed out'],
   [{ exitCode: 125 }, 'timed out'],
-  [{ exitCode: 128 }, 'killed'],
+  [{ exitCode: 129 }, 'killed'],
   [{ exitCode: 255 }, 'killed'],
   [{ exitCode: -1 }, 'did not exit by itself'],
   [{ exitCode: 0 }, 'exit code 0'],
@@ -49,31 +49,72 @@ test.each([
 test.each([
   [{ type: 'fileChange', changes: [{ path: 'a.ts' }, { path: 'b.ts' }] }, 'file change "a.ts, b.ts"'],
   [{ type: 'mcpToolCall', server: 'mail', tool: 'send' }, 'MCP call "mail.send"'],
-])('%j has settled only when completed', (item, name) => {
+])('%j has settled when completed, and not when it failed or may still run', (item, name) => {
   expect(judge({ ...item, status: 'completed' })).toBeNull();
-  for (const status of ['failed', 'declined', 'inProgress', undefined]) {
+  for (const status of ['failed', 'inProgress', undefined]) {
     expect(judge({ ...failure, command: undefined, ...item, status })).toContain(name);
   }
 });
 
-test.each(['reasoning', 'userMessage', 'agentMessage', 'webSearch', 'imageView', 'plan', 'contextCompaction'])(
-  '%s has always settled',
-  (type) => expect(judge({ type })).toBeNull(),
-);
+test('a patch that was rejected before it wrote anything has settled', () => {
+  expect([judge({ type: 'fileChange', status: 'declined' }), whyUnsettled(ITEMLESS_PATCH)]).toEqual([null, null]);
+  expect(judge({ type: 'mcpToolCall', status: 'declined' })).toContain('declined');
+});
 
-test.each(['dynamicToolCall', 'collabAgentToolCall', 'imageGeneration', 'sleep', 'somethingNew'])(
+test.each(['sleep', 'imageGeneration'])('%s has settled once it has ended', (type) => {
+  for (const status of [undefined, 'completed', 'failed']) expect(judge({ type, status, completedAtMs: 6 })).toBeNull();
+  expect(judge({ type, startedAtMs: 5 })).toContain('no recorded end');
+  expect(judge({ type, status: 'in_progress', completedAtMs: 6 })).toContain('no recorded end');
+});
+
+test.each(['collabAgentToolCall', 'subAgentActivity', 'enteredReviewMode', 'exitedReviewMode'])(
   '%s always holds',
   (type) => {
-    expect(judge({ type, status: 'completed' })).toContain(type);
+    expect(judge({ type, status: 'completed', completedAtMs: 6 })).toContain('sub-agent');
   },
 );
+
+test.each([
+  'hookPrompt',
+  'functionCallOutput',
+  'reasoning',
+  'userMessage',
+  'agentMessage',
+  'webSearch',
+  'imageView',
+  'plan',
+  'contextCompaction',
+])('%s has always settled', (type) => expect(judge({ type })).toBeNull());
+
+test.each(['dynamicToolCall', 'somethingNew', 'constructor'])('%s always holds', (type) => {
+  expect(judge({ type, status: 'completed' })).toContain(type);
+});
 
 test.each([null, 'text', {}, { type: 1 }])('the unreadable item %j holds', (item) => {
   expect(judge(item)).toContain('unreadable');
 });
 
-test.each([0, 1, null])('a command that left no item holds, with exit code %j', (exitCode) => {
-  expect(whyUnsettled(effectOfItemless({ command: 'touch x', exitCode }))).toContain('"touch x"');
+test('a command that left no item is judged by its exit code, where that is known', () => {
+  const itemless = (exitCode) => whyUnsettled(effectOfItemless({ command: 'touch x', exitCode }));
+  for (const exitCode of [0, 1, 128, null]) expect(itemless(exitCode)).toBeNull();
+  for (const exitCode of [-1, 124, 129]) expect(itemless(exitCode)).toContain('"touch x"');
+});
+
+test('what settles only under the newer rule is told from what always did, and from what holds', () => {
+  const ended = (type, more = {}) => effectOf({ ...failure, type, ...more });
+  const newly = [
+    ...['sleep', 'imageGeneration', 'hookPrompt', 'functionCallOutput'].map((type) => ended(type)),
+    ended('commandExecution', { exitCode: 128 }),
+    ended('fileChange', { status: 'declined' }),
+    effectOfItemless({ command: 'x', exitCode: 1 }),
+    ITEMLESS_PATCH,
+  ];
+  const asBefore = [
+    ...['reasoning', 'commandExecution', 'fileChange', 'somethingNew'].map((type) => ended(type)),
+    ended('commandExecution', { status: 'completed', exitCode: 128 }),
+    ended('fileChange', { status: 'completed' }),
+  ];
+  expect([...newly, ...asBefore].filter(usedToHold)).toEqual(newly);
 });
 
 test('a label is one line of at most 80 whole characters', () => {

@@ -5,6 +5,7 @@ import {
   condition,
   continueAsNew,
   defineQuery,
+  patched,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -16,6 +17,7 @@ import { type Action, actOnJournal, actOutside, journal, type Result } from './a
 import { afterFailedStep, nextLookAt } from './decisions/back-off';
 import { decide } from './decisions/decide';
 import { keepsLooks, overtakes } from './decisions/looks';
+import { sawWhatUsedToHold } from './decisions/remainder';
 import { noticeOf, standingOfPause } from './decisions/wording';
 import { Mailbox } from './mailbox';
 import { tell } from './story';
@@ -66,7 +68,9 @@ class Loop {
   }
 
   decide(): Step {
-    return decide({ ...this.observed.facts, seen: this.seen });
+    const now = { ...this.observed.facts, seen: this.seen };
+    // Asked each time, since a turn that replays the old rule is to get the new one at its next look.
+    return decide({ ...now, ordinaryWorkHolds: sawWhatUsedToHold(now) && !patched('ordinary-work-settles') });
   }
 
   async readMail(): Promise<void> {

@@ -34,10 +34,13 @@ export function effectOf(item: unknown): Effect {
   return { type, status, exitCode, startedAtMs, completedAtMs, hasOutput, label: shorten(label) };
 }
 
+/** Stands for the patches that left no item. */
+export const ITEMLESS_PATCH: Effect = { ...effectOf({ type: 'fileChange' }), itemless: true };
+
 /** A command that left no item, and is known only from the rollout file. Codex never called it completed. */
 export function effectOfItemless({ command, exitCode }: { command: string; exitCode: number | null }): Effect {
   const status = exitCode === null || exitCode === 0 ? null : 'failed';
-  return effectOf({ type: 'commandExecution', command, status, exitCode });
+  return { ...effectOf({ type: 'commandExecution', command, status, exitCode }), itemless: true };
 }
 
 function shorten(words: string): string {

@@ -38,5 +38,6 @@ export async function callsLeft(
   }
   if (!isWhole(tail, dispatch)) return { openCalls: null, background: inSight };
   const outOfSight = sessions.length - inSight + scripts;
-  return { openCalls: tail.pendingCalls + tail.abortedCalls + tail.unknownLines + outOfSight, background: inSight };
+  const unread = tail.unknownLines + tail.subAgentLines;
+  return { openCalls: tail.pendingCalls + tail.abortedCalls + unread + outOfSight, background: inSight };
 }

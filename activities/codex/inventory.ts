@@ -1,8 +1,10 @@
+import type { Effect } from '../../contract/effects';
 import type { Seen } from '../../contract/facts';
 import { sha256 } from '../journal/blobs';
 import type { SentRun } from '../journal/runs';
 import type { Connection } from './connection';
-import { effectOf, effectOfItemless } from './effects';
+import { effectOf, effectOfItemless, ITEMLESS_PATCH } from './effects';
+import { runningCalls } from './halt';
 import { backgroundTerminals, orNull, readItems } from './native';
 import { readRollout } from './rollout';
 
@@ -28,11 +30,25 @@ export async function readInventory(connection: Connection, runs: SentRun[]): Pr
   const effects = [
     ...items.map(effectOf),
     ...tail.itemlessCommands.map(({ command, exitCode }) => effectOfItemless({ command: command ?? '', exitCode })),
-    ...(tail.itemlessPatches > 0 ? [effectOf({ type: 'fileChange' })] : []),
+    ...(tail.itemlessPatches > 0 ? [ITEMLESS_PATCH] : []),
     ...(unended > 0 ? [effectOf({ type: 'commandExecution', status: 'inProgress' })] : []),
+    ...(tail.subAgentLines > 0 ? [effectOf({ type: 'subAgentActivity' })] : []),
   ];
   const distinct = [...new Map(effects.map((effect) => [JSON.stringify(effect), effect])).values()];
   if (distinct.length > MAX_EFFECTS) return null;
-  const digest = sha256(JSON.stringify([items.map(({ id }) => id), tail.callIds, effects]));
-  return { digest, effects: distinct, background: terminals.length + tail.yieldedScripts };
+  const itemIds = items.map(({ id }) => id);
+  // A command that is given up just as it starts can go on with no item, and in no list of Codex's.
+  const running = tail.itemlessCommands.length > 0 ? await orNull(runningCalls(connection, thread)) : [];
+  if (running === null) return null;
+  const commands = new Set([
+    ...terminals.map(({ itemId }) => itemId),
+    ...running.filter((id) => !itemIds.includes(id)),
+  ]);
+  const digest = digestOf(itemIds, tail.callIds, effects);
+  return { digest, effects: distinct, background: commands.size + tail.yieldedScripts };
+}
+
+/** An open turn may have a digest from an earlier release, so it leaves out the field that was added since. */
+function digestOf(itemIds: string[], callIds: string[], effects: Effect[]): string {
+  return sha256(JSON.stringify([itemIds, callIds, effects.map((effect) => ({ ...effect, itemless: undefined }))]));
 }

@@ -9,7 +9,7 @@ export interface CallFacts {
   endedCalls: number;
   /** The calls that began something with no recorded end, in words for a person. No decision rests on them. */
   unendedCalls: { id: string; text: string }[];
-  /** Calls with no output at all. */
+  /** Calls with no output at all. Here and below, a harmless one such as a sleep does not count. */
   pendingCalls: number;
   /** Calls that an interrupt cut short, with no item to say how they ended. */
   abortedCalls: number;
@@ -26,9 +26,18 @@ interface Call {
   id: string;
   name: string;
   input: string;
+  isHarmless: boolean;
   group?: ScriptGroup;
   output?: CallOutput;
 }
+
+/** Tools that leave nothing behind if they are cut short, each with its namespace. */
+const HARMLESS_TOOLS = [
+  'clock.sleep',
+  'functions.view_image',
+  'functions.request_user_input_async',
+  'functions.send_message_to_user_async',
+];
 
 const CommandArguments = z.object({ cmd: z.string() });
 const WaitArguments = z.object({ cell_id: z.string() });
@@ -46,8 +55,8 @@ export class CallLedger {
   private readonly endedSinceLastCall = new Set<string>();
   private group: ScriptGroup | undefined;
 
-  call(id: string, name: string, input: string): void {
-    const call: Call = { id, name, input };
+  call(id: string, name: string, input: string, namespace?: string | null): void {
+    const call: Call = { id, name, input, isHarmless: HARMLESS_TOOLS.includes(`${namespace ?? 'functions'}.${name}`) };
     if (name === 'exec') {
       const live = [...this.awaitingOutput.values(), ...this.yielded.values()];
       call.group = this.group = live.find((other) => other.group)?.group ?? new ScriptGroup();
@@ -102,14 +111,17 @@ export class CallLedger {
     const pending = this.calls.filter((call) => !call.output);
     const cutShort = [...pending, ...aborted, ...this.yielded.values()];
     const unended = new Set(cutShort.map((call) => call.group));
-    const began = new Set([...cutShort.filter((call) => !onlyAttends(call)), ...this.open.values()]);
+    const began = new Set([
+      ...cutShort.filter((call) => mayHaveEffect(call) && !onlyAttends(call)),
+      ...this.open.values(),
+    ]);
     const groups = [...new Set(this.calls.flatMap((call) => call.group ?? []))];
     return {
       callIds: this.calls.map((call) => call.id),
       endedCalls: this.calls.length - new Set([...cutShort, ...running]).size,
       unendedCalls: this.calls.filter((call) => began.has(call)).map((call) => ({ id: call.id, text: textOf(call) })),
-      pendingCalls: pending.length,
-      abortedCalls: aborted.length,
+      pendingCalls: pending.filter(mayHaveEffect).length,
+      abortedCalls: aborted.filter(mayHaveEffect).length,
       openSessions: [...this.open.keys()],
       yieldedScripts: this.yielded.size,
       itemlessCommands: [
@@ -143,6 +155,10 @@ function directCommand(call: Call): ItemlessCommand[] {
   const { name, output } = call;
   if (name !== 'exec_command' || !output || (output.exitCode === null && !output.commandFailed)) return [];
   return [{ command: commandOf(call), exitCode: output.exitCode }];
+}
+
+function mayHaveEffect(call: Call): boolean {
+  return !call.isHarmless;
 }
 
 function runsCommands(call: Call): boolean {

@@ -3,6 +3,7 @@ import { parseOrNull } from './parse-or-null';
 
 const Parts = z.array(z.object({ text: z.string().optional() }));
 
+/** `local_shell_call` is left out on purpose: no model is offered that tool, and nothing here follows it to its end. */
 const ResponseItem = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('message'),
@@ -12,15 +13,22 @@ const ResponseItem = z.discriminatedUnion('type', [
       .object({ content_item_kinds: z.array(z.string()).nullish() })
       .nullish(),
   }),
-  z.object({ type: z.literal('function_call'), call_id: z.string(), name: z.string(), arguments: z.string() }),
+  z.object({
+    type: z.literal('function_call'),
+    call_id: z.string(),
+    name: z.string(),
+    namespace: z.string().nullish(),
+    arguments: z.string(),
+  }),
   z.object({ type: z.literal('custom_tool_call'), call_id: z.string(), name: z.string(), input: z.string() }),
   z.object({
     type: z.literal(['function_call_output', 'custom_tool_call_output']),
-    call_id: z.string(),
+    // An output that a client added by itself belongs to no call.
+    call_id: z.string().nullish(),
     name: z.string().nullish(),
     output: z.union([z.string().transform((text) => [{ text }]), Parts]),
   }),
-
+  z.object({ type: z.literal('agent_message') }),
   z.object({ type: z.literal(['reasoning', 'tool_search_call', 'web_search_call', 'image_generation_call']) }),
   z.object({
     type: z.literal([
@@ -34,7 +42,6 @@ const ResponseItem = z.discriminatedUnion('type', [
   }),
 ]);
 
-/** The items of sub-agents are left out on purpose: what those did is in other files, so it is not known here. */
 const TurnItem = z.discriminatedUnion('type', [
   z.object({ type: z.literal('UserMessage'), client_id: z.string().nullish(), content: Parts }),
   z.object({
@@ -45,12 +52,14 @@ const TurnItem = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal(['FileChange', 'McpToolCall', 'DynamicToolCall']), id: z.string() }),
   z.object({ type: z.literal(['AgentMessage', 'Reasoning', 'Plan', 'WebSearch', 'ImageGeneration']) }),
-  z.object({ type: z.literal(['ImageView', 'Sleep', 'HookPrompt', 'ContextCompaction']) }),
+  z.object({ type: z.literal(['ImageView', 'Sleep', 'HookPrompt', 'FunctionCallOutput', 'ContextCompaction']) }),
+  z.object({ type: z.literal(['CollabAgentToolCall', 'SubAgentActivity', 'EnteredReviewMode', 'ExitedReviewMode']) }),
   z.object({ type: z.literal('Extension'), kind: z.enum(['clock.sleep', 'web.search', 'image_gen.generation']) }),
 ]);
 
 const Window = z.object({ used_percent: z.number(), resets_at: z.number().nullish() }).nullish();
 
+/** `thread_rolled_back` is left out on purpose: the thread then lacks items that this file has. */
 const Event = z.discriminatedUnion('type', [
   z.object({ type: z.literal(['task_started', 'task_complete', 'turn_aborted']), turn_id: z.string() }),
   z.object({ type: z.literal('item_completed'), turn_id: z.string(), item: TurnItem }),
@@ -58,7 +67,7 @@ const Event = z.discriminatedUnion('type', [
     type: z.literal('token_count'),
     rate_limits: z.object({ primary: Window, secondary: Window }).nullish().catch(null),
   }),
-  z.object({ type: z.literal('thread_settings_applied') }),
+  z.object({ type: z.literal(['thread_settings_applied', 'thread_goal_updated']) }),
 ]);
 
 const Sessions = z.record(z.string(), z.object({ status: z.string().optional() }).nullable());
@@ -66,6 +75,7 @@ const Sessions = z.record(z.string(), z.object({ status: z.string().optional() }
 const count = z.number().catch(0);
 const Usage = z.object({ input_tokens: count, cached_input_tokens: count, output_tokens: count });
 
+/** `realtime_item` is left out on purpose: only another client's voice session writes it. */
 const Line = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('response_item'),
@@ -81,6 +91,7 @@ const Line = z.discriminatedUnion('type', [
   z.object({
     type: z.literal(['session_meta', 'turn_context', 'compacted', 'dynamic_tools_updated', 'security_risk_score']),
   }),
+  z.object({ type: z.literal(['inter_agent_communication', 'inter_agent_communication_metadata']) }),
 ]);
 
 export type RolloutLine = z.infer<typeof Line>;

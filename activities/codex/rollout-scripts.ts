@@ -8,8 +8,8 @@ export interface ItemlessCommand {
 
 /**
  * Code-mode scripts whose lives overlapped, and the items that appeared meanwhile. Codex links no item to its script,
- * so what left no item is found by counting. A call in a branch that was not taken counts too, which errs on the safe
- * side. A call that a loop repeats is seen once, unless its result was printed.
+ * so what left no item is found by counting. A call that was never reached counts too, since it looks like one that
+ * failed at once. A call that a loop repeats is seen once, unless its result was printed.
  */
 export class ScriptGroup {
   readonly sources: string[] = [];

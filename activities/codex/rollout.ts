@@ -15,6 +15,8 @@ export interface RolloutTail extends CallFacts {
   hasOutput: boolean;
   /** Lines that are torn or not understood. Any of them could be a call. */
   unknownLines: number;
+  /** Lines that tell of a sub-agent. What it did is in another file, so any of them could stand for an open call. */
+  subAgentLines: number;
   tokens: Tokens;
   /** The reset time of an exhausted window, as the provider last reported it. */
   exhaustedUntil: number | null;
@@ -56,12 +58,14 @@ class TailReader {
   private hasInput = false;
   private hasOutput = false;
   private unknownLines = 0;
+  private subAgentLines = 0;
   private exhaustedUntil: number | null = null;
   private readonly tokens: Tokens = { input: 0, cachedInput: 0, output: 0 };
 
   read(text: string): void {
     const line = parseRolloutLine(text);
     if (!line) this.unknownLines += 1;
+    else if (line.type.startsWith('inter_agent_')) this.subAgentLines += 1;
     else if (line.type === 'event_msg') this.event(line.payload);
     else if (line.type === 'response_item' && !line.metadata?.compaction_output) this.responseItem(line.payload);
     else if (line.type === 'token_usage_record' && line.payload.usage) {
@@ -82,6 +86,7 @@ class TailReader {
       clientIds: this.clientIds,
       hasOutput: this.hasOutput,
       unknownLines: this.unknownLines,
+      subAgentLines: this.subAgentLines,
       tokens: this.tokens,
       exhaustedUntil: this.exhaustedUntil,
       ...this.calls.facts(),
@@ -124,6 +129,12 @@ class TailReader {
       case 'DynamicToolCall':
         this.calls.otherItem(item.id, item.type === 'FileChange');
         break;
+      case 'CollabAgentToolCall':
+      case 'SubAgentActivity':
+      case 'EnteredReviewMode':
+      case 'ExitedReviewMode':
+        this.subAgentLines += 1;
+        break;
       case 'AgentMessage':
       case 'Reasoning':
       case 'Plan':
@@ -141,15 +152,21 @@ class TailReader {
         if (item.role === 'user') this.rawInput(item);
         if (item.role === 'assistant') this.hasOutput = true;
         break;
+      case 'agent_message':
+        this.subAgentLines += 1;
+        break;
       case 'function_call':
+        this.hasOutput = true;
+        this.calls.call(item.call_id, item.name, item.arguments, item.namespace);
+        break;
       case 'custom_tool_call':
         this.hasOutput = true;
-        this.calls.call(item.call_id, item.name, item.type === 'function_call' ? item.arguments : item.input);
+        this.calls.call(item.call_id, item.name, item.input);
         break;
       case 'function_call_output':
       case 'custom_tool_call_output':
         // A script's `notify()` writes a further output, marked with this name, that does not end the call.
-        if (item.name !== 'exec') this.calls.output(item.call_id, readCallOutput(textsOf(item.output)));
+        if (item.call_id && item.name !== 'exec') this.calls.output(item.call_id, readCallOutput(textsOf(item.output)));
         break;
       case 'tool_search_call':
       case 'reasoning':

@@ -1,7 +1,8 @@
+import { spawn } from 'node:child_process';
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import sharp from 'sharp';
-import { callTool, cutStream, outputItem, patch, run, runScript, say, usageLimit } from '../../testkit';
+import { callTool, hang, outputItem, patch, run, runScript, say, usageLimit, useTokens } from '../../testkit';
 import { dropCommandItems } from '../itemless';
 import { turnkeep } from '../command';
 import { reaches, Rig, runsOf } from '../rig';
@@ -9,6 +10,7 @@ import { latch, until } from '../until';
 import {
   beginStop,
   briefFor,
+  callIn,
   CODE_MODE,
   dataOf,
   gapAfter,
@@ -17,19 +19,23 @@ import {
   recordsOf,
   reporting,
   setAgents,
+  sleepFor,
   spoilBlob,
   withBlock,
 } from './stage';
 
 const AGENTS = {
   plain: { model: PLAIN, handoffs: ['coder'] },
-  coder: { model: CODE_MODE },
+  coder: {},
   asking: { approvals: 'on-request' },
 };
 const LEFT = { unfinished: { remaining: 'part two', effectsSettled: true } };
 const HALF = reporting('Half done', LEFT);
 const PART_ONE = run('echo one >> log; echo first-output; exit 1');
 const REST = [run('echo two >> log'), say('All done')];
+const MISMATCH = '*** Begin Patch\n*** Update File: absent\n@@\n-a\n+b\n*** End Patch\n';
+const adding = (file) => `*** Begin Patch\n*** Add File: ${file}\n+a\n*** End Patch\n`;
+const NOT_REACHED = runScript('if (Date.now() < 0) await tools.exec_command({ cmd: "rm -r ." }); text("skipped")');
 const UNTIL_RELEASED = 'until [ -e release ]; do sleep 0.05; done';
 
 let rig: Rig;
@@ -49,6 +55,20 @@ async function expectHeld(story, turn, cause, requests = 2) {
   expect(runsOf(await turn.stop())).toEqual(['first:completed']);
   expect(story.requests).toHaveLength(requests);
 }
+
+/** The turn went on to its remainder by itself. */
+async function expectRemainder(turn) {
+  const view = await turn.wait();
+  expect(view).toMatchObject({ detail: null, state: 'completed', answer: 'All done' });
+  expect(runsOf(view)).toEqual(['first:completed', 'remainder:completed']);
+  return view;
+}
+
+/** The first answer, given once the rollout file has no item of the turn's commands. */
+const withoutItems = (turn) => async () => {
+  dropCommandItems(dataOf(rig, await turn(), 'run_sending')[0].rollout);
+  return HALF;
+};
 
 describe.each(['plain', 'coder'])('with the %s model', (agent) => {
   test('exit 1 gives one remainder, which sees the first output and leaves the earlier records alone', async () => {
@@ -108,13 +128,47 @@ describe.each(['plain', 'coder'])('with the %s model', (agent) => {
     await expectHeld(story, turn, 'changed since it answered');
   });
 
-  test('a command that left no item holds it', async () => {
-    const gap = gapAfter(rig, HALF);
-    const story = rig.story(run('echo one >> log; echo permission denied; exit 1'), gap.response, ...REST);
-    const turn = await story.send('Go', { agent });
-    await gap.meanwhile(turn, () => dropCommandItems(dataOf(rig, turn, 'run_sending')[0].rollout));
-    await expectHeld(story, turn, /command "echo one.* has no recorded start and end/);
-    expect(story.lines('log')).toEqual(['one']);
+  test("git's exit 128 has settled", async () => {
+    const story = rig.story(run('git -C absent status'), HALF, ...REST);
+    await expectRemainder(await story.send('Go', { agent }));
+    expect(story.requests[1].toolOutputs[0]).toMatch(/code\W+128/);
+  });
+
+  test('patches that were rejected, and then redone, have settled', async () => {
+    const outside = patch(adding(join(rig.host.dir, 'outside')));
+    const story = rig.story(
+      patch(MISMATCH),
+      run(`apply_patch <<'EOF'\n${MISMATCH}EOF`),
+      outside,
+      patch(adding('a')),
+      HALF,
+      ...REST,
+    );
+    expect((await expectRemainder(await story.send('Go', { agent }))).changedFiles).toEqual(['a']);
+    expect(story.requests[3].toolOutputs).toEqual(
+      ['verification failed', 'verification failed', 'patch rejected'].map((words) => expect.stringContaining(words)),
+    );
+  });
+
+  test('a quick failure that left no item has settled', async () => {
+    const story = rig.story(
+      run('echo one >> log; echo permission denied; exit 1'),
+      withoutItems(() => turn),
+      ...REST,
+    );
+    const turn = story.send('Go', { agent });
+    await expectRemainder(await turn);
+    expect(story.lines('log')).toEqual(['one', 'two']);
+  });
+
+  test('unless its exit code says that it was killed', async () => {
+    const story = rig.story(
+      run('echo permission denied; exit 137'),
+      withoutItems(() => turn),
+      ...REST,
+    );
+    const turn = story.send('Go', { agent });
+    await expectHeld(story, await turn, /permission denied.* killed/);
   });
 
   test('exit 124 holds it', async () => {
@@ -123,36 +177,133 @@ describe.each(['plain', 'coder'])('with the %s model', (agent) => {
   });
 });
 
+describe("the default model's ordinary work holds no remainder:", () => {
+  const command = (cmd) => `tools.exec_command(${JSON.stringify({ cmd, login: false })})`;
+
+  test.each([
+    ['a sleep that has ended', [sleepFor(1)], 'Sleep completed'],
+    [
+      'an image generation that has ended',
+      [runScript('await tools.image_gen__imagegen({ prompt: "A cat" })')],
+      'image generation failed',
+    ],
+    [
+      'a web search from a script',
+      [runScript('text(await tools.web__run({ search_query: [{ q: "q" }] }))')],
+      'Script completed',
+    ],
+    [
+      'a search for a tool',
+      [outputItem({ type: 'tool_search_call', call_id: 'call_1', execution: 'client', arguments: { query: 'image' } })],
+      'tool_search_output',
+    ],
+    [
+      'a script that threw before its command',
+      [runScript(`throw new Error("early"); await ${command('true')}`)],
+      'Error: early',
+    ],
+    [
+      'a script that threw on a patch, with more to do',
+      [
+        runScript(
+          `await ${command('true')}; await tools.apply_patch(${JSON.stringify(MISMATCH)}); await ${command('true')}`,
+        ),
+      ],
+      'verification failed',
+    ],
+    ['a script that does not parse', [runScript(`await ${command('true')} }`)], 'SyntaxError'],
+    ['a call in a branch not taken', [NOT_REACHED], 'skipped'],
+    ['a call with bad arguments', [runScript('await tools.exec_command({})')], 'missing field'],
+    ['a call that the policy refused', [run('true', { escalate: 'Please' })], 'cannot ask for escalated'],
+    [
+      'a loop that ran three times',
+      [runScript(`for (const n of [1, 2, 3]) text(await ${command('exit 2')})`)],
+      /(exit_code\W+2.*){3}/,
+    ],
+    ['a loop that never ran', [runScript(`for (const n of []) await ${command('true')}`)], 'Script completed'],
+    [
+      'commands side by side',
+      [runScript(`text(await Promise.all([${command('true')}, ${command('exit 3')}]))`)],
+      /exit_code\W+3/,
+    ],
+    [
+      'a call for a sub-agent, which Turnkeep turns off',
+      [callIn('collaboration', 'spawn_agent', { task_name: 'part', message: 'Help' })],
+      'unsupported call',
+    ],
+    ['a compaction', [[run('true'), useTokens(900_000)]], 'Scripted summary'],
+  ])('%s', async (_, moves, sign) => {
+    const story = rig.story(...moves, HALF, ...REST);
+    await expectRemainder(await story.send());
+    expect(story.requests[moves.length].rawBody).toMatch(sign);
+  });
+
+  test('a command that failed in the background, and was polled to its end', async () => {
+    const poll = ({ toolOutputs }) => {
+      story.touch('release');
+      const session = /session_id\W+(\d+)/.exec(toolOutputs[0])[1];
+      return runScript(
+        `let last; do last = await tools.write_stdin({ session_id: ${session} }); while (last.session_id); text(last)`,
+      );
+    };
+    const story = rig.story(run(`${UNTIL_RELEASED}; exit 1`, { yieldMs: 250 }), poll, HALF, ...REST);
+    await expectRemainder(await story.send());
+    expect(story.requests[2].toolOutputs[1]).toMatch(/exit_code\W+1/);
+  });
+
+  test('a patch that a person declined', async () => {
+    const story = rig.story(patch(adding(join(rig.host.dir, 'outside'))), HALF, ...REST);
+    const turn = await story.send('Go', { agent: 'asking' });
+    await reaches(turn, 'held', 'approval');
+    await turn.deny();
+    await story.request(2);
+    await until(async () => (await turn.show()).reason !== 'approval');
+    await expectRemainder(turn);
+  });
+
+  test('only a turn that needs the newer rule has its marker in its history', async () => {
+    const hasMarker = async (move) => {
+      const { turn } = await expectRemainder(await rig.story(move, HALF, say('All done')).send());
+      const { events } = await (await rig.temporal()).handle(turn).fetchHistory();
+      return events.some((event) => event.markerRecordedEventAttributes?.markerName === 'core_patch');
+    };
+    expect([await hasMarker(run('exit 1')), await hasMarker(run('exit 128'))]).toEqual([false, true]);
+  });
+});
+
 describe('a remainder is held by', () => {
   test.each([
     ['exit 125', run('exit 125'), 'timed out (exit code 125)'],
-    ['exit 128', run('exit 128'), 'killed (exit code 128)'],
+    ['exit 129', run('exit 129'), 'killed (exit code 129)'],
     ['a command that was killed', run('sh -c "kill -9 \\$\\$"; exit $?'), 'killed (exit code 137)'],
     [
       'a patch that failed halfway',
       patch('*** Begin Patch\n*** Add File: a\n+a\n*** Add File: a/b\n+b\n*** End Patch\n'),
       /file change .*partly done/,
     ],
-    [
-      'a patch that left no item',
-      patch('*** Begin Patch\n*** Update File: absent\n@@\n-a\n+b\n*** End Patch\n'),
-      'The file change has no recorded status',
-    ],
   ])('%s', async (_, move, cause) => {
     const story = rig.story(move, HALF, ...REST);
     await expectHeld(story, await story.send(), cause);
   });
 
-  test('a step of another kind', async () => {
-    const sleep = {
-      type: 'function_call',
-      call_id: 'call_1',
-      namespace: 'clock',
-      name: 'sleep',
-      arguments: '{"duration_ms":1}',
+  test('a command that a script left running as it threw', async () => {
+    const leave = `tools.exec_command(${JSON.stringify({ cmd: `sleep 0.5; touch began; ${UNTIL_RELEASED}`, login: false })})`;
+    const waitForIt = 'await tools.exec_command({ cmd: "until [ -e began ]; do sleep 0.05; done", login: false })';
+    const story = rig.story(runScript(`${leave}; ${waitForIt}; throw new Error("late")`), HALF, ...REST);
+    await expectHeld(story, await story.send(), 'in the background');
+  });
+
+  test('a process of a call that left no item, which Codex does not list, for as long as it runs', async () => {
+    let stray;
+    // Codex loses sight of one only by a race, so this stands in for it.
+    const answer = ({ threadId }) => {
+      const env = { PATH: process.env.PATH, CODEX_THREAD_ID: threadId, CODEX_TOOL_CALL_ID: 'exec-lost' };
+      stray = spawn('sleep', ['600'], { env });
+      return HALF;
     };
-    const story = rig.story(outputItem(sleep), HALF, ...REST);
-    await expectHeld(story, await story.send('Go', { agent: 'coder' }), 'sleep step');
+    const turn = await rig.story(NOT_REACHED, answer, ...REST).send();
+    expect((await turn.wait().finally(() => stray.kill())).detail).toContain('in the background');
+    expect(runsOf(await turn.result())).toEqual(['first:completed', 'remainder:completed']);
   });
 
   test('a negative exit code', async () => {
@@ -196,8 +347,10 @@ describe('a remainder is held by', () => {
   });
 
   test('an effect of an earlier run of the turn', async () => {
-    const story = rig.story(run('exit 124'), cutStream(), HALF, ...REST);
+    const story = rig.story(run('exit 124'), hang(), HALF, ...REST);
     const turn = await story.send();
+    await story.request(2);
+    await rig.host.kill('codex');
     const view = await reaches(turn, 'held', 'unsettled_effect');
     expect(view.detail).toContain('exit code 124');
     expect((await turn.stop()).runs.map(({ kind }) => kind)).toEqual(['first', 'continue']);

@@ -2,7 +2,7 @@ import type { AnswerFacts, Ending, Seen } from '../../contract/facts';
 import type { Step } from '../../contract/steps';
 import { whyNoRun } from './budget';
 import { dispatch, planRun } from './dispatch';
-import { whyUnsettled } from './settled';
+import { usedToHold, whyUnsettled } from './settled';
 import { hold, pastRuns, resumedFrom, type Situation } from './situation';
 
 /** Null when no remainder is due. */
@@ -21,10 +21,16 @@ export function remainder(now: Situation, ending: Ending, answer: AnswerFacts): 
   const checkEffects = (): Step | null => {
     if (now.seen.inventory === undefined) return { do: 'look', at: 'inventory' };
     const unsettled = whyNotSettled(now.seen.inventory, inventory);
-    return unsettled === null ? null : hold('unsettled_effect', unsettled);
+    if (unsettled !== null) return hold('unsettled_effect', unsettled);
+    return now.ordinaryWorkHolds && sawWhatUsedToHold(now) ? hold('unsettled_effect') : null;
   };
   // A held turn does not get in line again just to be told the same.
   return (now.reason === 'unsettled_effect' ? checkEffects() : null) ?? dispatch(now, plan, checkEffects);
+}
+
+/** Whether `ordinaryWorkHolds` can make a difference. */
+export function sawWhatUsedToHold({ seen }: Situation): boolean {
+  return seen.inventory?.effects.some(usedToHold) ?? false;
 }
 
 function whyDoubtful({ finalAnswers, unfinished }: AnswerFacts, sameCodex: boolean): string | null {

@@ -1,31 +1,53 @@
-import type { Effect } from '../../contract/effects';
-
-/** Items that change nothing outside the thread. */
-const HARMLESS = ['reasoning', 'userMessage', 'agentMessage', 'webSearch', 'imageView', 'plan', 'contextCompaction'];
+import { type Effect, ITEM_RULES, type ItemType } from '../../contract/effects';
 
 /** What `timeout` exits with when it gave up on its command, or itself failed. */
 const TIMEOUT_EXIT_CODES = [124, 125];
-/** From here on, a shell reports that a signal ended the command. */
-const FIRST_SIGNAL_EXIT_CODE = 128;
+/** What git exits with for its own errors. Above it, a shell reports that a signal ended the command. */
+const LAST_OWN_EXIT_CODE = 128;
 
 /**
  * Null if the effect is known to have ended, else a sentence that says why not. Settled means ended, not succeeded, and
  * never permits doing it again.
  */
 export function whyUnsettled(effect: Effect): string | null {
+  const { type, label, status, itemless } = effect;
   const named = (kind: string, doubt: string | null): string | null =>
-    doubt === null ? null : `The ${kind}${effect.label === '' ? '' : ` "${effect.label}"`} ${doubt}.`;
-  if (HARMLESS.includes(effect.type)) return null;
-  switch (effect.type) {
-    case 'commandExecution':
-      return named('command', effect.status === 'failed' ? doubtAboutFailure(effect) : doubtAboutStatus(effect));
-    case 'fileChange':
-      return named('file change', doubtAboutStatus(effect));
-    case 'mcpToolCall':
+    doubt === null ? null : `The ${kind}${label === '' ? '' : ` "${label}"`} ${doubt}.`;
+  switch (isItemType(type) ? ITEM_RULES[type] : null) {
+    case 'harmless':
+      return null;
+    case 'timed':
+      return named(`${type} step`, hasEnded(effect) ? null : 'has no recorded end');
+    case 'command':
+      return named('command', doubtAboutCommand(effect));
+    case 'patch':
+      // Codex makes a patch's item before it writes, so one with none was rejected or never reached.
+      return named('file change', itemless || status === 'declined' ? null : doubtAboutStatus(effect));
+    case 'mcp_call':
       return named('MCP call', doubtAboutStatus(effect));
-    default:
-      return named(`${effect.type} step`, 'is of a kind whose end Turnkeep cannot judge');
+    case 'other_thread':
+      return 'A sub-agent took part, and Turnkeep cannot see whether its work has ended.';
+    case 'other_client':
+    case null:
+      return named(`${type} step`, 'is of a kind whose end Turnkeep cannot judge');
   }
+}
+
+/** Whether it has settled now, and held under the first release's rule, by which open workflows replay. */
+export function usedToHold(effect: Effect): boolean {
+  const { type, status, exitCode, itemless } = effect;
+  if (whyUnsettled(effect) !== null) return false;
+  if (type === 'commandExecution' && status === 'failed' && exitCode === LAST_OWN_EXIT_CODE) return true;
+  if (type === 'fileChange' && status === 'declined') return true;
+  return itemless ?? ['sleep', 'imageGeneration', 'hookPrompt', 'functionCallOutput'].includes(type);
+}
+
+function isItemType(type: string): type is ItemType {
+  return Object.hasOwn(ITEM_RULES, type);
+}
+
+function hasEnded({ status, completedAtMs }: Effect): boolean {
+  return typeof completedAtMs === 'number' && status !== 'in_progress';
 }
 
 function doubtAboutStatus({ status }: Effect): string | null {
@@ -46,13 +68,22 @@ function doubtAboutStatus({ status }: Effect): string | null {
 }
 
 /** A failed command has settled only if it exited by itself, and Codex saw all of that. */
-function doubtAboutFailure({ exitCode, startedAtMs, completedAtMs, hasOutput }: Effect): string | null {
+function doubtAboutCommand(effect: Effect): string | null {
+  const { status, startedAtMs, completedAtMs, hasOutput, itemless } = effect;
+  // With no item it failed at once or was never reached. One that goes on is counted as in the background.
+  if (itemless) return status === 'failed' ? doubtAboutExit(effect) : null;
+  if (status !== 'failed') return doubtAboutStatus(effect);
+  const doubt = doubtAboutExit(effect);
+  if (doubt !== null) return doubt;
+  if (typeof startedAtMs !== 'number' || typeof completedAtMs !== 'number') return 'has no recorded start and end';
+  if (startedAtMs > completedAtMs) return 'is recorded as ending before it began';
+  return hasOutput ? null : 'has no recorded output';
+}
+
+function doubtAboutExit({ exitCode }: Effect): string | null {
   if (typeof exitCode !== 'number' || !Number.isInteger(exitCode)) return 'failed without an exit code';
   if (exitCode === 0) return 'failed, yet has exit code 0';
   if (exitCode < 0) return `did not exit by itself (exit code ${exitCode})`;
   if (TIMEOUT_EXIT_CODES.includes(exitCode)) return `may have timed out (exit code ${exitCode})`;
-  if (exitCode >= FIRST_SIGNAL_EXIT_CODE) return `may have been killed (exit code ${exitCode})`;
-  if (typeof startedAtMs !== 'number' || typeof completedAtMs !== 'number') return 'has no recorded start and end';
-  if (startedAtMs > completedAtMs) return 'is recorded as ending before it began';
-  return hasOutput ? null : 'has no recorded output';
+  return exitCode > LAST_OWN_EXIT_CODE ? `may have been killed (exit code ${exitCode})` : null;
 }

@@ -5,6 +5,8 @@ import type { Finish, Pause } from '../../contract/steps';
 /** All that a decision may read: the journal's facts, and what was looked at since the turn last acted or slept. */
 export interface Situation extends Facts {
   seen: Partial<Seen>;
+  /** Set only to replay a history in which ordinary work, such as git's exit code 128, held a remainder. */
+  ordinaryWorkHolds?: boolean;
 }
 
 export type EndedRun = RunFacts & { ending: Ending };
