@@ -51,7 +51,7 @@ module.exports = defineConfig(
     may: ['contract'],
     patterns: [
       {
-        regex: '^(zod|(\\.\\./)+contract/(?!(states|temporal)$).*)$',
+        regex: '^(zod|(\\.\\./)+contract/(?!(effects|states|temporal)$).*)$',
         allowTypeImports: true,
         message: 'zod in the workflow bundle costs five times the memory per workflow: take only types and constants.',
       },
