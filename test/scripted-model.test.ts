@@ -13,6 +13,7 @@ beforeAll(async () => {
   root = mkdtempSync(join(tmpdir(), 'scripted-model-'));
   model = await ScriptedModel.start();
   const extraToml = '[features]\ngoals = false';
+  // The kit's default provider, where a failure is one request. Every host's tests cover the stock one.
   codex = await startBareCodex(writeCodexHome(join(root, 'home'), model, { account: 'acct-7', extraToml }));
 });
 

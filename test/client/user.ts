@@ -57,11 +57,8 @@ export class User {
   readonly env;
   private readonly children = new Set<ChildProcess>();
 
-  constructor(
-    readonly model: ScriptedModel,
-    parent: string,
-  ) {
-    this.dir = realpathSync(mkdtempSync(join(parent, 'tk-')));
+  constructor(readonly model: ScriptedModel) {
+    this.dir = realpathSync(mkdtempSync(join(OUTSIDE_THE_SANDBOX, 'tk-')));
     this.home = join(this.dir, 'home');
     this.cwd = this.folder('app');
     const codex = writeCodexHome(join(this.dir, 'codex'), model, { provider: 'stock' });
@@ -71,8 +68,8 @@ export class User {
     this.env = { ...Object.fromEntries(inherited), ...codex, TURNKEEP_HOME: this.home, TERM: 'xterm' };
   }
 
-  static async create(config?: string, parent = OUTSIDE_THE_SANDBOX) {
-    const user = new User(await ScriptedModel.start(), parent);
+  static async create(config?: string) {
+    const user = new User(await ScriptedModel.start());
     if (config) user.configure(config);
     return user;
   }

@@ -19,17 +19,17 @@ agents:
 let user: User;
 
 beforeAll(async () => {
-  // The sandbox lets any turn write to /tmp and TMPDIR, so a repository there would prove nothing.
-  user = await User.create(CONFIG, '/var/tmp');
+  user = await User.create(CONFIG);
+  // The sandbox lets any turn write to TMPDIR, so a repository there would prove nothing.
   user.env.TMPDIR = user.folder('tmp');
   user.model.script = runsTheText;
 });
 afterEach(() => (user.model.script = runsTheText));
 afterAll(() => user.leave());
 
-/** The model runs the request as a command, and answers with its output. */
+/** The model runs the request as a command, and answers with what that printed. */
 function runsTheText({ step, lastText, toolOutputs }) {
-  return step === 0 ? run(lastText) : say(toolOutputs.at(-1));
+  return step === 0 ? run(lastText) : say(JSON.parse(toolOutputs.at(-1).split('\n').at(-1)).output);
 }
 
 describe('--worktree', () => {
@@ -49,7 +49,7 @@ describe('--worktree', () => {
       }),
     );
     for (const { conversation, answer, workspace } of views) {
-      expect(answer).toMatch(/\ncommitted\n?$/);
+      expect(answer).toMatch(/^committed\n?$/);
       expect(git(repository, 'log', '--format=%s', `turnkeep/${conversation}`)).toBe(`${conversation}\nStart`);
       expect(git(repository, 'ls-tree', '--name-only', `turnkeep/${conversation}`)).toBe(`${conversation}.txt`);
       expect(git(workspace, 'status', '--short')).toBe('');
@@ -123,7 +123,7 @@ test('a conversation keeps its workspace, wherever it is asked from', async () =
   const workspace = user.folder('a folder [with] "signs"');
   await user.run('ask', 'echo here > mark', '-c', 'bound', '--cd', workspace);
   expect(await user.run('ask', 'cat mark', '-c', 'bound')).toMatchObject({
-    stdout: expect.stringMatching(/\nhere\n$/),
+    stdout: 'here\n',
     stderr: expect.stringContaining(`bound works in ${workspace}`),
   });
   for (const move of [['--cd', user.cwd], ['--worktree']]) {
@@ -165,13 +165,15 @@ test("an agent's model, effort, instructions, env and network reach Codex, and n
     const { answer } = await user.json('ask', job, '--agent', agent);
     const { model, body, developerTexts } = user.model.requests.at(-1);
     const greeting = /greeting=(.*?)\./.exec(answer)[1];
-    return { model, effort: body.reasoning.effort, rhymes: developerTexts.join().includes('in rhyme'), greeting };
+    // Once the connection is warm, Codex sends the effort as an item.
+    const { effort } = (body.input.findLast(({ type }) => type === 'configuration_update') ?? body).reasoning;
+    return { model, effort, rhymes: developerTexts.join().includes('in rhyme'), greeting };
   };
   const seen = [await seenBy('tuned'), await seenBy('default')];
   server.close();
   expect(seen).toEqual([
     { model: 'gpt-6.2-sol', effort: 'high', rhymes: true, greeting: 'hello $there' },
-    { model: 'gpt-5.5', effort: 'medium', rhymes: false, greeting: '' },
+    { model: 'gpt-6.3-astra', effort: 'low', rhymes: false, greeting: '' },
   ]);
   expect(callers).toEqual(['/tuned']);
 });

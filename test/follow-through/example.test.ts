@@ -19,7 +19,7 @@ test("the example's builder hands to its reviewer, who reads the change and cann
     run('echo hello > greeting.txt'),
     reporting('Added a greeting.', { handoffs: [{ to: 'reviewer', brief }] }),
     run('cat greeting.txt; echo mine >> greeting.txt; true'),
-    ({ toolOutputs }) => say(`It says ${/^hello$/m.exec(toolOutputs[0])}.`),
+    ({ toolOutputs }) => say(`It says ${/(?<="output":")hello(?=\\n)/.exec(toolOutputs[0])}.`),
   );
   const script = packageFile('examples/builder-reviewer/build.mjs');
   const output = await promisify(execFile)(process.execPath, [script, 'Add a greeting'], {

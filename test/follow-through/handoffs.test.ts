@@ -4,11 +4,12 @@ import { hang, run, say } from '../../testkit';
 import { CLI, turnkeep } from '../command';
 import { Rig, runsOf } from '../rig';
 import { latch, until } from '../until';
-import { beginStop, briefFor, CODE_MODE, dataOf, gapAfter, reporting, setAgents, withBlock } from './stage';
+import { beginStop, briefFor, PLAIN, dataOf, gapAfter, reporting, setAgents, withBlock } from './stage';
 
 const AGENTS = {
   builder: { handoffs: ['reviewer', 'tester'] },
-  reviewer: { model: CODE_MODE, sandbox: 'read-only', handoffs: ['builder', 'tester'] },
+  // Its model is how a script tells its requests from the builder's.
+  reviewer: { model: PLAIN, sandbox: 'read-only', handoffs: ['builder', 'tester'] },
   tester: {},
   outsider: {},
 };
@@ -252,7 +253,7 @@ describe('the prose arrives, and nothing is handed on, with', () => {
 });
 
 test('two agents that hand to each other for ever are cut off three levels down', async () => {
-  const story = rig.story(({ codeMode }) => handing('Your turn', to(codeMode ? 'builder' : 'reviewer', 'again')));
+  const story = rig.story(({ codeMode }) => handing('Your turn', to(codeMode ? 'reviewer' : 'builder', 'again')));
   const family = await familyOf(await story.send('Build', { agent: 'builder' }));
   expect(family.map(({ agent, answer }) => `${agent}: ${answer}`)).toEqual(
     ['builder', 'reviewer', 'builder', 'reviewer'].map((agent) => `${agent}: Your turn`),

@@ -117,19 +117,23 @@ test('the queue moves on, and the refused request comes back at its tail', async
   await story.send('second');
   await story.send('third');
   await story.request(1);
-  setModel(story, PLAIN);
+  setModel(story, CODE_MODE);
   await reaches(turn, 'queued', 'conversation');
   busy.open();
 
   expect((await turn.result()).answer).toBe('Two red bars');
   expect(story.requests).toHaveLength(3);
-  expect(story.requests[2]).toMatchObject({ model: PLAIN, texts: ['second', 'third', ' What are these?\n'], images });
+  expect(story.requests[2]).toMatchObject({
+    model: CODE_MODE,
+    texts: ['second', 'third', ' What are these?\n'],
+    images,
+  });
 });
 
 test('it goes on once when the host dies just after letting it back in', async () => {
   const sent = await refused();
   await rig.arm('images-rejoined', 'host');
-  setModel(sent.story, PLAIN);
+  setModel(sent.story, CODE_MODE);
   await rig.host.exited();
   expect(sent.story.requests).toEqual([]);
   await rig.host.up();
@@ -185,7 +189,7 @@ describe('a refused request is not sent after', () => {
   ])('%s', async (_, change, state, reason) => {
     const sent = await refused();
     await change(sent);
-    setModel(sent.story, PLAIN);
+    setModel(sent.story, CODE_MODE);
     expect(await sent.turn.result()).toMatchObject({ state, reason, detail: expect.any(String), runs: [] });
     expect(sent.story.requests).toEqual([]);
   });
@@ -199,7 +203,7 @@ describe('a refused request is not sent after', () => {
     age(young, WEEK_MS - 10 * 60_000);
     age(old, WEEK_MS);
     expect(await old.turn.result()).toMatchObject({ state: 'failed', reason: 'images_expired' });
-    setModel(young.story, PLAIN);
+    setModel(young.story, CODE_MODE);
     expect((await young.turn.result()).state).toBe('completed');
     expect(old.story.requests).toEqual([]);
   });
@@ -209,7 +213,7 @@ describe('a refused request is not sent after', () => {
     const { story, turn } = await refused(() => busy.opened.then(() => say('Done')));
     await story.send('second');
     await story.request(1);
-    setModel(story, PLAIN);
+    setModel(story, CODE_MODE);
     await reaches(turn, 'queued', 'conversation');
     setModel(story, TEXT_ONLY);
     busy.open();
@@ -221,7 +225,7 @@ describe('a refused request is not sent after', () => {
 
 test('a failure of its one continuation is final', async () => {
   const sent = await refused(httpError(400, { error: { code: 'invalid_prompt', message: 'No thanks' } }));
-  setModel(sent.story, PLAIN);
+  setModel(sent.story, CODE_MODE);
   expect(await sent.turn.result()).toMatchObject({ state: 'failed', detail: expect.stringContaining('No thanks') });
   expectSentWhole(sent);
 });
@@ -231,7 +235,7 @@ test('a model that loses its images while the turn waits for the workspace is gi
   const story = rig.story(() => busy.opened.then(() => say('Done')));
   await rig.turnkeep.conversation('writer').send('Write', { workspace: story.workspace });
   await story.request(1);
-  setModel(story, PLAIN);
+  setModel(story, CODE_MODE);
   const turn = await story.send('Look', { agent: story.name, images: [await picture().png().toBuffer()] });
   await reaches(turn, 'queued', 'workspace');
   setModel(story, TEXT_ONLY);
@@ -243,7 +247,7 @@ test('a model that loses its images while the turn waits for the workspace is gi
 
 test('a request whose run was already reserved fails at once, and is promised no second chance', async () => {
   await rig.arm('reserved', 'host');
-  const { story, turn } = await sendImages(PLAIN);
+  const { story, turn } = await sendImages(CODE_MODE);
   await rig.host.exited();
   setModel(story, TEXT_ONLY);
   await rig.host.up();
@@ -278,7 +282,7 @@ test("a refused request outlasts a bad edit of Codex's config, and says what is 
   replaceFile(file, 'model = ');
   const view = await reaches(sent.turn, 'waiting').finally(() => replaceFile(file, good.toString()));
   expect(view.detail).toContain('config.toml');
-  setModel(sent.story, PLAIN);
+  setModel(sent.story, CODE_MODE);
   expect((await sent.turn.result()).state).toBe('completed');
   expectSentWhole(sent);
 });

@@ -8,7 +8,6 @@ import { latch, until } from '../until';
 import {
   beginStop,
   briefFor,
-  CODE_MODE,
   dataOf,
   gapAfter,
   mcpServer,
@@ -20,7 +19,7 @@ import {
 } from './stage';
 
 const handoffs = ['reviewer', 'tester'];
-const AGENTS = { plain: { model: PLAIN, handoffs }, coder: { model: CODE_MODE, handoffs }, reviewer: {}, tester: {} };
+const AGENTS = { plain: { model: PLAIN, handoffs }, coder: { handoffs }, reviewer: {}, tester: {} };
 
 let rig: Rig;
 beforeAll(async () => (rig = await Rig.start({ config: { agents: AGENTS } })));
@@ -50,7 +49,7 @@ function sloppy({ on = rig, to = ['reviewer'], repairs = [mend] as unknown[], an
   return {
     story,
     brief,
-    send: (agent = 'plain', text = 'Build') => story.send(text, { agent }),
+    send: (agent = 'coder', text = 'Build') => story.send(text, { agent }),
     repairs: () => of(isRepair),
     briefsReceived: () => of(isRecipient).map(({ lastText }) => JSON.parse(lastText)),
   };
@@ -60,7 +59,7 @@ function sloppy({ on = rig, to = ['reviewer'], repairs = [mend] as unknown[], an
 async function afterAnswer(act, text = 'Build') {
   let gap;
   const scene = sloppy({ answer: (move) => (gap = gapAfter(rig, move)).response });
-  const turn = await scene.send('plain', text);
+  const turn = await scene.send('coder', text);
   return { ...scene, turn, acted: await gap.meanwhile(turn, () => act(turn, scene)) };
 }
 
@@ -126,7 +125,7 @@ test('a brief keeps the spelling of its numbers, and a sound one beside it goes 
   const answer = say(
     `Built <turnkeep>{"handoffs":[{"to":"reviewer","brief":${malformed}},${JSON.stringify({ to: 'reviewer', brief: sound })}]}</turnkeep>`,
   );
-  const view = await (await story.send('Build', { agent: 'plain' })).result();
+  const view = await (await story.send('Build', { agent: 'coder' })).result();
   await rig.turnkeep.turn(view.handoffs[1].turn).result();
   expect(story.requests.at(-1).texts.map((text) => JSON.parse(text))).toEqual([briefFor('Review', malformed), sound]);
 });
@@ -301,7 +300,7 @@ describe('during a wait for quota', () => {
     const { codexHome } = rig.host;
     await rig.host.kill('host', 'codex');
     for (const name of readdirSync(codexHome)) {
-      if (name !== 'config.toml' && name !== 'auth.json') rmSync(join(codexHome, name), { recursive: true });
+      if (name !== 'auth.json' && name !== 'scripted-model.pem') rmSync(join(codexHome, name), { recursive: true });
     }
     rig.model.quota = { allowed: true };
     await rig.host.up();

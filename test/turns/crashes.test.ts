@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { hang, run, runScript, say } from '../../testkit';
+import { sleepFor } from '../follow-through/stage';
 import { MODELS, reaches, Rig, runsOf } from '../rig';
 import { latch, until } from '../until';
 
@@ -195,7 +196,7 @@ test('a script that an earlier run left yielded does not write during a read-onl
     () => (story.touch('go'), look),
     say('Looked'),
   );
-  await (await story.send('Start', { agent: 'code-mode' })).result();
+  await (await story.send('Start', { agent: 'default' })).result();
   expect(story.requests[1].toolOutputs[0]).toContain('Script running');
   expect((await (await story.send('Look', { readOnly: true })).result()).answer).toBe('Looked');
   expect(story.lines('effects')).toEqual([]);
@@ -236,4 +237,13 @@ test('while the journal cannot be written nothing is accepted, and the running t
   expect(await turn.result()).toMatchObject({ replies: ['Done'], runs: [{ outcome: 'completed' }] });
   await expect(rig.turnkeep.turn(`${story.name}/refused`).show()).rejects.toMatchObject({ code: 'not_found' });
   expect(story.requests).toHaveLength(1);
+});
+
+test('Codex dies while the model sleeps: nothing is left to inspect, and the work goes on', async () => {
+  const story = rig.story(sleepFor(600_000), say('Done'));
+  const turn = await story.send();
+  await story.request(1);
+  await until(() => story.rollout().includes('"name":"sleep"'));
+  await rig.host.kill('codex');
+  expect(runsOf(await turn.wait())).toEqual(['first:crashed', 'continue:completed']);
 });

@@ -45,8 +45,8 @@ test.each(Object.keys(agents))(
 );
 
 test.each([
-  ['default', 'multi_agent_v1', {}],
-  ['code-mode', 'collaboration', { task_name: 'helper' }],
+  ['direct-tools', 'multi_agent_v1', {}],
+  ['default', 'collaboration', { task_name: 'helper' }],
 ])('the %s agent cannot start a sub-agent, which no stop would reach', async (agent, namespace, more) => {
   const call = { type: 'function_call', call_id: 'spawn', name: 'spawn_agent', namespace };
   const story = rig.story(

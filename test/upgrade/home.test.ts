@@ -24,12 +24,23 @@ function relocate(rig: Rig, from: string) {
   });
 }
 
+/** The first homes were saved on a custom provider, and a thread keeps to the one that it began on. */
+function moveThreadsToStockProvider({ host }: Rig) {
+  const sessions = join(host.codexHome, 'sessions');
+  const names = readdirSync(sessions, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.jsonl'));
+  for (const file of names.map((name) => join(sessions, name))) {
+    // Of the same length, because the journal has positions in these files.
+    writeFileSync(file, readFileSync(file, 'utf8').replace(/(?<="model_provider(_id)?":)"scripted"/g, '"openai"  '));
+  }
+}
+
 test.each(readdirSync(RELEASED))('a home written by %s opens whole, and its open turns finish', async (release) => {
   let saved;
   const rig = await Rig.start({}, (rig) => {
     execFileSync('tar', ['-xzf', join(RELEASED, release, 'home.tar.gz'), '-C', rig.host.dir, '--no-same-owner']);
     saved = parseJson(readFileSync(join(rig.host.dir, 'saved.json'), 'utf8'));
     relocate(rig, saved.dir);
+    moveThreadsToStockProvider(rig);
     rig.model.script = () => say('After the upgrade');
   });
   try {
@@ -46,7 +57,11 @@ test.each(readdirSync(RELEASED))('a home written by %s opens whole, and its open
 
     for (const { view, journal } of saved.turns) {
       const turn = rig.turnkeep.turn(view.turn);
-      expect(await turn.result()).toMatchObject({ state: 'completed', answer: view.answer ?? 'After the upgrade' });
+      expect(await turn.result()).toMatchObject({
+        detail: null,
+        state: 'completed',
+        answer: view.answer ?? 'After the upgrade',
+      });
       expect((await turn.journal()).slice(0, journal.length)).toMatchObject(journal);
       if (view.state === 'completed') continue;
       // The workflow that the old release started is the one that finished it.
