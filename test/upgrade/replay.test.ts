@@ -45,3 +45,12 @@ describe.each(readdirSync(RELEASED))('the histories saved by %s', (release) => {
     expect(await failuresOf([altered])).toEqual([[altered.workflowId, 'DeterminismViolationError']]);
   });
 });
+
+const EARLIER_RULES = packageFile('test/upgrade/earlier-rules');
+
+test.each(readdirSync(EARLIER_RULES))(
+  '%s, which a release decided by a rule that has changed, replays',
+  async (file) => {
+    expect(await failuresOf([readHistory(join(EARLIER_RULES, file))])).toEqual([]);
+  },
+);
