@@ -3,6 +3,11 @@ import { dirname } from 'node:path';
 
 export const LOG_LIMIT_BYTES = 10 * 2 ** 20;
 
+/** Whether a path is that folder or lies in it. Both are absolute, and links are not followed. */
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}
+
 /** A reader sees the old content or the new, never a part. Only the user may read it. */
 export function replaceFile(file: string, content: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });

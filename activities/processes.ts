@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { delimiter, dirname, resolve } from 'node:path';
+import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -19,8 +20,17 @@ const MARK = z.object({ pid: z.int().min(2), started: z.string() });
 const LINUX = process.platform === 'linux';
 const POLL_MS = 10;
 
-/** Runs the program only once a line arrives. The shell's pid and start time pass on to it. */
-const GATE = 'read -r go && exec "$0" "$@" </dev/null';
+/** Tells its pid, and runs the program only once a line arrives. The shell's pid and start time pass on to it. */
+const GATE = 'echo $$ >&3 && read -r go && exec "$0" "$@" </dev/null 3>&-';
+
+interface DetachedOptions {
+  env: NodeJS.ProcessEnv;
+  cwd?: string;
+  logFile: string;
+  markFile: string;
+  /** A command that runs the program as its child, and ends with it. The mark is still the program's own. */
+  wrapper?: string[];
+}
 
 let boot: string | undefined;
 
@@ -59,25 +69,27 @@ export async function endProcess(mark: ProcessMark, { graceMs }: { graceMs: numb
 export async function spawnDetached(
   program: string,
   args: string[],
-  { env, cwd, logFile, markFile }: { env: NodeJS.ProcessEnv; cwd?: string; logFile: string; markFile: string },
+  { env, cwd, logFile, markFile, wrapper = [] }: DetachedOptions,
 ): Promise<ProcessMark> {
   const path = findProgram(program, env.PATH);
   if (path === null) throw new Error(`There is no program to run at ${program}.`);
   fs.mkdirSync(dirname(logFile), { recursive: true, mode: 0o700 });
   trimLog(logFile);
   const output = fs.openSync(logFile, 'a', 0o600);
-  const child = spawn('/bin/sh', ['-c', GATE, path, ...args], {
+  const [command = '', ...rest] = [...wrapper, '/bin/sh', '-c', GATE, path, ...args];
+  const child = spawn(command, rest, {
     env,
     cwd,
     detached: true,
-    stdio: ['pipe', output, output],
+    stdio: ['pipe', output, output, 'pipe'],
   });
   fs.closeSync(output);
   await once(child, 'spawn');
   child.unref();
   const gate = child.stdin;
   try {
-    const mark = child.pid === undefined ? null : markOf(child.pid);
+    const pid = await firstNumber(child.stdio[3] as Readable);
+    const mark = pid === null ? null : markOf(pid);
     if (mark === null || gate === null) throw new Error(`${program} ended before it began. See ${logFile}.`);
     replaceFile(markFile, JSON.stringify(mark));
     // A program that ends at once closes the pipe before it has finished. Its caller finds it dead.
@@ -86,6 +98,12 @@ export async function spawnDetached(
   } finally {
     gate?.destroy();
   }
+}
+
+/** Null if the stream ends with nothing. It is closed either way. */
+async function firstNumber(stream: Readable): Promise<number | null> {
+  for await (const chunk of stream) return Number(String(chunk));
+  return null;
 }
 
 /** Null unless the file names a process that is still alive. */

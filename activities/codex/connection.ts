@@ -48,6 +48,14 @@ const DECLINES: Record<string, object | undefined> = {
   'mcpServer/elicitation/request': { action: 'decline', content: null, _meta: null },
 };
 
+/** How a Codex was started. */
+export interface Launched {
+  /** Whether a mount hides Turnkeep's home from it. */
+  isMounted: boolean;
+  codexHome: string;
+  programs: string[];
+}
+
 /** JSON-RPC over a WebSocket over the app-server's unix socket. */
 export class Connection {
   readonly closed: Promise<void>;
@@ -66,13 +74,19 @@ export class Connection {
     /** Tells this Codex process from every other. */
     readonly process: string,
     private readonly patienceMs: () => number,
+    readonly launched: Launched,
   ) {
     this.closed = new Promise((resolve) => socket.once('close', resolve)).then(() => this.onClose());
     socket.on('error', () => undefined);
     socket.on('message', (data: Buffer) => this.onMessage(data));
   }
 
-  static async open(socketFile: string, process: string, patienceMs: () => number): Promise<Connection> {
+  static async open(
+    socketFile: string,
+    process: string,
+    patienceMs: () => number,
+    launched: Launched,
+  ): Promise<Connection> {
     // The file is a link to a short path, which a home folder's own may not be.
     const path = realpathSync(socketFile);
     const socket = new WebSocket('ws://localhost/', {
@@ -80,7 +94,7 @@ export class Connection {
       maxPayload: 0,
       perMessageDeflate: false,
     });
-    const connection = new Connection(socket, process, patienceMs);
+    const connection = new Connection(socket, process, patienceMs, launched);
     const impatience = setTimeout(() => connection.close(), patienceMs());
     await once(socket, 'open').finally(() => clearTimeout(impatience));
     const { userAgent } = await connection.call('initialize', z.object({ userAgent: z.string() }), {

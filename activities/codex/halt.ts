@@ -6,7 +6,8 @@ import { conversationOf, type StoredTurn } from '../journal/turns';
 import { endProcess, markOf, processesWithEnv } from '../processes';
 import type { Connection } from './connection';
 import { backgroundTerminals, orNull } from './native';
-import { reload, setupOf } from './threads';
+import { setupOf } from './setup';
+import { reload } from './threads';
 
 /** A command that was just being started when the interrupt came appears within this time, in no list of Codex's. */
 const STRAGGLER_MS = 150;
@@ -43,11 +44,7 @@ async function endScripts(journal: Journal, connection: Connection, turn: Stored
   const conversation = conversationOf(journal, turn);
   const agent = journal.settings().agents.get(turn.agent);
   if (!run || !agent || conversation.scriptsLeftIn !== connection.process) return;
-  await reload(
-    connection,
-    { id: run.dispatch.thread, rollout: run.dispatch.rollout },
-    setupOf(journal, conversation, agent),
-  );
+  await reload(connection, run.dispatch.thread, await setupOf(connection, journal.home, conversation, agent));
 }
 
 /** An interrupt only moves a running command to the background. The connection is null when no Codex runs. */

@@ -30,7 +30,7 @@ export class IdleThreads {
       if (!this.isInUse(connection, threadId)) break;
     }
     // A thread saves the name of its last profile, and `codex resume` refuses one that only Turnkeep can define.
-    await connection.tell('thread/settings/update', { threadId, permissions: ':read-only' });
+    await orNull(connection.tell('thread/settings/update', { threadId, permissions: ':read-only' }));
     for (;;) {
       await sleep(IDLE_MS, undefined, { ref: false });
       // Unloading would end what an earlier turn left running.

@@ -14,7 +14,7 @@ const MAX_EFFECTS = 3000;
 /** All that a turn's runs did, from the thread's items and, for what left no item, from the rollout file. */
 export async function readInventory(connection: Connection, runs: SentRun[]): Promise<Seen['inventory']> {
   const [first] = runs;
-  if (!first || runs.some((run) => run.dispatch.thread !== first.dispatch.thread)) return null;
+  if (!first || runs.some((run) => run.dispatch.rollout !== first.dispatch.rollout)) return null;
   const { thread, rollout, offset } = first.dispatch;
   const tail = await readRollout(rollout, offset);
   const terminals = await orNull(backgroundTerminals(connection, thread));

@@ -1,5 +1,5 @@
 /** What Codex and the blob store show at this moment, for a decision that needs it fresh. */
-import type { Seen } from '../../contract/facts';
+import type { Obstacle, Seen } from '../../contract/facts';
 import { agentNamed } from '../journal/admission';
 import type { ImageRefusal } from '../journal/closing';
 import { briefOf, handoffsOf } from '../journal/handoffs';
@@ -11,12 +11,17 @@ import { orderedImageHash, requestOf } from '../journal/stored-request';
 import { conversationOf, type StoredTurn } from '../journal/turns';
 import { isFolder } from '../journal/workspaces';
 import { answerOf } from './answers';
+import { CodexError } from './connection';
 import { codexDown, type Driver } from './driver';
 import { readInventory } from './inventory';
 import { modelOf } from './models';
 import { orNull, readItems, readNativeTurn } from './native';
+import { type Access, isSandboxed } from './permissions';
 import { splitAnswer } from './report';
-import { Obstructed, reopen, setupOf, threadOf } from './threads';
+import { requireSandbox } from './sandbox-probe';
+import { setupOf } from './setup';
+import { Obstructed, reopen } from './threads';
+import { readUserConfig } from './user-config';
 
 export async function lookAtLogin({ server }: Driver): Promise<Seen['login']> {
   return (await server.connectAfresh().catch(codexDown)).login;
@@ -26,21 +31,38 @@ export async function lookAtObstacle({ journal, server }: Driver, turn: StoredTu
   try {
     const connection = await server.connect().catch(codexDown);
     const conversation = conversationOf(journal, turn);
-    const thread = threadOf(conversation);
     const agent = journal.settings().agents.get(turn.agent);
-    if (thread && agent && turn.placed && !liveRun(journal, turn.name))
-      await reopen(connection, thread, setupOf(journal, conversation, agent));
+    if (!agent || liveRun(journal, turn.name)) return null;
+    const access = likelyAccess(journal, turn);
+    if (stored<Obstacle>(turn.obstacle)?.reason === 'sandbox' && isSandboxed(agent, access)) {
+      await requireSandbox(connection, { afresh: true });
+      server.retryMount();
+    }
+    if (conversation.thread !== null && turn.placed)
+      await reopen(
+        connection,
+        conversation.thread,
+        await setupOf(connection, journal.home, conversation, agent, access),
+      );
     return null;
   } catch (error) {
     if (error instanceof Obstructed) return noteObstacle(journal, turn.name, error);
-    throw error;
+    if (!(error instanceof CodexError)) throw error;
+    return noteObstacle(journal, turn.name, { reason: 'codex_down', detail: error.message });
   }
+}
+
+/** That of the run which the obstacle kept back. An open call leads to an inspection. */
+function likelyAccess(journal: Journal, turn: StoredTurn): Access {
+  const ending = sentRuns(journal, turn.name).at(-1)?.ending;
+  return ending && ending.openCalls !== 0 ? 'inspect' : turn.readOnly ? 'read-only' : 'agent';
 }
 
 export async function lookAtImages({ journal, server }: Driver, turn: StoredTurn): Promise<Seen['images']> {
   const { connection } = await server.connectAfresh().catch(codexDown);
-  const cwd = isFolder(turn.workspace) ? turn.workspace : journal.home.dir;
-  const { name, takesImages } = await modelOf(connection, agentNamed(journal, turn.agent), cwd).catch(codexDown);
+  const config = await readUserConfig(connection, isFolder(turn.workspace) ? turn.workspace : null).catch(codexDown);
+  const agent = agentNamed(journal, turn.agent);
+  const { name, takesImages } = await modelOf(connection, agent, config, { afresh: true }).catch(codexDown);
   // Hashing 200 MiB at every look of a week's hold would tell nothing that is needed before the model can take them.
   return {
     supported: takesImages,

@@ -2,15 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import type { Agent } from '../../contract/settings';
 import type { Connection } from './connection';
+import type { UserConfig } from './user-config';
 
-const configSchema = z.object({
-  config: z.object({
-    model: z.string().nullish(),
-    model_catalog_json: z.string().nullish(),
-    model_reasoning_effort: z.string().nullish(),
-    mcp_servers: z.record(z.string(), z.unknown()).nullish(),
-  }),
-});
+const LIST_LIFE_MS = 60_000;
+
 const modelSchema = z.object({
   model: z.string(),
   isDefault: z.boolean(),
@@ -21,11 +16,17 @@ const catalogSchema = z.object({
   models: z.array(z.object({ slug: z.string(), input_modalities: z.array(z.string()).optional() })),
 });
 
-export async function readCodexConfig(
-  connection: Connection,
-  cwd: string,
-): Promise<z.infer<typeof configSchema>['config']> {
-  return (await connection.call('config/read', configSchema, { cwd })).config;
+type Listed = z.infer<typeof modelSchema>;
+
+const lists = new WeakMap<Connection, { at: number; models: Listed[] }>();
+
+/** Every run needs the list, which is slow to make and seldom changes. */
+async function listModels(connection: Connection, afresh: boolean): Promise<Listed[]> {
+  const known = lists.get(connection);
+  if (known && !afresh && performance.now() - known.at < LIST_LIFE_MS) return known.models;
+  const models = await connection.list('model/list', modelSchema, { includeHidden: true });
+  lists.set(connection, { at: performance.now(), models });
+  return models;
 }
 
 export interface Model {
@@ -35,9 +36,13 @@ export interface Model {
 }
 
 /** The agent's model, or the one that Codex would pick. Codex gives images to a model that it does not know. */
-export async function modelOf(connection: Connection, agent: Agent, cwd: string): Promise<Model> {
-  const config = await readCodexConfig(connection, cwd);
-  const models = await connection.list('model/list', modelSchema, { includeHidden: true });
+export async function modelOf(
+  connection: Connection,
+  agent: Agent,
+  config: UserConfig,
+  { afresh = false } = {},
+): Promise<Model> {
+  const models = await listModels(connection, afresh);
   const name = agent.model ?? config.model ?? models.find((model) => model.isDefault)?.model;
   const listed = entryFor(name, models, ({ model }) => model);
   // Codex lists the catalog that it was started with, but a thread reads the file anew. Either may apply.
@@ -56,7 +61,7 @@ function entryFor<Entry>(name = '', entries: Entry[], slugOf: (entry: Entry) => 
   return find(name) ?? find(name.replace(/^[\w-]+\/(?=[^/]*$)/, ''));
 }
 
-async function readCatalog(file: string | null | undefined): Promise<z.infer<typeof catalogSchema>['models']> {
+async function readCatalog(file: string | undefined): Promise<z.infer<typeof catalogSchema>['models']> {
   if (!file) return [];
   try {
     return catalogSchema.parse(JSON.parse(await readFile(file, 'utf8'))).models;

@@ -21,6 +21,11 @@ export function codexProgram(configured: string | null): string {
   return (pinned ??= pinnedProgram());
 }
 
+/** The bubblewrap that comes with the pinned Codex, on Linux. */
+export function bundledBwrap(): string {
+  return join(codexProgram(null), '../../codex-resources/bwrap');
+}
+
 function pinnedProgram(): string {
   const platform = `${process.platform}-${process.arch}`;
   const target = TARGETS[platform];

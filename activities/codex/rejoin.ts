@@ -5,7 +5,8 @@ import type { Driver } from './driver';
 import { activeTurnOf, orNull, readItems, readNativeTurn } from './native';
 import { readRollout } from './rollout';
 import type { Sighting } from './run-result';
-import { Obstructed, setupOf, subscribe } from './threads';
+import { setupOf } from './setup';
+import { Obstructed, subscribe } from './threads';
 import type { Watch } from './watch';
 
 /** Enough to read a thread back when its agent or workspace is gone. It is loaded again before any run. */
@@ -18,12 +19,12 @@ const READ_ONLY = { params: { sandbox: 'read-only' }, hash: 'none' };
 export async function locate({ journal }: Driver, watch: Watch, refusal?: string): Promise<void> {
   const { connection, run } = watch;
   const { thread, rollout, offset } = run.dispatch;
-  const setup = (): { params: object; hash: string } => {
+  const setup = async (): Promise<{ params: object; hash: string }> => {
     try {
       const turn = getTurn(journal, run.turn);
       return run.kind === 'repair'
         ? READ_ONLY
-        : setupOf(journal, conversationOf(journal, turn), agentNamed(journal, turn.agent));
+        : await setupOf(connection, journal.home, conversationOf(journal, turn), agentNamed(journal, turn.agent));
     } catch {
       return READ_ONLY;
     }
@@ -37,7 +38,7 @@ export async function locate({ journal }: Driver, watch: Watch, refusal?: string
 
   try {
     // Reading before resuming can be stale after a crash.
-    await subscribe(connection, { id: thread, rollout }, setup);
+    await subscribe(connection, thread, setup);
     const active = await activeTurnOf(connection, thread);
     if (active !== null && active === (run.nativeId ?? active)) {
       watch.track(active, false);

@@ -5,13 +5,14 @@ import { z } from 'zod';
 import type { Agent } from '../../contract/settings';
 import { replaceFile } from '../files';
 import type { Journal } from '../journal/journal';
-import type { Connection } from './connection';
-import { readCodexConfig } from './models';
+import { sharedFolder } from './home-mount';
+import { noOutsideTools } from './outside-tools';
 import { codexProgram } from './program';
+import type { UserConfig } from './user-config';
 
 const TOOL_FEATURES = [
   ...['shell_tool', 'view_image', 'multi_agent', 'multi_agent_v2', 'goals', 'sleep_tool', 'model_catalog_lookup'],
-  ...['image_generation', 'tool_suggest', 'apps', 'plugins', 'code_mode', 'code_mode_only'],
+  ...['image_generation', 'tool_suggest', 'code_mode', 'code_mode_only'],
 ];
 const catalogSchema = z.object({ models: z.array(z.looseObject({})) });
 
@@ -21,22 +22,20 @@ async function writeToollessCatalog(journal: Journal, env: NodeJS.ProcessEnv): P
   const { stdout } = await promisify(execFile)(program, ['debug', 'models', '--bundled'], { env, maxBuffer: 2 ** 26 });
   const none = { apply_patch_tool_type: null, tool_mode: null, experimental_supported_tools: [] };
   const models = catalogSchema.parse(JSON.parse(stdout)).models.map((model) => ({ ...model, ...none }));
-  const file = join(journal.home.run, 'models-without-tools.json');
+  const file = join(sharedFolder(journal.home), 'models-without-tools.json');
   replaceFile(file, JSON.stringify({ models }));
   return file;
 }
 
 /** A thread that is offered no tool at all, and has nowhere to run one. */
 export async function repairThreadParams(
-  connection: Connection,
+  config: UserConfig,
   journal: Journal,
   agent: Agent,
   env: NodeJS.ProcessEnv,
 ): Promise<object> {
-  const cwd = journal.home.run;
-  const servers = Object.keys((await readCodexConfig(connection, cwd)).mcp_servers ?? {});
+  // With no folder named, Codex trusts none, whatever an administrator makes of the sandbox.
   return {
-    cwd,
     model: agent.model,
     approvalPolicy: 'never',
     sandbox: 'read-only',
@@ -47,7 +46,7 @@ export async function repairThreadParams(
       'agents.enabled': false,
       'tools.experimental_request_user_input.enabled': false,
       ...Object.fromEntries(TOOL_FEATURES.map((feature) => [`features.${feature}`, false])),
-      mcp_servers: Object.fromEntries(servers.map((name) => [name, { enabled: false }])),
+      ...noOutsideTools(config),
     },
   };
 }

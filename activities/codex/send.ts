@@ -5,23 +5,28 @@ import type { Agent } from '../../contract/settings';
 import type { RunPlan } from '../../contract/steps';
 import { faultPoint } from '../fault-points';
 import { agentNamed } from '../journal/admission';
-import { markSending, reserveRun } from '../journal/runs';
+import { markSending, reserveRun, sentRuns } from '../journal/runs';
 import { conversationOf, type StoredConversation, type StoredTurn, updateConversation } from '../journal/turns';
 import { bootId } from '../processes';
 import { CodexError, type Connection, ConnectionLost } from './connection';
 import type { Driver } from './driver';
 import { runningCalls } from './halt';
+import { sharedFolder } from './home-mount';
 import { modelOf } from './models';
 import { endActiveTurn } from './native';
-import { type Access, isReadOnly, runPermissions } from './permissions';
+import { type Access, isReadOnly, isSandboxed } from './permissions';
 import { nativeTurnSchema } from './protocol';
 import { locate } from './rejoin';
 import { repairThreadParams } from './repair-thread';
 import { inputOf } from './run-input';
-import { refresh, reopen, setupOf, startThread, type Thread, threadOf } from './threads';
+import { requireSandbox, SANDBOX_FAULT } from './sandbox-probe';
+import { setupOf, workspaceOf } from './setup';
+import { openNewThread, refresh, reopen, startThread, type Thread } from './threads';
+import { readUserConfig } from './user-config';
 
-/** Codex's code for a request that it would refuse again. Its others mean that it is busy or in trouble. */
-const FINAL_REFUSALS = [-32600, -32602];
+const INVALID_PARAMS = -32602;
+/** Codex gives one code to a malformed request, to a config that is being edited, and to its own shutdown. */
+const FINAL_WORDS = /^Invalid request: |remote image URLs|disallowed by requirements|not in the allowed set/;
 
 interface Prepared {
   thread: Thread;
@@ -31,12 +36,9 @@ interface Prepared {
   changes?: Partial<StoredConversation>;
 }
 
-export function isFinalRefusal(error: unknown): error is CodexError {
-  return (
-    error instanceof CodexError &&
-    FINAL_REFUSALS.includes(error.code) &&
-    !/shutting down|thread not found/i.test(error.message)
-  );
+/** Whether Codex is known to refuse the same request again, whatever happens meanwhile. */
+export function isFinalRefusal(error: unknown): boolean {
+  return error instanceof CodexError && (error.code === INVALID_PARAMS || FINAL_WORDS.test(error.message));
 }
 
 async function prepareWork(
@@ -48,27 +50,35 @@ async function prepareWork(
 ): Promise<Prepared> {
   const { journal, server } = driver;
   const conversation = conversationOf(journal, turn);
-  const setup = setupOf(journal, conversation, agent);
   const access: Access = plan.kind === 'inspect' ? 'inspect' : turn.readOnly ? 'read-only' : 'agent';
-  let thread = plan.newThread ? null : threadOf(conversation);
+  const [setup] = await Promise.all([
+    setupOf(connection, journal.home, conversation, agent, access),
+    isSandboxed(agent, access) && requireSandbox(connection),
+  ]);
   // A thread keeps the last model that it was given, so Codex's own choice has to be named to get it back.
-  const { name: model, effort } = await modelOf(connection, agent, setup.params.cwd);
+  const { name: model, effort } = await modelOf(connection, agent, setup.config);
+  const params = { cwd: setup.params.cwd, model, effort, ...setup.permissions.run };
 
-  const changes: Prepared['changes'] = { guidance: setup.hash };
-  if (thread === null) {
-    thread = await startThread(connection, setup.params, conversation.name);
-    connection.subscribed.set(thread.id, setup.hash);
-    Object.assign(changes, { thread: thread.id, rollout: thread.rollout, usedTools: 0, scriptsLeftIn: null });
-  } else {
-    await reopen(connection, thread, setup);
-    // `turn/start` would only steer a native turn that is running.
-    if (connection.activeTurns.has(thread.id) && !(await endActiveTurn(connection, thread.id, server.patienceMs()))) {
-      await server.replace(connection);
-    }
-    await refresh(connection, journal, conversation, thread, { setup, readOnly: isReadOnly(agent, access) });
+  if (plan.newThread || conversation.thread === null) {
+    const thread = await openNewThread(connection, setup, conversation.name);
+    const { id, rollout } = thread;
+    return {
+      thread,
+      params,
+      model,
+      changes: { guidance: setup.hash, thread: id, rollout, usedTools: 0, scriptsLeftIn: null },
+    };
   }
-  const params = { cwd: setup.params.cwd, model, effort, ...runPermissions(agent, access) };
-  return { thread, params, model, changes };
+  const found = await reopen(connection, conversation.thread, setup);
+  // `turn/start` would only steer a native turn that is running.
+  if (connection.activeTurns.has(found.id) && !(await endActiveTurn(connection, found.id, server.patienceMs()))) {
+    await server.replace(connection);
+  }
+  const thread = await refresh(connection, journal, conversation, found, {
+    setup,
+    readOnly: isReadOnly(agent, access),
+  });
+  return { thread, params, model, changes: { guidance: setup.hash, rollout: thread.rollout } };
 }
 
 async function prepareRepair(
@@ -77,30 +87,40 @@ async function prepareRepair(
   turn: StoredTurn,
   agent: Agent,
 ): Promise<Prepared> {
-  const params = await repairThreadParams(connection, journal, agent, childEnv());
+  const config = await readUserConfig(connection, sharedFolder(journal.home));
+  const params = await repairThreadParams(config, journal, agent, childEnv());
   const thread = await startThread(connection, params, `repair of ${turn.name}`);
   connection.subscribed.set(thread.id, null);
-  const { name: model } = await modelOf(connection, agent, journal.home.run);
-  return {
-    thread,
-    model,
-    params: { approvalPolicy: 'never', sandboxPolicy: { type: 'readOnly', networkAccess: false } },
-  };
+  // The thread is new, so it needs no permissions passed again, which an administrator might refuse.
+  return { thread, params: {}, model: (await modelOf(connection, agent, config)).name };
+}
+
+/** A sandbox that worked when this Codex began may have broken since. */
+async function blameSandbox(connection: Connection, error: unknown): Promise<never> {
+  if (error instanceof CodexError && SANDBOX_FAULT.test(error.message))
+    await requireSandbox(connection, { afresh: true });
+  throw error;
 }
 
 export async function send(
   driver: Driver,
-  connection: Connection,
+  running: Connection,
   login: string,
   turn: StoredTurn,
   plan: RunPlan,
 ): Promise<void> {
   const { journal } = driver;
   const agent = agentNamed(journal, turn.agent);
+  const conversation = conversationOf(journal, turn);
+  const folders =
+    plan.kind === 'repair' ? [] : [workspaceOf(journal.home, conversation), conversation.worktreeOf ?? []];
+  const connection = await driver.server.fitFor(running, agent, folders.flat());
   const message = await inputOf(journal, turn, plan);
   const prepare = plan.kind === 'repair' ? prepareRepair : prepareWork;
-  const { thread, params, model, changes } = await prepare(driver, connection, turn, agent, plan);
-  const spares = turn.startedAt === null && conversationOf(journal, turn).usedTools;
+  const { thread, params, model, changes } = await prepare(driver, connection, turn, agent, plan).catch(
+    (error: unknown) => blameSandbox(connection, error),
+  );
+  const spares = turn.startedAt === null && conversation.usedTools;
   const spared = spares ? await runningCalls(connection, thread.id) : null;
 
   const key = reserveRun(journal, turn.name, plan);
@@ -135,9 +155,13 @@ export async function send(
     watch.track((await starting).turn.id, true);
     faultPoint('started');
   } catch (error) {
+    if (!(error instanceof CodexError)) {
+      watch.letGo();
+      throw error;
+    }
     // Not even a refusal proves that nothing ran: the thread has to show it.
-    if (error instanceof CodexError) return locate(driver, watch, isFinalRefusal(error) ? error.message : undefined);
-    watch.letGo();
-    throw error;
+    await locate(driver, watch, isFinalRefusal(error) ? error.message : undefined);
+    // The turn then waits before it tries again, and shows why.
+    if (sentRuns(journal, turn.name).at(-1)?.ending?.outcome === 'not_found') throw error;
   }
 }

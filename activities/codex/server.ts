@@ -1,24 +1,32 @@
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Home } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';
-import type { Settings } from '../../contract/settings';
+import type { Agent, Settings } from '../../contract/settings';
 import { replaceFile } from '../files';
 import { endProcess, isAlive, type ProcessMark, readMark, spawnDetached } from '../processes';
 import { Connection } from './connection';
+import { isShown, mountCommand, sharedFolder, shownFolders, whyMountFails, whyNoMount } from './home-mount';
 import { codexHome, readLogin } from './login';
 import { codexProgram } from './program';
 import { parseOrNull } from './parse-or-null';
+import { Obstructed } from './threads';
 
 /** A goal would start turns by itself, and endless reconnecting would hide an outage from the turn. */
-const FLAGS = ['--disable', 'goals', '--disable', 'unbounded_connection_retries'];
+export const FLAGS = ['--disable', 'goals', '--disable', 'unbounded_connection_retries'];
 const IDLE_MS = 1000;
 const RESTART_MS = { first: 100, most: 30_000 };
 
-const launchSchema = z.object({ build: z.string(), account: z.string().nullable() });
+const launchSchema = z.object({
+  build: z.string(),
+  account: z.string().nullable(),
+  programs: z.array(z.string()).default([]),
+  /** What the mount around Codex leaves in sight of the home. Null with no mount, as under an earlier release. */
+  shown: z.record(z.string(), z.number()).nullable().default(null),
+});
 type Launch = z.infer<typeof launchSchema>;
 
 interface Dependencies {
@@ -39,6 +47,12 @@ export function codexFiles(home: Home): Record<'mark' | 'launch' | 'socket' | 'l
   };
 }
 
+/** How the home's latest Codex was started. */
+export function readLaunch(home: Home): Launch | null {
+  const file = codexFiles(home).launch;
+  return existsSync(file) ? parseOrNull(launchSchema, readFileSync(file, 'utf8')) : null;
+}
+
 /** The home's one `codex app-server`. It is detached, so it outlives the host and the next host adopts it. */
 export class CodexServer {
   private readonly files;
@@ -48,10 +62,14 @@ export class CodexServer {
   private released = false;
   private restartMs = RESTART_MS.first;
   private env: NodeJS.ProcessEnv;
+  private canMount: boolean | null = null;
+  /** Workspaces that a mount would hide, and must leave in sight. */
+  private readonly needed: Set<string>;
 
   constructor(private readonly deps: Dependencies) {
     this.files = codexFiles(deps.home);
     this.env = deps.config.childEnv();
+    this.needed = new Set(Object.keys(readLaunch(deps.home)?.shown ?? {}));
   }
 
   /** Null when none is running. */
@@ -96,6 +114,23 @@ export class CodexServer {
       connection = await this.replace(connection, 2000);
     }
     return { connection, login: otherAccount() && this.launch?.account !== null ? 'an earlier account' : fingerprint };
+  }
+
+  /** A Codex whose mount keeps nothing from a run of that agent in those folders. */
+  async fitFor(connection: Connection, agent: Agent, folders: string[]): Promise<Connection> {
+    const shown = connection.launched.isMounted ? this.launch?.shown : null;
+    if (!shown) return connection;
+    const hidden = folders.filter((folder) => !isShown(this.deps.home, shown, folder));
+    if (hidden.length === 0 && agent.sandbox !== 'danger-full-access') return connection;
+    for (const folder of hidden) this.needed.add(folder);
+    if (this.deps.isIdle()) return this.replace(connection, 2000);
+    const need = hidden[0] ?? 'full access';
+    throw new Obstructed('codex_down', `Codex has to start again to get ${need}, and does once its running turns end.`);
+  }
+
+  /** For when the machine has been mended. If it can now give the mount, an idle Codex is replaced. */
+  retryMount(): void {
+    if (this.canMount === false) this.canMount = null;
   }
 
   /** Ends the Codex behind a connection, and starts another. */
@@ -147,7 +182,7 @@ export class CodexServer {
       // One that does not answer still holds its threads' locks.
       if (running && !adopted) await endProcess(running, { graceMs: endWithinMs ?? 0 });
       this.connection = adopted ?? (await this.reach(await this.spawn()));
-      this.launch = parseOrNull(launchSchema, readFileSync(this.files.launch, 'utf8'));
+      this.launch = readLaunch(this.deps.home);
       return this.connection;
     } finally {
       this.connecting = null;
@@ -157,20 +192,34 @@ export class CodexServer {
   private async spawn(): Promise<ProcessMark> {
     const { home, config, log } = this.deps;
     this.env = config.childEnv();
-    const launch: Launch = { build: this.build(), account: readLogin(this.env).account };
+    this.canMount = null;
+    const program = codexProgram(config.settings.programs.codex);
+    const shown = this.toShow();
+    const launch: Launch = { build: this.build(), account: readLogin(this.env).account, programs: [program], shown };
     replaceFile(this.files.launch, JSON.stringify(launch));
-    const args = ['app-server', ...FLAGS, '--listen', `unix://${this.files.socket}`];
-    const options = { env: this.env, cwd: home.dir, logFile: this.files.log, markFile: this.files.mark };
-    const mark = await spawnDetached(codexProgram(config.settings.programs.codex), args, options);
-    log.info({ codexPid: mark.pid }, 'Started Codex.');
+    // Codex can only listen where it can see. Every release looks for the socket at the link's path.
+    const socket = join(sharedFolder(home), 'codex.sock');
+    mkdirSync(sharedFolder(home), { recursive: true, mode: 0o700 });
+    rmSync(this.files.socket, { force: true });
+    symlinkSync(socket, this.files.socket);
+    const mark = await spawnDetached(program, ['app-server', ...FLAGS, '--listen', `unix://${socket}`], {
+      env: this.env,
+      cwd: sharedFolder(home),
+      logFile: this.files.log,
+      markFile: this.files.mark,
+      wrapper: shown ? mountCommand(home, shown) : [],
+    });
+    log.info({ codexPid: mark.pid, isMounted: shown !== null }, 'Started Codex.');
     return mark;
   }
 
   private async reach(mark: ProcessMark): Promise<Connection> {
     const deadline = Date.now() + this.patienceMs();
+    const launch = readLaunch(this.deps.home);
+    const launched = { isMounted: !!launch?.shown, codexHome: codexHome(this.env), programs: launch?.programs ?? [] };
     for (;;) {
       try {
-        return await Connection.open(this.files.socket, nameOf(mark), this.patienceMs);
+        return await Connection.open(this.files.socket, nameOf(mark), this.patienceMs, launched);
       } catch (error) {
         if (!isAlive(mark)) throw new Error(`Codex ended as it started. ${lastLine(this.files.log)}`, { cause: error });
         if (Date.now() > deadline) throw new Error(`Codex does not answer: ${messageOf(error)}`, { cause: error });
@@ -179,13 +228,22 @@ export class CodexServer {
     }
   }
 
-  /** What a running Codex cannot pick up: its program, its home, and which variables were kept from it. */
+  /** What a Codex that started now would see of the home. Null where there can be no mount. */
+  private toShow(): Launch['shown'] {
+    const { home, config } = this.deps;
+    if (whyNoMount(home, config.settings, this.env) !== null) return null;
+    if (!(this.canMount ??= whyMountFails() === null)) return null;
+    const workspaces = [...config.settings.agents.values()].flatMap(({ workspace }) => workspace ?? []);
+    return shownFolders(home, [...workspaces, ...this.needed]);
+  }
+
+  /** What a running Codex cannot pick up: its program, its home, its mount, and which variables were kept from it. */
   private build(): string {
     const { config } = this.deps;
     const program = codexProgram(config.settings.programs.codex);
     const { size, mtimeMs } = statSync(program);
     const withheld = config.secretNames().filter((name) => name in process.env);
-    return JSON.stringify([program, size, mtimeMs, codexHome(this.env), withheld.sort()]);
+    return JSON.stringify([program, size, mtimeMs, codexHome(this.env), withheld.sort(), this.toShow()]);
   }
 }
 

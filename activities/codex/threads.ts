@@ -1,19 +1,14 @@
 /** Opening a conversation's thread, with our set-up, ready for a run. */
-import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Obstacle } from '../../contract/facts';
-import type { Agent } from '../../contract/settings';
-import { sha256 } from '../journal/blobs';
 import type { Journal } from '../journal/journal';
 import { type StoredConversation, updateConversation } from '../journal/turns';
-import { isFolder } from '../journal/workspaces';
 import { CodexError, type Connection } from './connection';
-import { guidanceFor } from './guidance';
-import { activeTurnOf, backgroundTerminals } from './native';
-import { permissionProfiles, profileFor } from './permissions';
+import { activeTurnOf, backgroundTerminals, orNull } from './native';
 import { threadReplySchema } from './protocol';
-import { commitAccess } from './worktree';
+import type { Setup } from './setup';
 
 /** Something that keeps a run from being sent. */
 export class Obstructed extends Error {
@@ -27,44 +22,11 @@ export class Obstructed extends Error {
 
 export interface Thread {
   id: string;
+  /** Codex moves this file when an earlier prompt is edited, and when it archives or compresses the thread. */
   rollout: string;
 }
 
-export interface Setup {
-  params: { cwd: string; developerInstructions: string } & Record<string, unknown>;
-  /** Changes whenever the thread would have to be loaded again to pick it up. */
-  hash: string;
-}
-
-export function workspaceOf({ home }: Journal, { workspace }: Pick<StoredConversation, 'workspace'>): string {
-  if (workspace.startsWith(`${home.workspaces}/`)) mkdirSync(workspace, { recursive: true });
-  if (!isFolder(workspace)) throw new Obstructed('workspace_missing', `The workspace ${workspace} is gone.`);
-  return realpathSync(workspace);
-}
-
-export function setupOf(journal: Journal, conversation: StoredConversation, agent: Agent): Setup {
-  const cwd = workspaceOf(journal, conversation);
-  const params = {
-    cwd,
-    model: agent.model,
-    approvalPolicy: agent.approvals,
-    // Each run names its own profile. A thread that opened with a writable one would make Codex trust the repository.
-    permissions: profileFor(agent, 'inspect'),
-    developerInstructions: guidanceFor(agent),
-    config: {
-      'features.goals': false,
-      // A sub-agent is a thread of its own: a stop would not reach it, and it would write on after its turn.
-      'agents.enabled': false,
-      'features.multi_agent': false,
-      'features.multi_agent_v2': false,
-      // The built-in provider fails every turn of a thread that has profiles and no default among them.
-      default_permissions: profileFor(agent, 'inspect'),
-      permissions: permissionProfiles(journal.home, agent, cwd, conversation.worktreeOf ? commitAccess(cwd) : {}),
-      ...(Object.keys(agent.env).length > 0 && { 'shell_environment_policy.set': agent.env }),
-    },
-  };
-  return { params, hash: sha256(JSON.stringify([params, agent.effort])).slice(0, 16) };
-}
+type Loadable = { params: object; hash: string };
 
 /** Naming a thread makes Codex write its rollout file, without which a crash could leave it unreadable. */
 export async function startThread(connection: Connection, params: object, name: string): Promise<Thread> {
@@ -73,34 +35,56 @@ export async function startThread(connection: Connection, params: object, name: 
   return { id: thread.id, rollout: thread.path };
 }
 
-async function resume(connection: Connection, { id }: Thread, params: object): Promise<void> {
+/** Codex trusts the folder that a thread starts in if the thread may write there, but not one that it is resumed in. */
+export function startParams({ params, permissions }: Setup): object {
+  return permissions.opening.mayWrite ? { ...params, cwd: null } : params;
+}
+
+export async function openNewThread(connection: Connection, setup: Setup, name: string): Promise<Thread> {
+  const thread = await startThread(connection, startParams(setup), name);
+  if (setup.permissions.opening.mayWrite) return reload(connection, thread.id, setup);
+  connection.subscribed.set(thread.id, setup.hash);
+  return thread;
+}
+
+async function resume(connection: Connection, id: string, params: object): Promise<Thread> {
   for (let tries = 1; ; tries++) {
     try {
-      await connection.tell('thread/resume', { ...params, threadId: id, excludeTurns: true });
-      return;
+      const request = { ...params, threadId: id, excludeTurns: true };
+      return { id, rollout: (await connection.call('thread/resume', threadReplySchema, request)).thread.path };
     } catch (error) {
       if (!(error instanceof CodexError)) throw error;
       if (error.message.includes('active writer')) throw new Obstructed('thread_busy', error.message);
-      if (/rollout|archived/.test(error.message)) throw new Obstructed('thread_lost', error.message);
-      if (!error.message.includes('is closing') || tries === 100) throw error;
-      await sleep(50);
+      if (error.message.includes('is archived') && tries === 1) await unarchive(connection, id);
+      else if (/rollout|archived/.test(error.message)) throw new Obstructed('thread_lost', error.message);
+      else if (error.message.includes('is closing') && tries < 100) await sleep(50);
+      else throw error;
     }
   }
 }
 
-/** Joins a thread as it is. Passing a set-up to one that is loaded would reload it, and end what runs there. */
+/** If it fails, the next resume says what stands in the way. */
+async function unarchive(connection: Connection, threadId: string): Promise<void> {
+  await orNull(connection.tell('thread/unarchive', { threadId }));
+}
+
+/**
+ * Joins a thread as it is, and resolves with its file unless it was joined already.
+ * Passing a set-up to one that is loaded would reload it, and end what runs there.
+ */
 export async function subscribe(
   connection: Connection,
-  thread: Thread,
-  setup: () => { params: object; hash: string },
-): Promise<void> {
-  if (connection.subscribed.has(thread.id)) return;
-  const loaded = (await connection.list('thread/loaded/list', z.string(), {})).includes(thread.id);
-  const given = loaded ? null : setup();
-  await resume(connection, thread, given?.params ?? {});
-  connection.subscribed.set(thread.id, given?.hash ?? null);
-  const active = loaded ? await activeTurnOf(connection, thread.id) : null;
-  if (active) connection.activeTurns.set(thread.id, active);
+  id: string,
+  setup: () => Loadable | Promise<Loadable>,
+): Promise<Thread | null> {
+  if (connection.subscribed.has(id)) return null;
+  const loaded = (await connection.list('thread/loaded/list', z.string(), {})).includes(id);
+  const given = loaded ? null : await setup();
+  const thread = await resume(connection, id, given?.params ?? {});
+  connection.subscribed.set(id, given?.hash ?? null);
+  const active = loaded ? await activeTurnOf(connection, id) : null;
+  if (active) connection.activeTurns.set(id, active);
+  return thread;
 }
 
 export async function unsubscribe(connection: Connection, threadId: string): Promise<void> {
@@ -110,23 +94,28 @@ export async function unsubscribe(connection: Connection, threadId: string): Pro
 }
 
 /** Ends the thread's yielded scripts and background commands, and makes it take a new set-up. */
-export async function reload(connection: Connection, thread: Thread, setup: Setup): Promise<void> {
-  await unsubscribe(connection, thread.id);
-  await resume(connection, thread, setup.params);
-  connection.subscribed.set(thread.id, setup.hash);
+export async function reload(connection: Connection, id: string, setup: Loadable): Promise<Thread> {
+  await unsubscribe(connection, id);
+  const thread = await resume(connection, id, setup.params);
+  connection.subscribed.set(id, setup.hash);
+  return thread;
 }
 
-export function threadOf({ thread, rollout }: StoredConversation): Thread | null {
-  return thread === null || rollout === null ? null : { id: thread, rollout };
+/** Joins a thread, and asks Codex where its file is now. A loaded one would go on without it, and leave no evidence. */
+export async function reopen(connection: Connection, id: string, setup: Loadable): Promise<Thread> {
+  const rollout = (await subscribe(connection, id, () => setup))?.rollout ?? (await fileOf(connection, id));
+  if (rollout !== null && existsSync(rollout)) return { id, rollout };
+  await unsubscribe(connection, id);
+  throw new Obstructed('thread_lost', `Its rollout file${rollout === null ? '' : `, ${rollout},`} is gone.`);
 }
 
-/** A loaded thread would go on without its file, and leave no evidence of what it does. */
-export async function reopen(connection: Connection, thread: Thread, setup: Setup): Promise<void> {
-  if (!existsSync(thread.rollout)) {
-    if (connection.subscribed.has(thread.id)) await unsubscribe(connection, thread.id);
-    throw new Obstructed('thread_lost', `Its rollout file, ${thread.rollout}, is gone.`);
+async function fileOf(connection: Connection, threadId: string): Promise<string | null> {
+  try {
+    return (await connection.call('thread/read', threadReplySchema, { threadId })).thread.path;
+  } catch (error) {
+    if (error instanceof CodexError && error.message.includes('rollout')) return null;
+    throw error;
   }
-  await subscribe(connection, thread, () => setup);
 }
 
 /** Brings an open, idle thread up to date. A script that an earlier run left yielded would write during a read-only run. */
@@ -136,19 +125,22 @@ export async function refresh(
   conversation: StoredConversation,
   thread: Thread,
   { setup, readOnly }: { setup: Setup; readOnly: boolean },
-): Promise<void> {
+): Promise<Thread> {
   const changed = conversation.guidance !== setup.hash;
   const known = connection.subscribed.get(thread.id) ?? null;
   const scripts = readOnly && conversation.scriptsLeftIn === connection.process;
   // A thread that an earlier host loaded has the set-up on record, unless it was unloaded just as we joined it.
   const stale =
     known === null ? changed || (await backgroundTerminals(connection, thread.id)).length === 0 : known !== setup.hash;
-  if (scripts || stale) await reload(connection, thread, setup);
+  const current = scripts || stale ? await reload(connection, thread.id, setup) : thread;
   if (scripts) updateConversation(journal, conversation.name, { scriptsLeftIn: null });
-  if (changed) {
+  // An edit of an earlier prompt may have taken back the message that told the thread.
+  const wasCut = conversation.rollout !== current.rollout;
+  if (wasCut || conversation.guidance?.split('/')[0] !== setup.hash.split('/')[0]) {
     // Codex reads developer instructions only at a thread's start and after a compaction.
     const text = `This replaces Turnkeep's earlier guidance.\n\n${setup.params.developerInstructions}`;
     const items = [{ type: 'message', role: 'developer', content: [{ type: 'input_text', text }] }];
     await connection.tell('thread/inject_items', { threadId: thread.id, items });
   }
+  return current;
 }

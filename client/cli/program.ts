@@ -229,9 +229,11 @@ command(
 command(
   'doctor',
   'check all that a turn needs, and say how to mend what is wrong',
-  ['turnkeep doctor'],
+  ['turnkeep doctor', 'turnkeep doctor --live'],
   () => import('./commands/doctor.js'),
-).addOption(json('the checks as JSON'));
+)
+  .option('--live', 'also run one tiny read-only turn, which starts the host and calls the model')
+  .addOption(json('the checks as JSON'));
 
 command(
   'backup <dir>',

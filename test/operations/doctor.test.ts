@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codexProgram } from '../../activities/codex/program';
 import { TestHost } from '../../testkit';
 import { CHAT_TYPES, startChatServer } from '../chat/servers';
 import { doctor, turnkeep } from '../command';
@@ -54,19 +53,6 @@ test('doctor names each fault with its fix, and starts no host and calls no mode
   }
   expect(readdirSync(host.home)).toEqual(['turnkeep.yaml']);
   expect(host.model.requests).toEqual([]);
-});
-
-(process.platform === 'linux' ? test : test.skip)('doctor notices a sandbox that cannot start', async () => {
-  // The real Codex, where it may make no namespace, as in many containers. The limits hold inside the wrapper alone.
-  const wrapper = join(host.dir, 'confined-codex');
-  const confine = 'for kind in user mnt; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; exec "$0" "$@"';
-  writeFileSync(wrapper, `#!/bin/sh\nexec unshare --user --map-root-user sh -c '${confine}' "$REAL_CODEX" "$@"\n`, {
-    mode: 0o755,
-  });
-  host.configure({ programs: { codex: wrapper } });
-  const { codex, sandbox } = await doctor(host, { REAL_CODEX: codexProgram(null) });
-  expect(codex).toMatchObject({ state: 'ok' });
-  expect(sandbox).toMatchObject(failure('namespace', 'user namespaces'));
 });
 
 test('doctor reports a misspelt key and a broken journal together', async () => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { run, say } from '../../testkit';
 import { reaches, Rig } from '../rig';
 
+// With an agent that has full access there is no mount, so this is the home behind `deny` entries.
 let rig: Rig;
 beforeAll(
   async () =>
@@ -73,7 +74,7 @@ test('in a folder of its own, a read-only agent runs and an approved command sta
     await story.request(1);
     if (agent === 'asking') await reaches(turn, 'held', 'approval').then(() => turn.approve());
     const { workspace } = await turn.result();
-    expect(story.requests[1].toolOutputs[0]).toContain(`\n${workspace}\n`);
+    expect(story.requests[1].toolOutputs[0]).toContain(`"output":${JSON.stringify(`${workspace}\n`)}`);
   }
 });
 

@@ -29,7 +29,7 @@ export async function examine(home: Home): Promise<Check[]> {
   const { settings } = config;
   const rest = await Promise.all([
     attempt('temporal', 'Correct that setting.', () => temporalChecks(home, config)),
-    codexChecks(settings, config.childEnv()),
+    codexChecks(home, settings, config.childEnv()),
     Promise.resolve(notifyChecks(settings)),
     ...[...settings.sources].map(([name, source]) => sourceCheck(`source ${name}`, source, home, config)),
   ]);

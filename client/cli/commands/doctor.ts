@@ -2,17 +2,19 @@ import type { Check } from '../../../contract/checkup';
 import { homeAt } from '../../../contract/home';
 import { findHost, readHostFile, type Found } from '../../local-host';
 import { EXIT } from '../exit-codes';
+import { liveCheck } from '../live-check';
 import { oneLine, paint, print, printJson, type Style } from '../terminal';
 import { runUpkeep } from '../upkeep';
 
 const STYLE_OF: Record<Check['state'], Style> = { ok: 'green', warning: 'yellow', failure: 'red' };
 
-export async function run({ json }: { json?: boolean }): Promise<number> {
+export async function run({ json, live }: { json?: boolean; live?: boolean }): Promise<number> {
   const found = await findHost(homeAt());
   const checks = [
     hostCheck(found),
     ...((await runUpkeep('doctor')) as Check[]).map((check) => asHostSeesIt(check, found)),
   ];
+  if (live) checks.push(await liveCheck(checks));
   const ok = checks.every(({ state }) => state !== 'failure');
   if (json) printJson({ ok, checks });
   else {
