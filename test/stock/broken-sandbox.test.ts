@@ -1,7 +1,8 @@
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { run, say } from '../../testkit';
-import { doctor } from '../command';
+import { CLI, doctor } from '../command';
 import { QUICK, reaches, Rig, runsOf } from '../rig';
 import { writeConfinedCodex } from './confined-codex';
 
@@ -54,3 +55,11 @@ test.each(['from the start', 'while Codex runs'])(
     expect(story.lines('effects')).toEqual(['ran']);
   },
 );
+
+test('on a machine that allows no namespace, doctor says why there is no mount', async () => {
+  const confined = ['--user', '--map-root-user', 'sh', '-c', `${limit(0)}; "$0" "$@"; true`];
+  const env = { ...rig.host.env, TURNKEEP_HOME: join(rig.host.dir, 'new-home') };
+  const { stdout } = await promisify(execFile)('unshare', [...confined, process.execPath, CLI, 'doctor'], { env });
+  expect(stdout).toMatch(/^ok +home +hidden by deny entries.*bwrap: /m);
+  expect(stdout).toMatch(/^failure +sandbox /m);
+});
