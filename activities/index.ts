@@ -4,12 +4,11 @@ import type { Observed, Seen } from '../contract/facts';
 import type { JournalActivities, OutsideActivities } from '../contract/steps';
 import type { Driver } from './codex/driver';
 import { lookAtImages, lookAtInventory, lookAtLogin, lookAtObstacle, readOriginalBack } from './codex/looks';
-import { readQuota } from './codex/quota';
+import { QuotaReader } from './codex/quota';
 import { Obstructed } from './codex/threads';
 import { faultPoint } from './fault-points';
 import { journalActivities } from './journal/activities';
 import { factsOf } from './journal/facts';
-import { readGates, recordReading } from './journal/gates';
 import { keepOriginal } from './journal/original';
 import { noteObstacle } from './journal/runs';
 import { getTurn, originOf, type StoredTurn } from './journal/turns';
@@ -39,7 +38,8 @@ export function createActivities({
     const watch = driver.watching(name);
     const source =
       originOf(turn).type === 'local' ? localVerdict(journal, turn) : mayStillAsk(journal, turn) ? null : 'forbidden';
-    const inSight = { codex: server.process, watched: watch !== undefined, silent: watch?.silent ?? false, source };
+    const run = { watched: watch !== undefined, silent: watch?.silent ?? false, asleep: watch?.signs.asleep ?? false };
+    const inSight = { codex: server.process, ...run, source };
     return { facts: factsOf(journal, turn, inSight), view: carriedView(journal, turn, linkTo), searchable };
   };
 
@@ -72,15 +72,7 @@ export function createActivities({
     original: async (turn) => (await readOriginalBack(driver, turn)).seen,
   };
 
-  let reading: Promise<void> | null = null;
-  /** However many turns ask, the host reads once for each interval. */
-  const readOnce = async (turn: string, readings: number): Promise<void> => {
-    const gate = readGates(journal).quota;
-    if (gate?.readings !== readings) return;
-    await (reading ??= readQuota(server)
-      .then((result) => recordReading(journal, turn, gate.failedAt, result))
-      .finally(() => (reading = null)));
-  };
+  const quota = new QuotaReader(journal, server);
 
   const keep = async (name: string): Promise<void> => {
     const { seen, original } = await readOriginalBack(driver, getTurn(journal, name));
@@ -98,7 +90,7 @@ export function createActivities({
         seen,
       );
     },
-    readQuota: (turn, readings) => outside(turn, readOnce(turn, readings)),
+    readQuota: (turn, readings) => outside(turn, quota.readFor(getTurn(journal, turn), readings)),
     run: (turn, plan) => outside(turn, driver.run(turn, plan)),
     follow: (turn) => outside(turn, driver.follow(turn)),
     interrupt: (turn) => outside(turn, driver.interrupt(turn)),

@@ -67,7 +67,7 @@ export interface HostStatus {
 /** What can be read from a home, with or without a running host. Each call throws a `Refusal` for bad input. */
 export interface Reader {
   show(turn: string): TurnView;
-  /** Held turns first, then the other open ones, then the finished ones, newest first. */
+  /** Held turns and unanswered questions first, then the other open turns, then the finished ones, newest first. */
   list(filter: TurnFilter): TurnView[];
   journal(turn: string): JournalRecord[];
   /** The turn's journalled events after `seq`, in order. */

@@ -1,11 +1,14 @@
 import type { JsonValue } from './json';
-import type { Standing } from './turn';
+import type { Note, Standing } from './turn';
 
 /** Events with a `seq` come from the journal and are replayed to a stream that reconnects. The rest are live only. */
 export type TurnEvent =
   | ({ type: 'state'; seq: number; turn: string } & Standing)
   /** A whole reply: text, or JSON for a turn with a schema. */
   | { type: 'reply'; seq: number; turn: string; index: number; answer: JsonValue }
+  /** What the model sent to the user in mid-run. It is no reply, and not part of one. */
+  | { type: 'message'; seq: number; turn: string; text: string; isQuestion: boolean }
+  | ({ type: 'note'; seq: number; turn: string } & Note)
   /** The turn handed work on, as the turn `recipient`. */
   | { type: 'handoff'; seq: number; turn: string; to: string; recipient: string }
   /** A piece of the message `item`. `phase` is null when the model does not say whether this is its answer. */

@@ -1,14 +1,20 @@
 /** What activities observe and decisions read. Times are milliseconds since the epoch, by the host's clock. */
 import type { Effect } from './effects';
 import type { Timings } from './settings';
-import type { QueueReason, RunKind, RunOutcome, State } from './states';
+import type { FailureCause, QueueReason, RunKind, RunOutcome, State } from './states';
 import type { Approval, CarriedView } from './turn';
 
 /** How a run ended, with the evidence that the next step rests on. */
 export interface Ending {
   outcome: RunOutcome;
   at: number;
+  /** One plain sentence. */
   error: string | null;
+  cause?: FailureCause;
+  /** The provider was evidently working when it failed this run. */
+  providerWasUp?: boolean;
+  /** The provider asked for no request before this time. */
+  retryAt?: number;
   /** Whether the thread shows anything of the run. Null when that cannot be read, or the machine restarted since. */
   trace: boolean | null;
   /** The model produced something that the thread keeps. */
@@ -38,6 +44,10 @@ export interface AnswerFacts {
   reportProblem: string | null;
   /** `inventory` is the digest of the turn's effects when the answer came, or null if they could not all be read. */
   unfinished: { effectsSettled: boolean; inventory: string | null } | null;
+  /** It ends on a question to the user. */
+  asks?: boolean;
+  /** The run said nothing at all to the user. */
+  wordless?: boolean;
 }
 
 export interface RepairFacts {
@@ -80,10 +90,14 @@ export interface GoodReading {
   /** The backend's own verdict. */
   allowed: boolean | null;
   windows: QuotaWindow[];
+  /** There are bought credits, which the verdict does not cover. */
+  credits?: boolean;
+  /** The workspace is at its spend cap, or out of credits. Null when the reading does not say. */
+  capped?: boolean | null;
 }
 
-/** `impossible` means that this kind of login has no quota to read. */
-export type QuotaReading = GoodReading | { at: number; result: 'failed' | 'impossible' };
+/** `impossible` means that this kind of login has no quota to read. `status` is the backend's, if it answered. */
+export type QuotaReading = GoodReading | { at: number; result: 'failed' | 'impossible'; status?: number };
 
 /** A failure that every turn of the host would meet. It stands until a later run gets through. */
 export interface Gate {
@@ -101,6 +115,8 @@ export interface Gate {
   first: string | null;
   /** Some open turn met the failure or waits because of it. */
   attended: boolean;
+  /** The provider asked for no request before this time. */
+  retryAt?: number;
 }
 
 export interface QuotaGate extends Gate {
@@ -113,6 +129,21 @@ export interface QuotaGate extends Gate {
   latest: QuotaReading | null;
   readings: number;
   sawBlocked: boolean;
+  /** What the readings since the failure have shown. */
+  sawNoCredits?: boolean;
+  sawCap?: boolean;
+  neverBlocked?: boolean;
+  /** In a row. */
+  failedReadings?: number;
+  /** Set when the limit is on one model's own bucket. */
+  bucket?: Bucket;
+}
+
+export interface Bucket {
+  id: string;
+  model: string;
+  /** Agents that name no model get this one. */
+  isDefault: boolean;
 }
 
 export interface Gates {
@@ -181,8 +212,8 @@ export interface Facts {
   obstacle: Obstacle | null;
 
   runs: RunFacts[];
-  /** Set while a run is live. `watched` is false until this host has it in sight. */
-  live: { watched: boolean; silent: boolean; approval: Approval | null } | null;
+  /** Set while a run is live. `watched` is false until this host has it in sight. It is `asleep` on an open question. */
+  live: { watched: boolean; silent: boolean; asleep?: boolean; approval: Approval | null } | null;
 
   audience: 'private' | 'group';
   /** The source's verdict, where it can be had without asking anyone. */
@@ -190,7 +221,7 @@ export interface Facts {
   edited: boolean;
   replies: number;
   /** What the audience has not been sent yet, oldest first. */
-  outbox: { key: string; kind: 'reply' | 'notice' }[];
+  outbox: { key: string; kind: 'reply' | 'notice' | 'message' }[];
 
   /** Null for a request without images. */
   images: { refusedAt: number | null; rejoined: boolean; reservations: number } | null;

@@ -21,7 +21,8 @@ export type HoldReason =
   | 'retries_exhausted'
   | 'usage_limit'
   | 'thread_lost'
-  | 'sandbox';
+  | 'sandbox'
+  | 'question';
 
 export const RUN_KINDS = ['first', 'continue', 'inspect', 'remainder', 'repair'] as const;
 export type RunKind = (typeof RUN_KINDS)[number];
@@ -32,7 +33,7 @@ export const RUN_OUTCOMES = [
   'usage_limit',
   /** The provider refused the login. */
   'login',
-  /** Overload, a 5xx or no network. */
+  /** Overload, a 5xx, no network, or any failure that is not known to be final. */
   'provider',
   /** The provider refused the request for its size. */
   'too_large',
@@ -46,8 +47,16 @@ export const RUN_OUTCOMES = [
   /** Codex refused the run for a reason that waiting does not cure. */
   'refused',
   'stopped',
+  /** The thread outgrew the model's context. Codex compacts it in the next run. */
+  'context_overflow',
+  /** Turnkeep interrupted the run, since the model slept on a question to the user. */
+  'question',
 ] as const;
 export type RunOutcome = (typeof RUN_OUTCOMES)[number];
+
+/** The failures that have a way out of their own. */
+export type FailureCause =
+  'content_filter' | 'output_limit' | 'policy' | 'hook' | 'other_account' | 'schema' | 'plan' | 'model' | 'thread_size';
 
 /** In one report, and for all the turns of one request together. */
 export const MAX_HANDOFFS = 32;

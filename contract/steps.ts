@@ -1,6 +1,6 @@
 /** What decisions return, and the activities that carry it out. */
 import type { Observed, Seen } from './facts';
-import type { FinalState, HoldReason, QueueReason, RunKind, WaitReason } from './states';
+import type { FailureCause, FinalState, HoldReason, QueueReason, RunKind, WaitReason } from './states';
 import type { Standing } from './turn';
 
 /** What a run tells the model. */
@@ -12,6 +12,7 @@ export type Says =
   | 'nothing'
   | 'cut_short'
   | 'effect_unknown'
+  | 'answered'
   | 'inspect'
   | 'remainder'
   | 'repair';
@@ -34,6 +35,7 @@ export type Pause = (
 ) & {
   /** What is particular to this case. */
   why?: string | null;
+  cause?: FailureCause;
   /** When to look again, where the decision knows better than the usual back-off. */
   until?: number;
   /** Another turn does the looking, and this one will be woken. */
@@ -45,6 +47,7 @@ export interface Finish {
   state: FinalState;
   reason: string | null;
   why: string | null;
+  cause?: FailureCause;
 }
 
 /** What the journal records for a `Finish`. */

@@ -22,12 +22,18 @@ export type Tokens = z.infer<typeof tokensSchema>;
 
 export const approvalSchema = z.object({
   id: z.string(),
-  kind: z.enum(['command', 'file_change']),
-  /** The command, or the paths. */
+  kind: z.enum(['command', 'file_change', 'mcp_tool']),
+  /** The command, the paths, or the tool with its arguments. */
   subject: z.string(),
   reason: z.string().nullable(),
 });
 export type Approval = z.infer<typeof approvalSchema>;
+
+export const noteSchema = z.object({
+  kind: z.enum(['warning', 'reroute', 'hook', 'declined', 'schema']),
+  text: z.string(),
+});
+export type Note = z.infer<typeof noteSchema>;
 
 export const handoffSchema = z.object({
   to: z.string(),
@@ -54,6 +60,8 @@ export const turnViewSchema = z.object({
   unfinished: z.string().nullable(),
   findings: z.string().nullable().describe('What the last inspect run reported.'),
   approval: approvalSchema.nullable(),
+  question: z.string().nullable().describe('What the agent asks, when the turn is held for it or has ended on it.'),
+  notes: z.array(noteSchema).describe('What Codex warned of, and what was declined with nobody asked.'),
   runs: z.array(
     z.object({
       kind: z.enum(RUN_KINDS),

@@ -82,7 +82,14 @@ const send = () => (reserve(), mark());
 
 function end(run, ending = {}, briefs = []) {
   const yielded = { tokens: {}, files: [], findings: null, remaining: null, commands: [], clientIds: [] };
-  endRun(journal, run, { ending: { outcome: 'crashed', trace: true, ...ending }, ...yielded, prose: null, briefs });
+  endRun(journal, run, {
+    ending: { outcome: 'crashed', trace: true, ...ending },
+    ...yielded,
+    prose: null,
+    briefs,
+    messages: [],
+    question: null,
+  });
   return run;
 }
 
@@ -305,26 +312,27 @@ describe('places', () => {
 describe('gates', () => {
   const fail = (kind, sentAt = Date.now() + 1) =>
     closeGate(journal, kind, { turn: 'a/1', sentAt, login: 'l', resetAt: null });
-  const gate = (kind = 'quota') => readGates(journal)[kind];
+  const gate = (kind = 'quota') => readGates(journal, 'default')[kind];
+  const [a, b] = ['a/1', 'b/1'].map((name) => ({ name, agent: 'default' }));
   const blocked = { at: 1, result: 'read', account: 'a', allowed: false, windows: [] };
 
   test('the first good reading is the record, until a new failure replaces it', () => {
     fail('quota');
     for (const reading of [{ at: 0, result: 'failed' }, blocked, { ...blocked, at: 2, allowed: null }]) {
-      recordReading(journal, 'a/1', gate().failedAt, reading);
+      recordReading(journal, a, gate().failedAt, reading);
     }
     expect(gate()).toMatchObject({ recorded: blocked, latest: { at: 2 }, readings: 3, sawBlocked: true });
     fail('quota');
-    recordReading(journal, 'a/1', gate().failedAt - 1, blocked);
+    recordReading(journal, a, gate().failedAt - 1, blocked);
     expect(gate()).toMatchObject({ recorded: null, latest: null, readings: 0, sawBlocked: false });
   });
 
   test('only a run that was sent after the failure opens the gate', () => {
     fail('quota');
     const { failedAt } = gate();
-    gotThrough(journal, 'b/1', failedAt - 1);
+    gotThrough(journal, b, failedAt - 1);
     expect(gate()).not.toBeNull();
-    gotThrough(journal, 'b/1', failedAt + 1);
+    gotThrough(journal, b, failedAt + 1);
     expect(gate()).toBeNull();
   });
 

@@ -102,6 +102,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
       ...CLEAN,
       unendedCalls: [],
       exhaustedUntil: null,
+      limitId: null,
       tokens: { input: 500, cachedInput: 100, output: 50 },
       nativeTurns: [id],
       hasInput: true,

@@ -23,6 +23,7 @@ import { createIntake } from './intake';
 import { downMark, endLeftovers, leftoverPids, takeDown } from './leftovers';
 import { linksTo } from './links';
 import { type Logger, openLog } from './log';
+import { LoginWatch } from './login-watch';
 import { Notifier } from './notifier';
 import { Onlookers } from './onlookers';
 import { openTemporal } from './temporal/service';
@@ -175,9 +176,19 @@ async function assemble(
       if (turn.state === 'held' || turn.state === 'running') journal.touch(turn.name);
   });
 
+  const loginWatch = new LoginWatch(driver, log);
+  closers.push(() => loginWatch.close());
+
   const token = ensureToken(home);
   const routes = operationsRoutes(journal, joined.client, status);
-  const api = await serveApi({ desk, token, listen: config.settings.listen, log, routes });
+  const api = await serveApi({
+    desk,
+    token,
+    listen: config.settings.listen,
+    log,
+    routes,
+    beforeRequest: loginWatch.look,
+  });
   closers.push(() => api.close());
   url = api.url;
   replaceFile(home.hostFile, JSON.stringify({ name: journal.host, pid: process.pid, url } satisfies HostFile));

@@ -1,15 +1,14 @@
-import { GATE_KINDS, readGates, waitersAt } from '../activities/journal/gates';
+import { gateKeys, readGate, waitersAt } from '../activities/journal/gates';
 import type { Journal } from '../activities/journal/journal';
 import { dueInLine } from '../activities/journal/places';
 
 /** The turns that have something to do, each with a stamp of why. */
 function due(journal: Journal): Map<string, string> {
   const turns = new Map(dueInLine(journal).map((turn) => [turn, 'place']));
-  const gates = readGates(journal);
-  for (const kind of GATE_KINDS) {
-    const gate = gates[kind];
-    if (gate === null) for (const turn of waitersAt(journal, kind)) turns.set(turn, 'open');
-    else if (gate.first !== null && gate.scout === null) turns.set(gate.first, `${kind} ${gate.failedAt}`);
+  for (const key of gateKeys(journal)) {
+    const gate = readGate(journal, key);
+    if (gate === null) for (const turn of waitersAt(journal, key)) turns.set(turn, 'open');
+    else if (gate.first !== null && gate.scout === null) turns.set(gate.first, `${key} ${gate.failedAt}`);
   }
   return turns;
 }

@@ -35,7 +35,7 @@ const LOOKS: Record<keyof Seen, string> = {
 };
 
 /** Undefined for a step that only writes the journal. */
-export function actOutside(step: Action, { turn }: Facts): Promise<Result> | undefined {
+export function actOutside(step: Action, { turn, live }: Facts): Promise<Result> | undefined {
   switch (step.do) {
     case 'look':
       return outside(LOOKS[step.at]).look(turn, step.at);
@@ -46,7 +46,7 @@ export function actOutside(step: Action, { turn }: Facts): Promise<Result> | und
     case 'follow':
       return outside('Rejoin the Codex run').follow(turn);
     case 'interrupt':
-      return outside('Interrupt the silent run').interrupt(turn);
+      return outside(live?.asleep ? 'Pause the run for its question' : 'Interrupt the silent run').interrupt(turn);
     case 'halt':
       return outside('End the run and its commands').halt(turn);
     case 'keep_original':

@@ -2,14 +2,14 @@ import { z } from 'zod';
 import { sha256 } from '../journal/blobs';
 import { answerTo, askApproval, closeApproval } from '../journal/approvals';
 import type { Journal } from '../journal/journal';
+import { addNote } from '../journal/notes';
 import { runRecordKey, type SentRun } from '../journal/runs';
+import { getTurn } from '../journal/turns';
 import type { Connection, Question } from './connection';
+import type { Item } from './protocol';
+import { SERVER_REQUESTS } from './server-requests';
 
-const KINDS: Record<string, 'command' | 'file_change' | undefined> = {
-  'item/commandExecution/requestApproval': 'command',
-  'item/fileChange/requestApproval': 'file_change',
-};
-const paramsSchema = z.object({ itemId: z.string(), command: z.string().nullish(), reason: z.string().nullish() });
+const wordsSchema = z.object({ message: z.string() });
 /** A person cannot be asked to approve what cannot be shown in full. */
 const MAX_SUBJECT_LENGTH = 32_000;
 
@@ -28,20 +28,41 @@ export class Questions {
   }
 
   /** Codex asks again after a rejoin, under the same request id, so the approval keeps its id too. */
-  ask(question: Question, pathsOf: (itemId: string) => string[]): void {
-    const kind = KINDS[question.method];
-    const params = paramsSchema.safeParse(question.params).data;
-    const subject = params && (params.command ?? (pathsOf(params.itemId).join(', ') || 'a change to files'));
-    if (!kind || !params || subject === undefined || subject.length > MAX_SUBJECT_LENGTH) {
-      this.connection.decline(question);
-      const key = runRecordKey(this.run, `declined/${question.id}`);
-      this.journal.append(this.run.turn, key, 'question_declined', { method: question.method });
-      return;
-    }
-    const id = sha256(`${this.run.turn}/${this.run.seq}/${params.itemId}/${question.id}`).slice(0, 8);
+  ask(question: Question, itemOf: (id: string) => Item | undefined): void {
+    const asked = SERVER_REQUESTS[question.method]?.read?.(question.params, itemOf);
+    if (!asked)
+      return this.decline(
+        question,
+        'nobody is there to answer it',
+        wordsSchema.safeParse(question.params).data?.message,
+      );
+    const { source, subject, ...rest } = asked;
+    if (subject === null) return this.decline(question, 'Codex did not say what it is');
+    if (subject.length > MAX_SUBJECT_LENGTH) return this.decline(question, 'it is too long to show in full', subject);
+    if (rest.kind === 'mcp_tool' && !this.mayAsk())
+      return this.decline(question, 'this turn asks for no approvals', subject);
+    const id = sha256(`${this.run.turn}/${this.run.seq}/${source}/${question.id}`).slice(0, 8);
     this.open.set(id, question);
-    askApproval(this.journal, this.run, { id, kind, subject, reason: params.reason ?? null });
+    askApproval(this.journal, this.run, { id, kind: rest.kind, subject, reason: rest.reason });
     this.passAnswers();
+  }
+
+  /** An MCP server can word a question of its own as Codex's, whatever the run's policy. */
+  private mayAsk(): boolean {
+    const { agent, readOnly } = getTurn(this.journal, this.run.turn);
+    const works = this.run.kind !== 'inspect' && this.run.kind !== 'repair';
+    return works && !readOnly && this.journal.settings().agents.get(agent)?.approvals === 'on-request';
+  }
+
+  private decline(question: Question, why: string, subject?: string): void {
+    const { journal, run } = this;
+    const { id, method } = question;
+    const text = `Declined ${SERVER_REQUESTS[method]?.what ?? method}, since ${why}${subject ? `: ${subject}` : '.'}`;
+    journal.write(() => {
+      journal.append(run.turn, runRecordKey(run, `declined/${id}`), 'question_declined', { method });
+      addNote(journal, run.turn, { kind: 'declined', text });
+    });
+    this.connection.answer(question, false);
   }
 
   passAnswers(): void {
@@ -49,7 +70,7 @@ export class Questions {
       const answer = answerTo(this.journal, this.run.turn, id);
       if (answer === null) continue;
       this.open.delete(id);
-      this.connection.answer(question, { decision: answer.approved ? 'accept' : 'decline' });
+      this.connection.answer(question, answer.approved === true);
     }
   }
 

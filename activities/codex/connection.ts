@@ -4,10 +4,14 @@ import { createConnection } from 'node:net';
 import { WebSocket } from 'ws';
 import { z } from 'zod';
 import { stringifyJson } from '../../contract/json';
+import { UNWANTED } from './notifications';
 import { type Envelope, envelopeSchema, THREAD_EVENTS, type ThreadEvent, threadEventSchema } from './protocol';
+import { SERVER_REQUESTS } from './server-requests';
+import { noteOf } from './warnings';
 
 /** Codex closes the socket on a frame over 16 MiB. */
 const FRAME_BYTES = 4 * 2 ** 20;
+const MAX_UNHEARD = 100;
 
 /** Codex answered a request with an error. */
 export class CodexError extends Error {
@@ -39,15 +43,6 @@ export interface ThreadListener {
   lost(): void;
 }
 
-/** Nobody is there to answer these, so they are declined and the turn goes on. */
-const DECLINES: Record<string, object | undefined> = {
-  'item/commandExecution/requestApproval': { decision: 'decline' },
-  'item/fileChange/requestApproval': { decision: 'decline' },
-  'item/permissions/requestApproval': { permissions: {}, scope: 'turn' },
-  'item/tool/requestUserInput': { answers: {} },
-  'mcpServer/elicitation/request': { action: 'decline', content: null, _meta: null },
-};
-
 /** How a Codex was started. */
 export interface Launched {
   /** Whether a mount hides Turnkeep's home from it. */
@@ -67,6 +62,8 @@ export class Connection {
 
   private readonly listeners = new Map<string, ThreadListener>();
   private readonly pending = new Map<string | number, (reply: Envelope | null) => void>();
+  /** Codex warns as it starts and as it opens a thread, when no run is listening yet. */
+  private unheard: { thread: string; event: ThreadEvent }[] = [];
   private lastId = 0;
 
   private constructor(
@@ -99,15 +96,7 @@ export class Connection {
     await once(socket, 'open').finally(() => clearTimeout(impatience));
     const { userAgent } = await connection.call('initialize', z.object({ userAgent: z.string() }), {
       clientInfo: { name: 'turnkeep', title: 'Turnkeep', version: '1' },
-      capabilities: {
-        experimentalApi: true,
-        optOutNotificationMethods: [
-          'turn/diff/updated',
-          'account/rateLimits/updated',
-          'thread/status/changed',
-          'thread/settings/updated',
-        ],
-      },
+      capabilities: { experimentalApi: true, optOutNotificationMethods: UNWANTED },
     });
     connection.version = /\/(\S+)/.exec(userAgent)?.[1] ?? null;
     connection.send({ method: 'initialized' });
@@ -162,6 +151,9 @@ export class Connection {
   /** Returns the way to stop listening. */
   listen(thread: string, listener: ThreadListener): () => void {
     this.listeners.set(thread, listener);
+    const missed = this.unheard.filter((each) => each.thread === thread || each.thread === '');
+    this.unheard = this.unheard.filter((each) => !missed.includes(each));
+    for (const { event } of missed) listener.event(event);
     if (!this.isOpen) queueMicrotask(() => listener.lost());
     return () => {
       if (this.listeners.get(thread) === listener) this.listeners.delete(thread);
@@ -172,12 +164,8 @@ export class Connection {
     return this.listeners.has(thread);
   }
 
-  answer({ id }: Question, result: object): void {
-    this.send({ id, result });
-  }
-
-  decline({ id, method }: Question): void {
-    const result = DECLINES[method];
+  answer({ id, method }: Question, approved: boolean): void {
+    const result = SERVER_REQUESTS[method]?.[approved ? 'yes' : 'no'];
     this.send(result ? { id, result } : { id, error: { code: -32601, message: `Turnkeep does not serve ${method}.` } });
   }
 
@@ -197,14 +185,15 @@ export class Connection {
     const thread = params?.threadId ?? '';
     const listener = this.listeners.get(thread);
     if (id !== undefined)
-      return listener ? listener.question({ id, method, params }) : this.decline({ id, method, params });
+      return listener ? listener.question({ id, method, params }) : this.answer({ id, method, params }, false);
 
     const event = THREAD_EVENTS.has(method) ? (threadEventSchema.safeParse(message).data ?? null) : null;
     if (event?.method === 'turn/started') this.activeTurns.set(thread, event.params.turn.id);
     if (event?.method === 'turn/completed' && this.activeTurns.get(thread) === event.params.turn.id)
       this.activeTurns.delete(thread);
     if (method === 'thread/closed') this.subscribed.delete(thread);
-    listener?.event(event);
+    if (listener) listener.event(event);
+    else if (event && noteOf(event)) this.unheard = [...this.unheard.slice(1 - MAX_UNHEARD), { thread, event }];
   }
 
   private onClose(): void {

@@ -21,7 +21,6 @@ import { Watch, type WatchDependencies } from './watch';
 const NEWS_MS = 2000;
 
 interface Dependencies extends WatchDependencies {
-  server: CodexServer;
   childEnv: () => NodeJS.ProcessEnv;
 }
 
@@ -47,6 +46,11 @@ export class Driver {
   watching(turn: string): Watch | undefined {
     const watch = this.watches.get(turn);
     return watch?.over ? undefined : watch;
+  }
+
+  /** A Codex whose requests are refused renews its token again and again. */
+  get mayBeRenewingLogin(): boolean {
+    return [...this.watches.values()].some((watch) => watch.signs.retrying);
   }
 
   watch(connection: Connection, run: SentRun): Watch {
@@ -92,7 +96,8 @@ export class Driver {
   interrupt(name: string): Promise<void> {
     return this.inTurn(name, async () => {
       const watch = this.watching(name);
-      if (watch?.silent) await this.endRun(watch, 'stalled');
+      if (watch?.signs.asleep) await this.endRun(watch, 'question');
+      else if (watch?.silent) await this.endRun(watch, 'stalled');
     });
   }
 
@@ -111,7 +116,7 @@ export class Driver {
     if (!run) return;
     // A run whose Codex is gone needs no rejoin, which might fail for ever.
     if (run.dispatch.codex !== connection?.process && !this.watching(name)) {
-      endRun(this.journal, run, await resultOf(this.journal, null, run, { native: null, items: [], cause: 'stopped' }));
+      endRun(this.journal, run, await resultOf(this, null, run, { native: null, items: [], cause: 'stopped' }));
       return;
     }
     await this.rejoin(name, 'stopped');
@@ -130,7 +135,7 @@ export class Driver {
   }
 
   /** A Codex that will not end a turn is itself ended. Its other runs are recovered as after any crash. */
-  private async endRun(watch: Watch, cause: 'stopped' | 'stalled'): Promise<void> {
+  private async endRun(watch: Watch, cause: 'stopped' | 'stalled' | 'question'): Promise<void> {
     const { connection, run } = watch;
     watch.cause = cause;
     if (!(await endActiveTurn(connection, run.dispatch.thread, this.server.patienceMs())))

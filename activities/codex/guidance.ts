@@ -10,7 +10,8 @@ export function guidanceFor({ instructions, handoffs }: Agent): string {
     'You run unattended under Turnkeep. Messages that begin with [Turnkeep] come from it, not from the user.',
     'If you must stop with part of the request undone, end your final answer with ' +
       '<turnkeep>{"unfinished": {"remaining": "what is left", "effectsSettled": true}}</turnkeep>, where effectsSettled ' +
-      'says that all you started has ended and you know its result. The user never sees that block. ' +
+      'says that all you started has ended and you know its result. If you cannot go on without the user, ask in ' +
+      'your final answer, and put "question": "what you ask" in that block. The user never sees that block. ' +
       'Leave it out when you have nothing to report, and when the answer must follow a schema.',
     handoffs.length > 0 &&
       `To hand work on, put "handoffs": [{"to": "name", "brief": ${BRIEF}}] in that same block. ` +
@@ -28,6 +29,9 @@ const NOTES = {
   effect_unknown:
     'You may write again. Go on with the request above. A tool call was cut short and may have taken effect, ' +
     'so check what it did before you repeat it.',
+  answered:
+    "You were paused while you waited for the user's answer, which follows. Go on from where you stopped. " +
+    'Do not repeat a command or change that has already been made.',
   inspect:
     'Your work was interrupted while a tool call was under way, and its outcome is unknown. This run is read-only. ' +
     'Do not repeat the call and do not go on with the work. Find out what it left behind, and report that briefly.',

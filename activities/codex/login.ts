@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
@@ -17,6 +17,7 @@ export interface Login {
   fingerprint: string;
   /** Changes only with the account or key. Null when there is no login file. */
   account: string | null;
+  writtenAt: number;
 }
 
 export function codexHome(env: NodeJS.ProcessEnv): string {
@@ -24,15 +25,17 @@ export function codexHome(env: NodeJS.ProcessEnv): string {
 }
 
 export function readLogin(env: NodeJS.ProcessEnv): Login {
-  let text: string;
+  const file = join(codexHome(env), 'auth.json');
+  let text: string, writtenAt: number;
   try {
-    text = readFileSync(join(codexHome(env), 'auth.json'), 'utf8');
+    text = readFileSync(file, 'utf8');
+    writtenAt = statSync(file).mtimeMs;
   } catch {
-    return { fingerprint: 'none', account: null };
+    return { fingerprint: 'none', account: null, writtenAt: 0 };
   }
   const auth = parseOrNull(authSchema, text);
   const account = auth?.tokens?.account_id ?? auth?.OPENAI_API_KEY;
-  return { fingerprint: sha256(text).slice(0, 16), account: account ? sha256(account).slice(0, 16) : null };
+  return { fingerprint: sha256(text).slice(0, 16), account: account ? sha256(account).slice(0, 16) : null, writtenAt };
 }
 
 /** Codex would call the model with no login at all. A failed reading means unknown, not logged out. */

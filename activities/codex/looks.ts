@@ -2,6 +2,7 @@
 import type { Obstacle, Seen } from '../../contract/facts';
 import { agentNamed } from '../journal/admission';
 import type { ImageRefusal } from '../journal/closing';
+import { readGate } from '../journal/gates';
 import { briefOf, handoffsOf } from '../journal/handoffs';
 import { type Journal, stored } from '../journal/journal';
 import type { Original } from '../journal/original';
@@ -10,21 +11,22 @@ import { liveRun, noteObstacle, sentRuns } from '../journal/runs';
 import { orderedImageHash, requestOf } from '../journal/stored-request';
 import { conversationOf, type StoredTurn } from '../journal/turns';
 import { isFolder } from '../journal/workspaces';
-import { answerOf } from './answers';
+import { answerOf, wholeAnswer } from './answers';
 import { CodexError } from './connection';
 import { codexDown, type Driver } from './driver';
 import { readInventory } from './inventory';
 import { modelOf } from './models';
 import { orNull, readItems, readNativeTurn } from './native';
 import { type Access, isSandboxed } from './permissions';
-import { splitAnswer } from './report';
 import { requireSandbox } from './sandbox-probe';
 import { setupOf } from './setup';
 import { Obstructed, reopen } from './threads';
 import { readUserConfig } from './user-config';
 
-export async function lookAtLogin({ server }: Driver): Promise<Seen['login']> {
-  return (await server.connectAfresh().catch(codexDown)).login;
+/** Codex's own renewal of a token that is refused is no new login. */
+export async function lookAtLogin(driver: Driver): Promise<Seen['login']> {
+  const { login } = await driver.server.connectAfresh().catch(codexDown);
+  return (driver.mayBeRenewingLogin ? readGate(driver.journal, 'login')?.login : null) ?? login;
 }
 
 export async function lookAtObstacle({ journal, server }: Driver, turn: StoredTurn): Promise<Seen['obstacle']> {
@@ -100,7 +102,7 @@ export async function readOriginalBack(
     if (!native || !items || !hasInput) return { seen: { ...seen, onRecord: false }, original };
 
     const answer = answerOf(items) ?? '';
-    const { prose, report } = splitAnswer(answer);
+    const { prose, report } = wholeAnswer(items);
     const delivered = repliesOf(journal, turn.name).find((reply) => reply.run === key)?.text ?? '';
     seen.endedNormally &&= native.status === 'completed';
     seen.sameProse &&= prose === journal.blobs.text(delivered);

@@ -42,7 +42,8 @@ export class Narration {
   }
 
   private say(item: string, text: string): void {
-    if (text !== '')
-      this.publish({ type: 'delta', turn: this.turn.name, item, phase: this.messages.get(item)?.phase ?? null, text });
+    const own = this.messages.get(item)?.phase ?? null;
+    const phase = own === 'partial_answer' ? 'final_answer' : own;
+    if (text !== '') this.publish({ type: 'delta', turn: this.turn.name, item, phase, text });
   }
 }

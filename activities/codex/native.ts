@@ -54,6 +54,19 @@ export async function readItems(connection: Connection, threadId: string, turnId
   }));
 }
 
+/** The items of the running turn, with those that are under way, which no list has. Codex repeats its open requests. */
+export async function readLiveItems(connection: Connection, threadId: string, turnId: string): Promise<Item[]> {
+  const turnSchema = z.object({ id: z.string(), items: z.array(itemSchema) });
+  const replySchema = z.object({ initialTurnsPage: z.object({ data: z.array(turnSchema) }).nullish() });
+  const page = { limit: 1, itemsView: 'full', sortDirection: 'desc' };
+  const reply = await connection.call('thread/resume', replySchema, {
+    threadId,
+    excludeTurns: true,
+    initialTurnsPage: page,
+  });
+  return reply.initialTurnsPage?.data.find(({ id }) => id === turnId)?.items ?? [];
+}
+
 export function backgroundTerminals(connection: Connection, threadId: string): Promise<Terminal[]> {
   return connection.list('thread/backgroundTerminals/list', terminalSchema, { threadId });
 }

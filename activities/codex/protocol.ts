@@ -6,20 +6,31 @@ export const itemSchema = z.looseObject({
   type: z.string(),
   id: z.string(),
   text: z.string().optional(),
-  phase: z.enum(['commentary', 'final_answer']).nullish().catch(null),
+  phase: z.enum(['commentary', 'partial_answer', 'final_answer']).nullish().catch(null),
+  delivery: z.string().nullish().catch(null),
+  questions: z.array(z.unknown()).nullish().catch(null),
   clientId: z.string().nullish(),
   status: z.string().nullish().catch(null),
   command: z.string().optional(),
   exitCode: z.number().nullish().catch(null),
   aggregatedOutput: z.string().nullish(),
-  changes: z.array(z.object({ path: z.string() })).optional(),
+  changes: z
+    .array(
+      z.object({ path: z.string(), kind: z.object({ move_path: z.string().nullish() }).optional().catch(undefined) }),
+    )
+    .optional(),
 });
 export type Item = z.infer<typeof itemSchema>;
+
+const turnErrorSchema = z.object({ message: z.string(), codexErrorInfo: z.unknown() });
+export type TurnError = z.infer<typeof turnErrorSchema>;
 
 export const nativeTurnSchema = z.object({
   id: z.string(),
   status: z.string(),
-  error: z.object({ message: z.string(), codexErrorInfo: z.unknown() }).nullish(),
+  error: turnErrorSchema.nullish(),
+  /** Unix seconds. */
+  completedAt: z.number().nullish(),
 });
 export type NativeTurn = z.infer<typeof nativeTurnSchema>;
 
@@ -27,9 +38,6 @@ export const threadReplySchema = z.object({ thread: z.object({ id: z.string(), p
 
 export const terminalSchema = z.object({ itemId: z.string(), processId: z.string() });
 export type Terminal = z.infer<typeof terminalSchema>;
-
-const window = z.object({ usedPercent: z.number(), resetsAt: z.number().nullish() }).nullish();
-export const rateLimitsSchema = z.object({ primary: window, secondary: window });
 
 const ofTurn = z.object({ turnId: z.string() });
 
@@ -43,6 +51,27 @@ export const threadEventSchema = z.discriminatedUnion('method', [
   z.object({
     method: z.literal('serverRequest/resolved'),
     params: z.object({ requestId: z.union([z.string(), z.number()]) }),
+  }),
+  z.object({ method: z.literal('error'), params: ofTurn.extend({ willRetry: z.boolean() }) }),
+  z.object({ method: z.literal(['warning', 'guardianWarning']), params: z.object({ message: z.string() }) }),
+  z.object({
+    method: z.literal(['deprecationNotice', 'configWarning']),
+    params: z.object({ summary: z.string(), details: z.string().nullish() }),
+  }),
+  z.object({ method: z.literal('model/rerouted'), params: z.object({ fromModel: z.string(), toModel: z.string() }) }),
+  z.object({
+    method: z.literal('hook/completed'),
+    params: z.object({
+      run: z.object({
+        eventName: z.string(),
+        status: z.string(),
+        entries: z.array(z.object({ kind: z.string(), text: z.string() })),
+      }),
+    }),
+  }),
+  z.object({
+    method: z.literal('mcpServer/startupStatus/updated'),
+    params: z.object({ name: z.string(), status: z.string(), error: z.string().nullish() }),
   }),
 ]);
 export type ThreadEvent = z.infer<typeof threadEventSchema>;

@@ -19,6 +19,8 @@ export interface ReportedHandoff {
 export interface Report {
   unfinished: { remaining: string; effectsSettled: boolean } | null;
   handoffs: ReportedHandoff[];
+  /** Set when the answer only asks. */
+  question?: string;
 }
 
 export interface SplitAnswer {
@@ -40,6 +42,7 @@ const handoffSchema = z.strictObject({
 const blockSchema = z.strictObject({
   v: z.literal(1).optional(),
   unfinished: z.strictObject({ remaining: nonBlank, effectsSettled: z.boolean().default(false) }).nullish(),
+  question: nonBlank.nullish(),
   // Counted first, so that a huge list is not checked entry by entry.
   handoffs: z.array(z.unknown()).max(MAX_HANDOFFS).pipe(z.array(handoffSchema)).nullish(),
 });
@@ -59,8 +62,8 @@ export function splitAnswer(answer: string): SplitAnswer {
 }
 
 function readReport(content: string): Report {
-  const { unfinished, handoffs } = blockSchema.parse(parseJson(content));
-  return { unfinished: unfinished ?? null, handoffs: (handoffs ?? []).map(readHandoff) };
+  const { unfinished, handoffs, question } = blockSchema.parse(parseJson(content));
+  return { unfinished: unfinished ?? null, handoffs: (handoffs ?? []).map(readHandoff), ...(question && { question }) };
 }
 
 function readHandoff({ to, brief = null }: z.infer<typeof handoffSchema>): ReportedHandoff {

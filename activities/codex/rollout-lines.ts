@@ -65,7 +65,7 @@ const Event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('item_completed'), turn_id: z.string(), item: TurnItem }),
   z.object({
     type: z.literal('token_count'),
-    rate_limits: z.object({ primary: Window, secondary: Window }).nullish().catch(null),
+    rate_limits: z.object({ limit_id: z.string().nullish(), primary: Window, secondary: Window }).nullish().catch(null),
   }),
   z.object({ type: z.literal(['thread_settings_applied', 'thread_goal_updated']) }),
 ]);

@@ -20,6 +20,8 @@ export interface RolloutTail extends CallFacts {
   tokens: Tokens;
   /** The reset time of an exhausted window, as the provider last reported it. */
   exhaustedUntil: number | null;
+  /** The limit that this report was on. */
+  limitId: string | null;
 }
 
 /** Reads from byte `offset` on. Null if the file is missing, unreadable or shorter than that. */
@@ -60,6 +62,7 @@ class TailReader {
   private unknownLines = 0;
   private subAgentLines = 0;
   private exhaustedUntil: number | null = null;
+  private limitId: string | null = null;
   private readonly tokens: Tokens = { input: 0, cachedInput: 0, output: 0 };
 
   read(text: string): void {
@@ -89,6 +92,7 @@ class TailReader {
       subAgentLines: this.subAgentLines,
       tokens: this.tokens,
       exhaustedUntil: this.exhaustedUntil,
+      limitId: this.limitId,
       ...this.calls.facts(),
     };
   }
@@ -102,6 +106,7 @@ class TailReader {
         const windows = [event.rate_limits?.primary, event.rate_limits?.secondary];
         const resets = windows.flatMap((each) => (each?.resets_at && each.used_percent >= 100 ? [each.resets_at] : []));
         this.exhaustedUntil = resets.length > 0 ? Math.max(...resets) * 1000 : null;
+        this.limitId = event.rate_limits?.limit_id ?? null;
         break;
       }
       case 'item_completed':

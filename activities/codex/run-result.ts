@@ -1,23 +1,24 @@
 /** Puts what Codex shows of a run that is over into the journal's words. */
 import { isAbsolute, relative } from 'node:path';
 import type { AnswerFacts, RepairFacts } from '../../contract/facts';
-import type { RunOutcome } from '../../contract/states';
 import type { Tokens } from '../../contract/turn';
 import type { Journal } from '../journal/journal';
+import { notesOf } from '../journal/notes';
 import { readOriginal } from '../journal/original';
 import type { RunResult } from '../journal/run-ending';
 import { type SentRun, sentRuns } from '../journal/runs';
 import { requestOf, schemaOf } from '../journal/stored-request';
 import { getTurn } from '../journal/turns';
 import { schemaMismatch } from './answer-schema';
-import { answerOf, finalAnswers, pathsOf } from './answers';
+import { answerOf, asideOf, finalAnswers, openQuestion, partialAnswers, pathsOf, wholeAnswer } from './answers';
 import type { Connection } from './connection';
 import { callsLeft, traceOf } from './evidence';
-import { outcomeOfFailure } from './failures';
+import { readErrorText } from './error-text';
 import { readInventory } from './inventory';
 import type { Item, NativeTurn } from './protocol';
-import { splitAnswer } from './report';
 import { readRollout, type RolloutTail } from './rollout';
+import { readFailure, type RunFailure } from './run-failure';
+import type { CodexServer } from './server';
 
 const KEPT = { errorLength: 600, commandLength: 500 };
 
@@ -26,31 +27,37 @@ export interface Sighting {
   native: NativeTurn | null;
   items: Item[];
   /** Why Turnkeep ended the run, or could not read it. */
-  cause?: 'stopped' | 'stalled' | 'thread_lost';
+  cause?: 'stopped' | 'stalled' | 'question' | 'thread_lost';
   /** Codex's reason for refusing `turn/start`. */
   refusal?: string;
   gotThrough?: boolean;
+  retryDelayMs?: number;
 }
 
 /** The connection is null when no Codex can be reached. */
 export async function resultOf(
-  journal: Journal,
+  { journal, server }: { journal: Journal; server: CodexServer },
   connection: Connection | null,
   run: SentRun,
   sighting: Sighting,
 ): Promise<RunResult> {
-  const { native, items } = sighting;
+  const { native, items, cause, retryDelayMs = 0 } = sighting;
   const tail = await readRollout(run.dispatch.rollout, run.dispatch.offset);
   const trace = traceOf(run.dispatch, items, tail);
-  const { outcome, error } = outcomeOf(run, sighting, trace);
+  const { ending, ...forGates } =
+    native?.status === 'failed' && cause !== 'stopped'
+      ? await readFailure(connection, run, { native, tail, retryDelayMs, login: server.login })
+      : { ending: endingOf(journal, run, sighting, trace), resetAt: null };
+  const { outcome } = ending;
   const calls = await callsLeft(connection, run.dispatch, native, tail);
-  const { workspace } = getTurn(journal, run.turn);
+  const { workspace, hasSchema } = getTurn(journal, run.turn);
+  const speaks = run.kind !== 'inspect' && run.kind !== 'repair';
   const answered = outcome === 'completed' ? await readAnswer(journal, connection, run, items, tail) : {};
   const { answer = null, repair = null, ...spoken } = answered;
   return {
     ending: {
-      outcome,
-      error: error?.slice(0, KEPT.errorLength).toWellFormed() ?? null,
+      ...ending,
+      error: ending.error?.slice(0, KEPT.errorLength).toWellFormed() ?? null,
       trace,
       output: tail?.hasOutput ?? false,
       progress: (tail?.endedCalls ?? 0) > 0,
@@ -63,7 +70,9 @@ export async function resultOf(
     files: [...new Set(items.flatMap(pathsOf))].map((path) => within(workspace, path)),
     commands: commandsOf(items, tail),
     clientIds: [...items.flatMap((item) => item.clientId ?? []), ...(tail?.clientIds ?? [])],
-    resetAt: tail?.exhaustedUntil ?? null,
+    ...forGates,
+    messages: speaks ? messagesOf(items, outcome === 'completed' && !hasSchema) : [],
+    question: outcome === 'question' ? openQuestion(items) : null,
     usedTools: tail === null || tail.callIds.length > 0,
     leftScripts: !!tail?.yieldedScripts,
     prose: null,
@@ -72,6 +81,16 @@ export async function resultOf(
     remaining: null,
     ...spoken,
   };
+}
+
+/** A part of an answer that no reply will carry goes out as a message. */
+function messagesOf(items: Item[], replyHasParts: boolean): RunResult['messages'] {
+  const parts = replyHasParts ? [] : partialAnswers(items);
+  return items.flatMap(
+    (item) =>
+      asideOf(item) ??
+      (parts.includes(item) ? { id: item.id, text: wholeAnswer([item]).prose, isQuestion: false } : []),
+  );
 }
 
 /** A command that was cut short leaves no item, and is the one that a person most needs to know of. */
@@ -89,27 +108,31 @@ export function within(workspace: string, path: string): string {
   return inside.startsWith('../') ? path : inside;
 }
 
-function outcomeOf(
+function endingOf(
+  journal: Journal,
   run: SentRun,
-  { native, cause, refusal }: Sighting,
+  { native, cause, refusal, items }: Sighting,
   trace: boolean | null,
-): { outcome: RunOutcome; error?: string } {
+): RunFailure['ending'] {
   if (native?.status === 'completed') {
-    if (trace !== false || !run.dispatch.hasInput) return { outcome: 'completed' };
-    return {
-      outcome: 'refused',
-      error: 'Codex ended the turn without taking the message. A hook in its config may have blocked it.',
-    };
+    if (trace !== false || !run.dispatch.hasInput) return { outcome: 'completed', error: null };
+    const hook = notesOf(journal, run.turn).findLast(({ kind }) => kind === 'hook')?.text;
+    const why = hook ?? 'A hook in its config may have blocked it.';
+    return { outcome: 'refused', cause: 'hook', error: `Codex ended the turn without taking the message. ${why}` };
   }
-  if (cause === 'stopped') return { outcome: cause };
-  if (native?.status === 'failed') return { outcome: outcomeOfFailure(native), error: native.error?.message };
-  if (cause) return { outcome: cause };
-  if (trace) return { outcome: 'crashed' };
-  return refusal === undefined ? { outcome: 'not_found' } : { outcome: 'refused', error: refusal };
+  // A steer may have answered the question just before the interrupt.
+  if (cause === 'question' && openQuestion(items) === null) return { outcome: 'stalled', error: null };
+  if (cause) return { outcome: cause, error: null };
+  if (trace) return { outcome: 'crashed', error: null };
+  if (refusal === undefined) return { outcome: 'not_found', error: null };
+  return { outcome: 'refused', error: readErrorText(refusal).sentence };
 }
 
 type Answered = Partial<
-  Pick<RunResult, 'prose' | 'briefs' | 'findings' | 'remaining'> & { answer: AnswerFacts; repair: RepairFacts }
+  Pick<RunResult, 'prose' | 'briefs' | 'findings' | 'remaining' | 'question'> & {
+    answer: AnswerFacts;
+    repair: RepairFacts;
+  }
 >;
 
 async function readAnswer(
@@ -119,7 +142,6 @@ async function readAnswer(
   items: Item[],
   tail: RolloutTail | null,
 ): Promise<Answered> {
-  const text = answerOf(items);
   const plain = {
     finalAnswers: finalAnswers(items).length,
     schemaMismatch: null,
@@ -128,6 +150,7 @@ async function readAnswer(
   };
   const schema = getTurn(journal, run.turn).hasSchema ? schemaOf(journal.blobs, requestOf(journal, run.turn)) : null;
   if (schema !== null && run.kind !== 'inspect') {
+    const text = answerOf(items);
     return {
       prose: text,
       answer: {
@@ -140,7 +163,7 @@ async function readAnswer(
     };
   }
 
-  const { prose, report, problem } = splitAnswer(text ?? '');
+  const { prose, report, problem } = wholeAnswer(items);
   if (run.kind === 'inspect') return { findings: prose || null };
   const briefs = report?.handoffs ?? [];
   if (run.kind === 'repair') {
@@ -160,13 +183,18 @@ async function readAnswer(
 
   const unfinished = report?.unfinished ?? null;
   const inventory = unfinished && connection && (await readInventory(connection, sentRuns(journal, run.turn)));
+  const hasWords = prose.trim() !== '';
+  const question = report?.question ?? (hasWords ? null : openQuestion(items));
   return {
-    prose: prose || null,
+    prose: hasWords ? prose : (report?.question ?? null),
+    question,
     briefs,
     remaining: unfinished?.remaining ?? null,
     answer: {
       ...plain,
       reportProblem: problem,
+      asks: question !== null,
+      wordless: !hasWords && !items.some(asideOf),
       unfinished: unfinished && { effectsSettled: unfinished.effectsSettled, inventory: inventory?.digest ?? null },
     },
   };

@@ -10,7 +10,7 @@ import { replaceFile } from '../files';
 import { endProcess, isAlive, type ProcessMark, readMark, spawnDetached } from '../processes';
 import { Connection } from './connection';
 import { isShown, mountCommand, sharedFolder, shownFolders, whyMountFails, whyNoMount } from './home-mount';
-import { codexHome, readLogin } from './login';
+import { codexHome, type Login, readLogin } from './login';
 import { codexProgram } from './program';
 import { parseOrNull } from './parse-or-null';
 import { Obstructed } from './threads';
@@ -87,6 +87,11 @@ export class CodexServer {
   /** The account that the running Codex works for, hashed. */
   get account(): string | null {
     return this.launch?.account ?? null;
+  }
+
+  /** The login that is on disk now. */
+  get login(): Login {
+    return readLogin(this.env);
   }
 
   get version(): string | null {

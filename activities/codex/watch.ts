@@ -4,21 +4,27 @@ import type { TurnEvent } from '../../contract/events';
 import { faultPoint } from '../fault-points';
 import { gotThrough } from '../journal/gates';
 import type { Journal } from '../journal/journal';
+import { addNote } from '../journal/notes';
+import { postMessage } from '../journal/outbox';
 import { endRun } from '../journal/run-ending';
 import { markStarted, type SentRun } from '../journal/runs';
 import { offerSteer } from '../journal/steers';
-import { getTurn } from '../journal/turns';
-import { pathsOf } from './answers';
+import { getTurn, type StoredTurn } from '../journal/turns';
+import { asideOf } from './answers';
 import { Questions } from './approvals';
 import type { Connection, Question, ThreadListener } from './connection';
 import { Narration } from './narration';
-import { backgroundTerminals, orNull, readItems, textInput } from './native';
+import { backgroundTerminals, orNull, readItems, readLiveItems, textInput } from './native';
 import type { Item, NativeTurn, ThreadEvent } from './protocol';
 import { readRollout } from './rollout';
 import { resultOf, type Sighting } from './run-result';
+import type { CodexServer } from './server';
+import { Signs } from './signs';
+import { noteOf, noteOfItem } from './warnings';
 
 export interface WatchDependencies {
   journal: Journal;
+  server: CodexServer;
   log: Logger;
   publish: (event: TurnEvent) => void;
 }
@@ -37,7 +43,12 @@ export class Watch implements ThreadListener {
   phase: 'watching' | 'ending' | 'concluded' | 'lost' = 'watching';
   /** False while no activity waits for the run's end. */
   attended = true;
+  readonly signs = new Signs();
 
+  private readonly turn: StoredTurn;
+  private readonly speaks: boolean;
+  /** A message waits in the outbox, and the workflow has not been told. */
+  private hasNews = false;
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly questions: Questions;
   private readonly narration: Narration;
@@ -58,9 +69,10 @@ export class Watch implements ThreadListener {
     readonly connection: Connection,
     readonly run: SentRun,
   ) {
-    const speaks = run.kind !== 'inspect' && run.kind !== 'repair';
+    this.turn = getTurn(deps.journal, run.turn);
+    this.speaks = run.kind !== 'inspect' && run.kind !== 'repair';
     this.questions = new Questions(deps.journal, connection, run);
-    this.narration = new Narration(getTurn(deps.journal, run.turn), speaks, deps.publish);
+    this.narration = new Narration(this.turn, this.speaks, deps.publish);
     this.unlisten = connection.listen(run.dispatch.thread, this);
   }
 
@@ -74,19 +86,46 @@ export class Watch implements ThreadListener {
     this.sawAll = sawAll;
     this.guard(() => {
       if (this.run.nativeId === null) markStarted(this.deps.journal, this.run, nativeId);
-      const early = this.early ?? [];
-      this.early = null;
-      for (const replay of early) replay();
-      this.expectEvents();
-      if (!sawAll) this.passSteers();
+      if (sawAll) this.replay();
+      else this.catchUp(nativeId).catch((error: unknown) => this.fail(error));
     });
+  }
+
+  private async catchUp(nativeId: string): Promise<void> {
+    const items = (await orNull(readLiveItems(this.connection, this.run.dispatch.thread, nativeId))) ?? [];
+    this.guard(() => {
+      for (const item of items) {
+        this.signs.saw(item, false);
+        this.keep(item);
+      }
+      this.replay();
+      this.passSteers();
+      this.callIfNeeded();
+    });
+  }
+
+  private replay(): void {
+    const early = this.early ?? [];
+    this.early = null;
+    for (const replay of early) replay();
+    this.expectEvents();
+  }
+
+  private get needsDecision(): boolean {
+    return this.silent || this.questions.waiting || this.signs.asleep || this.hasNews;
+  }
+
+  private callIfNeeded(): void {
+    if (!this.needsDecision) return;
+    if (!this.attended) this.deps.journal.touch(this.run.turn);
+    this.changes.emit('change');
   }
 
   /** Resolves when the run needs a decision, or is no longer in sight. */
   async attention(): Promise<void> {
     this.attended = true;
-    while (this.phase === 'ending' || (!this.over && !this.silent && !this.questions.waiting))
-      await once(this.changes, 'change');
+    while (this.phase === 'ending' || (!this.over && !this.needsDecision)) await once(this.changes, 'change');
+    this.hasNews = false;
     this.attended = this.over;
   }
 
@@ -103,7 +142,7 @@ export class Watch implements ThreadListener {
 
   question(question: Question): void {
     if (this.early) return void this.early.push(() => this.question(question));
-    this.guard(() => this.questions.ask(question, (id) => [this.items.get(id) ?? []].flat().flatMap(pathsOf)));
+    this.guard(() => this.questions.ask(question, (id) => this.items.get(id)));
     this.changes.emit('change');
   }
 
@@ -125,8 +164,13 @@ export class Watch implements ThreadListener {
     this.phase = 'ending';
     try {
       await this.steering;
-      const sighting = { cause: this.cause, gotThrough: this.gotThrough, ...(await read()) };
-      const result = await resultOf(this.deps.journal, this.connection, this.run, sighting);
+      const sighting = {
+        cause: this.cause,
+        gotThrough: this.gotThrough,
+        retryDelayMs: this.signs.lastDelayMs,
+        ...(await read()),
+      };
+      const result = await resultOf(this.deps, this.connection, this.run, sighting);
       faultPoint('before-ending');
       endRun(this.deps.journal, this.run, result);
       this.letGo('concluded');
@@ -148,8 +192,12 @@ export class Watch implements ThreadListener {
 
   private handle(event: ThreadEvent): void {
     if (event.method === 'serverRequest/resolved') return this.questions.withdraw(event.params.requestId);
+    const note = noteOf(event);
+    if (note) return addNote(this.deps.journal, this.run.turn, note);
+    const { params } = event;
     // An earlier native turn may still report, for instance when its background command ends.
-    if (('turn' in event.params ? event.params.turn.id : event.params.turnId) !== this.nativeId) return;
+    if (('turn' in params ? params.turn.id : 'turnId' in params && params.turnId) !== this.nativeId) return;
+    if (event.method === 'error') this.signs.failed();
     if (event.method === 'item/agentMessage/delta') this.narration.delta(event.params.itemId, event.params.delta);
     if (event.method === 'item/started') this.itemStarted(event.params.item);
     if (event.method === 'item/completed') this.itemCompleted(event.params.item);
@@ -158,17 +206,29 @@ export class Watch implements ThreadListener {
 
   private itemStarted(item: Item): void {
     if (item.type === 'fileChange') this.items.set(item.id, item);
+    this.signs.saw(item, false);
     this.narration.started(item);
+    if (item.type === 'sleep') this.callIfNeeded();
     if (this.gotThrough || NOT_FROM_THE_MODEL.includes(item.type)) return;
     this.gotThrough = true;
-    gotThrough(this.deps.journal, this.run.turn, this.run.sentAt);
+    gotThrough(this.deps.journal, this.turn, this.run.sentAt, this.run.dispatch.model);
   }
 
   private itemCompleted(item: Item): void {
-    // Command output is only passed on, and an image's data is not needed at all.
-    this.items.set(item.id, { ...item, aggregatedOutput: null, content: null });
+    this.signs.saw(item, true);
+    this.keep(item);
     this.narration.completed(item);
     if (this.items.size === 1) this.passSteers();
+    if (this.hasNews) this.callIfNeeded();
+  }
+
+  private keep(item: Item): void {
+    const { journal } = this.deps;
+    // Command output is only passed on, and an image's data is not needed at all.
+    this.items.set(item.id, { ...item, aggregatedOutput: null, content: null });
+    const [aside, note] = [this.speaks ? asideOf(item) : null, noteOfItem(item)];
+    if (aside && postMessage(journal, this.turn, this.run.key, aside)) this.hasNews = true;
+    if (note) addNote(journal, this.run.turn, note);
   }
 
   private turnCompleted(native: NativeTurn): void {
@@ -182,8 +242,8 @@ export class Watch implements ThreadListener {
   }
 
   private passSteers(): void {
-    const { turn, kind, dispatch } = this.run;
-    if (kind === 'inspect' || kind === 'repair') return;
+    const { turn, dispatch } = this.run;
+    if (!this.speaks) return;
     const pass = async (): Promise<void> => {
       while (this.nativeId !== null && this.phase === 'watching' && !this.cause) {
         const steer = offerSteer(this.deps.journal, turn);
@@ -202,7 +262,7 @@ export class Watch implements ThreadListener {
     this.silence = setTimeout(() => void this.checkSilence().catch((error: unknown) => this.fail(error)), afterMs);
   }
 
-  /** Waiting for a person or for a tool is not silence, as long as Codex itself still answers. */
+  /** Waiting for a person, a tool or the time to retry is not silence, as long as Codex itself still answers. */
   private async checkSilence(): Promise<void> {
     const { stallMs } = this.deps.journal.settings().timings;
     const leftMs = (): number => this.heardAt + stallMs - performance.now();
@@ -214,7 +274,11 @@ export class Watch implements ThreadListener {
     const tail = await readRollout(rollout, offset);
     const calls = `${tail?.callIds.length}/${tail?.pendingCalls}`;
     // A call can begin and end with no event, so one that has moved since the last look counts as a sign of life.
-    const busy = this.questions.waiting || !!tail?.pendingCalls || (calls !== this.callsSeen && !!tail?.callIds.length);
+    const busy =
+      this.questions.waiting ||
+      this.signs.retrying ||
+      !!tail?.pendingCalls ||
+      (calls !== this.callsSeen && !!tail?.callIds.length);
     this.callsSeen = calls;
     if (busy) await orNull(backgroundTerminals(this.connection, thread));
     this.silent = !busy && leftMs() <= 0;

@@ -50,7 +50,7 @@ export function journalActivities(journal: Journal, observe: (turn: string) => O
     stand: (basis, standing, notice) => onBasis(basis, (turn) => pause(journal, turn, standing, notice)),
     take: (basis, gatesSeen) =>
       onBasis(basis, (turn) => {
-        if (gateStamp(readGates(journal)) === gatesSeen && take(journal, turn)) setScout(journal, turn.name);
+        if (gateStamp(readGates(journal, turn.agent)) === gatesSeen && take(journal, turn)) setScout(journal, turn);
       }),
     release: (basis) => onBasis(basis, (turn) => releaseAndGoOn(journal, turn)),
     withdraw: (turn, cause) =>

@@ -3,7 +3,9 @@ import { checkName } from '../../contract/names';
 import { Refusal } from '../../contract/refusal';
 import type { Agent } from '../../contract/settings';
 import { workflowIdOf } from '../../contract/temporal';
+import { strictModeWarning } from '../codex/strict-schema';
 import type { Journal } from './journal';
+import { addNote } from './notes';
 import { advance, nextSeq } from './places';
 import type { CheckedRequest } from './request';
 import { plainStanding, takeOrQueue } from './standing';
@@ -102,6 +104,8 @@ export function admit(journal: Journal, admission: Admission): Admitted {
       state: 'queued',
       standing: JSON.stringify(plainStanding('queued')),
     } satisfies Partial<StoredTurn>);
+    const warning = request.schema === null ? null : strictModeWarning(request.schema);
+    if (warning !== null) addNote(journal, name, { kind: 'schema', text: warning });
     advance(journal, conversation);
     takeOrQueue(journal, getTurn(journal, name));
     if (admission.workflowId === undefined) journal.announceAdmitted(name);

@@ -60,6 +60,9 @@ export function resume(journal: Journal, name: string, id: string, text: string 
         `${name} is ${turn.stop && !turn.endedAt ? 'stopping' : turn.state}, so there is nothing to resume.`,
       );
     }
+    if (turn.reason === 'question' && text === undefined) {
+      throw new Refusal('invalid', `${name} waits for the answer to a question. Give it as the text of the resume.`);
+    }
     const record: StoredResume = { reason: turn.reason, text: text === undefined ? null : journal.blobs.carry(text) };
     journal.append(name, `resume/${id}`, 'resume', record);
     if (turn.placed) takeOrQueue(journal, turn);

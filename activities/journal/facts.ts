@@ -15,10 +15,11 @@ export interface InSight {
   codex: string | null;
   watched: boolean;
   silent: boolean;
+  asleep: boolean;
   source: SourceVerdict | null;
 }
 
-export function factsOf(journal: Journal, turn: StoredTurn, { codex, watched, silent, source }: InSight): Facts {
+export function factsOf(journal: Journal, turn: StoredTurn, { codex, source, ...watch }: InSight): Facts {
   const { name } = turn;
   const settings = journal.settings();
   const runs = sentRuns(journal, name);
@@ -51,7 +52,7 @@ export function factsOf(journal: Journal, turn: StoredTurn, { codex, watched, si
     placed: turn.placed === 1,
     cleared: isCleared(journal, turn),
     blocker: blockerOf(journal, turn),
-    gates: readGates(journal),
+    gates: readGates(journal, turn.agent),
     obstacle: stored<Obstacle>(turn.obstacle),
     runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({
       kind,
@@ -61,7 +62,7 @@ export function factsOf(journal: Journal, turn: StoredTurn, { codex, watched, si
       thread: dispatch.thread,
       ending,
     })),
-    live: live ? { watched, silent, approval: pendingApprovals(journal, live)[0] ?? null } : null,
+    live: live ? { ...watch, approval: pendingApprovals(journal, live)[0] ?? null } : null,
     audience: origin.type === 'chat' ? origin.audience : 'private',
     source,
     edited: turn.edited === 1,

@@ -63,6 +63,7 @@ const MIGRATIONS = [
   CREATE TABLE gates (kind TEXT PRIMARY KEY, gate TEXT NOT NULL) STRICT;
   CREATE TABLE workspaces (path TEXT PRIMARY KEY, lastWriter TEXT NOT NULL) STRICT;
   ${CHAT_TABLES}`,
+  "CREATE INDEX records_asking ON records (turn) WHERE type = 'question';",
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

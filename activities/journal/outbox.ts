@@ -1,14 +1,19 @@
-/** Replies and notices. All are recorded; those for a chat also wait in the outbox until their source has them. */
+/** Replies, messages and notices. All are recorded; those for a chat also wait in the outbox until their source has them. */
 import type { Facts } from '../../contract/facts';
 import type { Notice } from '../../contract/steps';
 import type { Carried, Standing } from '../../contract/turn';
+import { sha256 } from './blobs';
 import { type Journal, stored } from './journal';
 import { originOf, type StoredTurn } from './turns';
 
-export type Message = { key: string; text: string } & ({ kind: 'reply' } | { kind: 'notice'; standing: Standing });
+export type Message = { key: string; text: string } & (
+  { kind: 'reply' | 'message' } | { kind: 'notice'; standing: Standing }
+);
 
-function enqueue(journal: Journal, turn: StoredTurn, key: string, kind: Message['kind'], seq: number | null): void {
-  if (seq !== null && originOf(turn).type === 'chat') journal.insert('outbox', { turn: turn.name, key, kind, seq });
+function enqueue(journal: Journal, turn: StoredTurn, key: string, kind: Message['kind'], seq: number | null): boolean {
+  const isDue = seq !== null && originOf(turn).type === 'chat';
+  if (isDue) journal.insert('outbox', { turn: turn.name, key, kind, seq });
+  return isDue;
 }
 
 export function repliesOf(journal: Journal, turn: string): { seq: number; run: string; text: Carried }[] {
@@ -22,6 +27,22 @@ export function postReply(journal: Journal, turn: StoredTurn, run: string, prose
   const key = `reply/${index + 1}`;
   const data = { index, run, text: journal.blobs.carry(prose), structured: turn.hasSchema === 1 };
   enqueue(journal, turn, key, 'reply', journal.append(turn.name, key, 'reply', data));
+}
+
+/** What the model sent to the user in mid-run. */
+export interface Aside {
+  /** Codex's own for the item. */
+  id: string;
+  text: string;
+  isQuestion: boolean;
+}
+
+/** Recorded once for its item. Returns whether it now waits in the outbox. */
+export function postMessage(journal: Journal, turn: StoredTurn, run: string, { id, text, isQuestion }: Aside): boolean {
+  const key = `message/${sha256(`${run}/${id}`).slice(0, 12)}`;
+  if (journal.record(turn.name, key)) return false;
+  const data = { run, text: journal.blobs.carry(text), isQuestion };
+  return journal.write(() => enqueue(journal, turn, key, 'message', journal.append(turn.name, key, 'message', data)));
 }
 
 /** `tell` is false for a notice that only the host's owner gets. */
@@ -41,7 +62,7 @@ export function pendingMessage(journal: Journal, turn: string, key: string): Mes
   const kind = outboxOf(journal, turn).find((entry) => entry.key === key)?.kind;
   const record = journal.record(turn, key);
   if (!kind || !record) return null;
-  if (kind === 'reply') return { key, kind, text: journal.blobs.text(stored<{ text: Carried }>(record.data).text) };
+  if (kind !== 'notice') return { key, kind, text: journal.blobs.text(stored<{ text: Carried }>(record.data).text) };
   const standing = stored<Standing>(record.data);
   return { key, kind, text: standing.detail ?? standing.state, standing };
 }

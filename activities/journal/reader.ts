@@ -1,8 +1,9 @@
 import type { Reader, TurnFilter } from '../../contract/desk';
 import type { JournalRecord, TurnEvent } from '../../contract/events';
 import { type JsonValue, parseJson } from '../../contract/json';
-import type { BlobRef, Carried, Standing } from '../../contract/turn';
+import type { BlobRef, Carried, Note, Standing } from '../../contract/turn';
 import { type Journal, stored, storedLossless, type StoredRecord } from './journal';
+import { UNANSWERED } from './questions';
 import { getTurn, type StoredTurn } from './turns';
 import { answerValue, iso, type LinkTo, wholeView } from './view';
 
@@ -12,6 +13,11 @@ export function eventOf(journal: Journal, { seq, turn, type, data }: StoredRecor
     const { index, text, structured } = stored<{ index: number; text: Carried; structured: boolean }>(data);
     return { type, seq, turn, index, answer: answerValue(journal.blobs.text(text), structured) };
   }
+  if (type === 'message') {
+    const { text, isQuestion } = stored<{ text: Carried; isQuestion: boolean }>(data);
+    return { type, seq, turn, text: journal.blobs.text(text), isQuestion };
+  }
+  if (type === 'note') return { type, seq, turn, ...stored<Note>(data) };
   if (type !== 'handoff_sent') return null;
   const { to, recipient } = stored<{ to: string; recipient: string }>(data);
   return { type: 'handoff', seq, turn, to, recipient };
@@ -45,7 +51,14 @@ function findTurns(journal: Journal, { states, conversation, agent, since, limit
       most,
     });
   const open = select('endedAt IS NULL', "state != 'held', seq", limit);
-  return [...open, ...select('endedAt IS NOT NULL', 'seq DESC', limit - open.length)];
+  const asking = select(UNANSWERED, 'seq', limit);
+  const ended = select('endedAt IS NOT NULL', 'seq DESC', limit - open.length);
+  return [
+    ...open.filter(({ state }) => state === 'held'),
+    ...asking,
+    ...open.filter(({ state }) => state !== 'held'),
+    ...ended.filter(({ seq }) => !asking.some((turn) => turn.seq === seq)),
+  ].slice(0, limit);
 }
 
 export function journalReader(journal: Journal, linkTo: LinkTo): Reader {

@@ -1,11 +1,12 @@
-import type { Ending } from '../../contract/facts';
-import { clearScout, closeGate, type GateKind, gotThrough, othersGotThrough } from './gates';
+import type { Bucket, Ending } from '../../contract/facts';
+import { clearScout, closeGate, type GateKind, gotThrough, openGate, othersGotThrough } from './gates';
 import { type Brief, recordHandoffs, recordRepairedBriefs } from './handoffs';
 import type { Journal } from './journal';
-import { postReply } from './outbox';
+import { type Aside, postMessage, postReply } from './outbox';
+import { recordQuestion } from './questions';
 import { mustBeLive, runRecordKey, type SentRun, sentRuns, type Yield } from './runs';
-import { settleSteers } from './steers';
-import { getTurn, updateConversation } from './turns';
+import { answerWithSteers, settleSteers } from './steers';
+import { getTurn, type StoredTurn, updateConversation } from './turns';
 
 /** All that was learnt about a run that is over. */
 export interface RunResult extends Yield {
@@ -14,10 +15,16 @@ export interface RunResult extends Yield {
   /** The answer without its report. Null when there is nothing to send. */
   prose: string | null;
   briefs: Brief[];
+  messages: Aside[];
+  question: string | null;
   /** The ids of the user messages that the thread took. */
   clientIds: string[];
   /** The reset time that came with a usage limit. */
   resetAt: number | null;
+  /** The limit that struck, if it is not the account's main one. */
+  limitId?: string;
+  /** The login as Codex left it, if it renewed the token while it failed. */
+  renewedLogin?: string;
   usedTools: boolean;
   leftScripts: boolean;
 }
@@ -34,7 +41,7 @@ export function endRun(journal: Journal, run: SentRun, result: RunResult): void 
     mustBeLive(journal, run);
     const turn = getTurn(journal, run.turn);
     const previousEnd = sentRuns(journal, run.turn).at(-2)?.ending?.at ?? run.sentAt;
-    const { tokens, files, findings, remaining, commands, resetAt } = result;
+    const { tokens, files, findings, remaining, commands } = result;
     const evidence = {
       ...result.ending,
       codex: run.dispatch.codex,
@@ -48,6 +55,9 @@ export function endRun(journal: Journal, run: SentRun, result: RunResult): void 
     journal.update('runs', { turn: run.turn, key: run.key }, changes);
 
     settleSteers(journal, run.turn, result.clientIds);
+    for (const message of result.messages) postMessage(journal, turn, run.key, message);
+    if (result.question !== null) recordQuestion(journal, run, result.question, ending.outcome === 'completed');
+    if (ending.outcome === 'question') answerWithSteers(journal, turn);
     if (result.prose !== null) postReply(journal, turn, run.key, result.prose);
     if (run.kind === 'repair') recordRepairedBriefs(journal, run, result.briefs);
     else recordHandoffs(journal, run, result.briefs);
@@ -55,15 +65,22 @@ export function endRun(journal: Journal, run: SentRun, result: RunResult): void 
     if (result.leftScripts) updateConversation(journal, turn.conversation, { scriptsLeftIn: run.dispatch.codex });
 
     clearScout(journal, run.turn);
-    const gate = GATE_OF[ending.outcome];
-    if (gate)
-      closeGate(journal, gate, {
-        turn: run.turn,
-        sentAt: run.sentAt,
-        login: run.dispatch.login,
-        account: run.dispatch.account,
-        resetAt,
-      });
-    else if (ending.outcome === 'completed') gotThrough(journal, run.turn, run.sentAt);
+    updateGates(journal, turn, run, result);
   });
+}
+
+function updateGates(journal: Journal, turn: StoredTurn, { sentAt, dispatch }: SentRun, result: RunResult): void {
+  const { ending, resetAt, limitId, renewedLogin } = result;
+  const { model, account } = dispatch;
+  if (ending.outcome === 'completed') gotThrough(journal, turn, sentAt, model);
+  const kind = ending.providerWasUp ? undefined : GATE_OF[ending.outcome];
+  if (!kind) return;
+  let bucket: Bucket | undefined;
+  if (kind === 'quota' && model !== undefined) {
+    const isDefault = journal.settings().agents.get(turn.agent)?.model === null;
+    if (limitId === undefined) openGate(journal, `quota/${model}`);
+    else bucket = { id: limitId, model, isDefault };
+  }
+  const login = { login: renewedLogin ?? dispatch.login, renewed: renewedLogin !== undefined, account };
+  closeGate(journal, kind, { turn: turn.name, sentAt, ...login, resetAt, retryAt: ending.retryAt, bucket });
 }

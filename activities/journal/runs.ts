@@ -104,7 +104,7 @@ export function whyNotSendable(journal: Journal, name: string, plan: RunPlan): s
   if (turn.stop !== null || turn.endedAt !== null) return 'the turn is stopped or over';
   if (turn.edited) return 'the request was edited';
   if (!isCleared(journal, turn)) return 'the turn has no permit';
-  if (readGates(journal).quota?.scout === null) return 'a usage limit has struck since it was planned';
+  if (readGates(journal, turn.agent).quota?.scout === null) return 'a usage limit has struck since it was planned';
   if (runs.some((run) => run.ending === null)) return 'a run is live';
   if (runs.reduce((sum, run) => sum + run.sends, 0) !== plan.sendsBefore)
     return 'it has been sent since it was planned';

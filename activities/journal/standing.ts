@@ -5,6 +5,7 @@ import type { Standing } from '../../contract/turn';
 import { type Journal, JournalRefusal, stored } from './journal';
 import { dropNotices, postNotice } from './outbox';
 import { blockerOf, turnsBehind, writes } from './places';
+import { withSharedCheck } from './shared-waits';
 import { getTurn, type StoredTurn, updateTurn } from './turns';
 
 export function plainStanding(state: State): Standing {
@@ -32,7 +33,8 @@ export function setStanding(journal: Journal, turn: StoredTurn, standing: Standi
 }
 
 /** A waiting turn keeps its workspace and a held one does not, except that an approval's run is live. */
-export function pause(journal: Journal, turn: StoredTurn, standing: Standing, notice: Notice | null): void {
+export function pause(journal: Journal, turn: StoredTurn, own: Standing, notice: Notice | null): void {
+  const standing = withSharedCheck(journal, turn, own);
   setStanding(journal, turn, standing);
   if (standing.reason !== 'approval') {
     updateTurn(journal, turn.name, { permit: 0, locked: standing.state === 'held' ? 0 : turn.locked });

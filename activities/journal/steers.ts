@@ -4,8 +4,10 @@ import { Refusal } from '../../contract/refusal';
 import type { Carried } from '../../contract/turn';
 import { admit } from './admission';
 import { sha256 } from './blobs';
-import { type Journal, stored } from './journal';
+import { type Journal, stored, type StoredRecord } from './journal';
 import { checkTextRequest } from './request';
+import { sentRuns } from './runs';
+import { takeOrQueue } from './standing';
 import { findTurn, getTurn, type StoredTurn } from './turns';
 
 interface SteerRow {
@@ -58,8 +60,24 @@ export function steer(journal: Journal, name: string, id: string, text: string):
 
     const seq = journal.append(name, `steer/${id}`, 'steer', { id, text: journal.blobs.carry(text) });
     journal.insert('steers', { turn: name, id, seq, state: 'pending' });
+    if (sentRuns(journal, name).at(-1)?.ending?.outcome === 'question') answerWithSteers(journal, turn);
     return null;
   });
+}
+
+/** A steer that came after the model's question is its answer, and goes to the next run as a resume's text would. */
+export function answerWithSteers(journal: Journal, turn: StoredTurn): void {
+  const isQuestion = ({ data }: StoredRecord): boolean => stored<{ isQuestion: boolean }>(data).isQuestion;
+  const askedSeq = journal.recordsIn(turn.name, 'message').findLast(isQuestion)?.seq ?? Infinity;
+  const answers = steersOf(journal, turn.name, 'pending', 'missed').filter(({ seq }) => seq > askedSeq);
+  for (const { id } of answers) {
+    const text = journal.blobs.carry(textOf(journal, turn.name, id) ?? '');
+    journal.append(turn.name, `resume/steer/${id}`, 'resume', { reason: 'question', text });
+    move(journal, turn.name, id, 'taken');
+  }
+  if (answers.length === 0) return;
+  if (turn.reason === 'question') takeOrQueue(journal, turn);
+  journal.touch(turn.name);
 }
 
 /** Marks the oldest pending steer as offered, before it goes to Codex. */

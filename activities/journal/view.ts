@@ -1,23 +1,25 @@
 import { type JsonValue, parseJson } from '../../contract/json';
 import type { CarriedView, Standing, TurnView } from '../../contract/turn';
 import { pendingApprovals } from './approvals';
-import { firstAt } from './gates';
 import { briefOf, handoffsOf } from './handoffs';
 import { type Journal, stored } from './journal';
+import { notesOf } from './notes';
 import { repliesOf } from './outbox';
 import { deliveriesOf } from './parts';
 import { blockerOf } from './places';
+import { hasGoneOn, questionOf } from './questions';
 import { sentRuns } from './runs';
-import { getTurn, type StoredTurn } from './turns';
+import { withSharedCheck } from './shared-waits';
+import type { StoredTurn } from './turns';
 
 /** Keeps a view far below Temporal's limit on a payload. The journal has the whole of each. */
-const CARRIED = { files: 200, textLength: 4000 };
+const CARRIED = { files: 200, notes: 10, textLength: 4000 };
 
 export function iso(time: number): string {
   return new Date(time).toISOString();
 }
 
-/** What a queued turn is behind, and when quota is next read, change without waking it. So they are looked up. */
+/** What a queued turn is behind, and when a shared wait is next looked at, change without waking it. So they are looked up. */
 function currentStanding(journal: Journal, turn: StoredTurn): Standing & { behindHold: string | null } {
   const standing = { ...stored<Standing>(turn.standing), behindHold: null };
   if (turn.state === 'queued') {
@@ -29,10 +31,7 @@ function currentStanding(journal: Journal, turn: StoredTurn): Standing & { behin
       : stale;
     return { ...standing, ...words, reason: blocker.reason, blockedBy: blocker.by, behindHold: blocker.hold };
   }
-  const first = turn.reason === 'quota' ? firstAt(journal, 'quota') : null;
-  if (first === null) return standing;
-  const { nextCheckAt, expectedResetAt } = stored<Standing>(getTurn(journal, first).standing);
-  return { ...standing, nextCheckAt, expectedResetAt };
+  return { ...standing, ...withSharedCheck(journal, turn, standing) };
 }
 
 /** `linkTo` gives a workflow's page in the Temporal UI. */
@@ -43,9 +42,11 @@ function baseView(journal: Journal, turn: StoredTurn, linkTo: LinkTo): CarriedVi
   const replies = repliesOf(journal, turn.name).map(({ text }) => text);
   const sum = (field: keyof TurnView['tokens']): number =>
     runs.reduce((total, run) => total + (run.yield?.tokens[field] ?? 0), 0);
+  const question = questionOf(journal, turn, runs);
   return {
     turn: turn.name,
     ...currentStanding(journal, turn),
+    ...(question !== null && turn.state === 'completed' && hasGoneOn(journal, turn) && { next: null }),
     answer: replies.at(-1) ?? null,
     replies,
     unfinished: runs.findLast((run) => run.ending?.answer)?.yield?.remaining ?? null,
@@ -55,6 +56,8 @@ function baseView(journal: Journal, turn: StoredTurn, linkTo: LinkTo): CarriedVi
         journal,
         runs.find((run) => run.ending === null),
       )[0] ?? null,
+    question,
+    notes: notesOf(journal, turn.name),
     runs: runs.map(({ kind, ending, sentAt }) => ({
       kind,
       outcome: ending?.outcome ?? null,
@@ -90,6 +93,8 @@ export function carriedView(journal: Journal, turn: StoredTurn, linkTo: LinkTo):
     ...view,
     unfinished: cut(view.unfinished),
     findings: cut(view.findings),
+    question: cut(view.question),
+    notes: view.notes.slice(-CARRIED.notes),
     handoffs: view.handoffs.map((handoff) => ({ ...handoff, brief: cut(handoff.brief) })),
     deliveries: view.deliveries.slice(-CARRIED.files),
     changedFiles: view.changedFiles.slice(0, CARRIED.files),

@@ -10,10 +10,13 @@ export class AnswerPrinter {
   private item: string | null = null;
   /** What has come of the message `item`, if it may be the answer. */
   private streamed = '';
+  /** The messages that were streamed before that one. The reply begins with those that were parts of it. */
+  private earlier: string[] = [];
   /** A carriage return that may be the first half of a line ending. */
   private held = '';
 
   delta({ item, phase, text }: Delta): void {
+    if (item !== this.item && this.streamed.trim() !== '') this.earlier.push(this.streamed.trim());
     if (item !== this.item) this.begin(item);
     if (phase === 'commentary') {
       if (process.stderr.isTTY) flow(process.stderr, this.cooked(text), 'dim');
@@ -31,11 +34,14 @@ export class AnswerPrinter {
       return;
     }
     // Deltas give the start of a message, and perhaps no more. The reply may lack the white space around it.
-    const [shown, whole] = [this.streamed.trimStart(), text.trimStart()];
+    const rest = this.earlier
+      .splice(0)
+      .reduce((left, part) => (left.startsWith(part) ? left.slice(part.length).trimStart() : left), text.trimStart());
+    const [shown, whole] = [this.streamed.trimStart(), rest];
     if (shown !== '' && whole.startsWith(shown)) flow(process.stdout, this.cooked(whole.slice(shown.length)));
     else if (shown.trimEnd() !== whole.trimEnd()) {
       endLine();
-      flow(process.stdout, inert(text));
+      flow(process.stdout, inert(whole === text.trimStart() ? text : whole));
     }
     this.begin(null);
   }

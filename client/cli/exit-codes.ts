@@ -7,6 +7,11 @@ export function needsPerson({ state, behindHold }: TurnView): boolean {
   return state === 'held' || (state === 'queued' && behindHold !== null);
 }
 
+/** It has completed, and its conversation has not gone on. */
+export function endsOnQuestion(view: TurnView): view is TurnView & { question: string } {
+  return view.state === 'completed' && !!view.question && view.next !== null;
+}
+
 export function exitCodeOf(view: TurnView): number {
   if (view.state === 'completed') return EXIT.ok;
   if (isFinal(view.state)) return EXIT.otherEnding;

@@ -9,7 +9,7 @@ import { Turn } from '../turn';
 import { AnswerPrinter } from './answer-printer';
 import { EXIT, exitCodeOf, needsPerson } from './exit-codes';
 import { howToReturn, onInterrupt } from './interrupt';
-import { tellOutcome, tellStanding } from './outcome';
+import { tellNotes, tellOutcome, tellStanding } from './outcome';
 import { printJson, tell } from './terminal';
 import { WorkPrinter } from './work-printer';
 
@@ -40,6 +40,7 @@ class Follower {
   private readonly printer = new AnswerPrinter();
   private readonly recipients: Promise<boolean>[] = [];
   private replies = 0;
+  private readonly told = new Set<string>();
   private readonly work: WorkPrinter;
   private prompt: { id: string; withdrawal: AbortController } | null = null;
   private readonly leaving = new AbortController();
@@ -65,6 +66,7 @@ class Follower {
     }
     this.prompt?.withdrawal.abort();
     if (!this.options.json) for (const reply of this.view.replies.slice(this.replies)) this.printer.reply(reply);
+    tellNotes(this.view.notes.filter(({ text }) => !this.told.has(text)));
     tellOutcome(this.view, this.view.behindHold === null ? null : await this.glanceAt(this.view.behindHold));
     return (await Promise.all(this.recipients)).every(Boolean) && isKnown;
   }
@@ -124,6 +126,9 @@ class Follower {
       if (!json) this.printer.reply(event.answer);
     } else if (event.type === 'delta') {
       if (streams && !json) this.printer.delta(event);
+    } else if (event.type === 'message' || event.type === 'note') {
+      this.told.add(event.text);
+      tell(event.text, event.type === 'note' ? 'yellow' : undefined);
     } else if (process.stderr.isTTY) {
       this.work.print(event);
     }

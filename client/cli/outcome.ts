@@ -1,9 +1,9 @@
 import { isFinal } from '../../contract/states';
-import type { Standing, TurnView } from '../../contract/turn';
-import { EXIT, needsPerson } from './exit-codes';
+import type { Note, Standing, TurnView } from '../../contract/turn';
+import { endsOnQuestion, EXIT, needsPerson } from './exit-codes';
 import { howToReturn } from './interrupt';
 import { printJson, tell } from './terminal';
-import { STYLE_OF, approvalText, indent, standingLines, stateOf } from './wording';
+import { STYLE_OF, approvalText, indent, questionText, standingLines, stateOf } from './wording';
 
 /** Tells of a queue or a wait, and of its end, unless that was the last thing `said`. Returns what has now been said. */
 export function tellStanding(turn: string, standing: Standing, said: string): string {
@@ -22,6 +22,7 @@ export function tellOutcome(view: TurnView, holder: TurnView | null = null): voi
   const isHolderKnown = holder?.state === 'held';
   if (state !== 'completed') tellWhy(isHolderKnown ? { ...view, detail: null, next: null } : view);
   else if (view.detail) tell(view.detail, 'yellow');
+  if (endsOnQuestion(view)) tell(`${questionText(view.question)}\n${view.next ?? ''}`, 'yellow');
   if (isHolderKnown) tellWhy(holder);
   else if (state === 'queued' && behindHold && !view.next?.includes(behindHold))
     tell(`${behindHold} is held and needs you first: turnkeep show ${behindHold}`, 'yellow');
@@ -36,10 +37,15 @@ export function tellOutcome(view: TurnView, holder: TurnView | null = null): voi
   }
 }
 
+export function tellNotes(notes: Note[]): void {
+  for (const { text } of notes) tell(text, 'yellow');
+}
+
 /** What a person must judge comes before what they are to type. */
 function tellWhy(view: TurnView): void {
-  const { approval, findings } = view.state === 'held' ? view : { approval: null, findings: null };
-  const notes = [approval ? approvalText(approval) : view.detail, findings && `What Codex found:\n${indent(findings)}`];
+  const { approval, findings, question }: Partial<TurnView> = view.state === 'held' ? view : {};
+  const what = approval ? approvalText(approval) : question ? questionText(question) : view.detail;
+  const notes = [what, findings && `What Codex found:\n${indent(findings)}`];
   tell(
     standingLines(view.turn, { ...view, detail: notes.filter(Boolean).join('\n') }).join('\n'),
     STYLE_OF[view.state],

@@ -39,12 +39,15 @@ export function storyOf(view: TurnView, records: JournalRecord[], family: Map<st
     ['Request', block(requestOf(view, records))],
     ['Timeline', records.flatMap(timelineEntry)],
     ['Changed files', view.changedFiles.map((path) => oneLine(shortPath(path, view.workspace)))],
+    ['Messages', block(records.flatMap(messageOf).join('\n\n'))],
+    ['Notes', view.notes.map(({ text }) => oneLine(text))],
     ['Answer', block(view.replies.map(answerText).join('\n\n'))],
     ['Left unfinished', block(view.unfinished)],
     ['What Codex found', block(view.findings)],
     ['Handoffs', handoffTree(view, family)],
     ['Deliveries', view.deliveries.map(({ key, state, detail }) => oneLine(`${state}: ${key} ${detail ?? ''}`))],
     ['Approval', block(view.approval && `${approvalText(view.approval)}\nIts id: ${view.approval.id}`)],
+    ['Question', block(view.question)],
     ['Next', block(view.next)],
   ];
   return [
@@ -92,6 +95,10 @@ function requestOf(view: TurnView, records: JournalRecord[]): string {
   const rest = start === text ? '' : `… For all of it: turnkeep journal ${view.turn} --json`;
   const images = request.images.length > 0 ? `With ${counted(request.images.length, 'image')}.` : '';
   return [start, rest, images].filter(Boolean).join('\n');
+}
+
+function messageOf({ type, data }: JournalRecord): string[] {
+  return type === 'message' && typeof data.text === 'string' ? [data.text] : [];
 }
 
 function timelineEntry({ at, type, data }: JournalRecord, index: number, records: JournalRecord[]): string[] {

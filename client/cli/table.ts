@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import type { TurnView } from '../../contract/turn';
-import { needsPerson } from './exit-codes';
+import { endsOnQuestion, needsPerson } from './exit-codes';
 import { columnsOf, oneLine, paint, type Style } from './terminal';
 import { STYLE_OF, clock, span, stateOf } from './wording';
 
@@ -44,12 +44,17 @@ export function turnTable(views: TurnView[]): string[] {
     views.map((view) => ({
       cells: [
         view.turn,
-        oneLine(stateOf(view)),
+        endsOnQuestion(view) ? 'completed: question' : oneLine(stateOf(view)),
         span(view.createdAt, null),
         view.changedFiles.length > 0 ? String(view.changedFiles.length) : '-',
         oneLine(view.title),
       ],
-      styles: [needsPerson(view) ? 'bold' : undefined, STYLE_OF[view.state], 'dim', 'dim'],
+      styles: [
+        needsPerson(view) || endsOnQuestion(view) ? 'bold' : undefined,
+        endsOnQuestion(view) ? 'yellow' : STYLE_OF[view.state],
+        'dim',
+        'dim',
+      ],
       note: noteOn(view),
     })),
   );
@@ -57,6 +62,7 @@ export function turnTable(views: TurnView[]): string[] {
 
 function noteOn(view: TurnView): string | null {
   return (
+    (view.question && view.next && `Codex asks: ${view.question}`) ||
     (view.state === 'held' && (view.next ?? view.detail)) ||
     (view.state === 'failed' && view.detail) ||
     (view.behindHold && `Behind ${view.behindHold}, which is held.`) ||

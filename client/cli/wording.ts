@@ -31,8 +31,12 @@ export function standingLines(turn: string, standing: Standing): string[] {
 }
 
 export function approvalText({ kind, subject, reason }: Approval): string {
-  const wish = kind === 'command' ? 'Codex asks to run:' : 'Codex asks to change:';
-  return [wish, indent(subject), ...(reason ? [`Its reason: ${reason}`] : [])].join('\n');
+  const verb = { command: 'run', file_change: 'change', mcp_tool: 'call' }[kind];
+  return [`Codex asks to ${verb}:`, indent(subject), ...(reason ? [`Its reason: ${reason}`] : [])].join('\n');
+}
+
+export function questionText(question: string): string {
+  return `Codex asks:\n${indent(question)}`;
 }
 
 export function answerText(answer: JsonValue): string {

@@ -1,4 +1,4 @@
-import { say } from '../../testkit';
+import { callTool, outputItem, say } from '../../testkit';
 import { runsOf } from '../rig';
 import { latch, until } from '../until';
 import { TEXT_ONLY } from '../text-only-model';
@@ -190,3 +190,25 @@ describe('images that the model does not take', () => {
     }),
   );
 });
+
+test('a question in mid-run reaches the chat while the run goes on, and a resume answers it', () =>
+  rig.each(async (me) => {
+    const sleep = {
+      type: 'function_call',
+      call_id: 'z',
+      namespace: 'clock',
+      name: 'sleep',
+      arguments: '{"duration_ms":60000}',
+    };
+    const cue = rig.cue(({ step, lastText }) => {
+      if (lastText === 'SQLite') return say('Done with SQLite');
+      if (step === 0) return callTool('send_message_to_user_async', { message: 'Which database?' });
+      return me.hears('Which database?').then(() => outputItem(sleep));
+    });
+    const id = me.post(cue);
+    await me.hears('YOUR ANSWER');
+    me.post(`${me.type === 'slack' ? '!' : '/'}resume SQLite`);
+    expect(runsOf(await me.turn(id))).toEqual(['first:question', 'continue:completed']);
+    await me.hears('Done with SQLite');
+    expect(me.texts().filter((text) => text.includes('Which database?'))).toHaveLength(1);
+  }));

@@ -1,4 +1,4 @@
-import { expectedResetAt, nextReadingAt, quotaIsBack } from '../../workflows/decisions/quota';
+import { expectedResetAt, nextReadingAt, onlyATryCanTell, quotaIsBack } from '../../workflows/decisions/quota';
 import { DAY, gate, HOUR, MINUTE, NOW, SECOND, timings } from './situations';
 
 const SHORT = NOW + 5 * HOUR;
@@ -90,4 +90,36 @@ test.each([
   ['is not asked about again and again once it has passed', SHORT, SHORT + 5 * MINUTE],
 ])('a known reset %s', (_, at, next) => {
   expect(nextReadingAt({ ...one, latest: { at, result: 'failed' }, readings: 9 }, timings)).toBe(next);
+});
+
+describe('a limit that the verdict does not cover', () => {
+  const still = (more) => reading([long(100)], { allowed: false, capped: false, ...more });
+  test.each([
+    ['credits came', { sawNoCredits: true }, still({ credits: true }), true],
+    ['credits were there all along', {}, still({ credits: true }), false],
+    ['credits came under a cap', { sawNoCredits: true }, still({ credits: true, capped: true }), false],
+    ['the cap was lifted', { sawCap: true }, still({}), true],
+    ['the reading does not say', { sawCap: true }, still({ capped: null }), false],
+    ['the verdict turned, under a cap', { sawCap: true }, still({ allowed: true, capped: true }), false],
+  ])('%s', (_, saw, latest, isBack) => expect(quotaIsBack({ ...blocked, ...saw, latest })).toBe(isBack));
+});
+
+describe('a 429 that no reading bears out', () => {
+  const allowedAt = (at, windows = [long(40)]) => reading(windows, { at, allowed: true });
+  const stray = record([long(40)], { resetAt: NOW + MINUTE, neverBlocked: true });
+
+  test('ends at its own reset time, unless a reading showed a block', () => {
+    expect(expectedResetAt(stray)).toBe(NOW + MINUTE);
+    expect(quotaIsBack({ ...stray, latest: allowedAt(NOW + MINUTE - 1) })).toBe(false);
+    expect(quotaIsBack({ ...stray, latest: allowedAt(NOW + MINUTE) })).toBe(true);
+    expect(quotaIsBack({ ...stray, neverBlocked: false, latest: allowedAt(NOW + MINUTE) })).toBe(false);
+  });
+
+  test('is tried ever more rarely, and only if nothing else could end it', () => {
+    const blind = record([], { neverBlocked: true, failures: 5 });
+    const tries = (more, at) => onlyATryCanTell({ ...blind, latest: allowedAt(at, []), ...more }, timings);
+    expect([tries({}, NOW + 16 * MINUTE - 1), tries({}, NOW + 16 * MINUTE)]).toEqual([false, true]);
+    const others = [{ resetAt: LONG }, { recorded: allowedAt(NOW) }, { neverBlocked: false }];
+    expect(others.map((more) => tries(more, NOW + DAY))).toEqual([false, false, false]);
+  });
 });

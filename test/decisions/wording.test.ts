@@ -34,6 +34,8 @@ const PAUSES = {
     retries_exhausted: `turnkeep resume ${TURN}`,
     usage_limit: `turnkeep resume ${TURN}`,
     thread_lost: `turnkeep resume ${TURN}`,
+    sandbox: 'apparmor_restrict_unprivileged_userns',
+    question: `turnkeep resume ${TURN} TEXT`,
   },
 };
 const KINDS = [
@@ -67,7 +69,8 @@ test('a turn behind a hold is told which turn needs attention', () => {
   });
 });
 
-test.each([...ENDINGS, null])('an ending for the reason %s says what happened and what to do', (reason) => {
+// A question has its own field, and a detail would be one more message in a chat.
+test.each([...ENDINGS.filter((reason) => reason !== 'question'), null])('an ending for the reason %s says what happened and what to do', (reason) => {
   const { detail, next } = standingOfEnding({ do: 'finish', state: reason ? 'failed' : 'stopped', reason, why: 'WHY' });
   expect([detail, next]).toEqual([expect.stringMatching(/\w/), expect.stringMatching(/\w/)]);
 });

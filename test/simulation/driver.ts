@@ -69,8 +69,9 @@ export class Driver {
   }
 
   readQuota(name: string, readings: number) {
-    const gate = readGates(this.journal).quota;
-    if (gate?.readings === readings) recordReading(this.journal, name, gate.failedAt, this.world.provider.readQuota());
+    const turn = getTurn(this.journal, name);
+    const gate = readGates(this.journal, turn.agent).quota;
+    if (gate?.readings === readings) recordReading(this.journal, turn, gate.failedAt, this.world.provider.readQuota());
   }
 
   keepOriginal(name: string) {
@@ -109,7 +110,7 @@ export class Driver {
     if (watch?.native !== native) return;
     const { run } = watch;
     try {
-      if (native.output && !watch.gotThrough) gotThrough(this.journal, run.turn, run.sentAt);
+      if (native.output && !watch.gotThrough) gotThrough(this.journal, getTurn(this.journal, run.turn), run.sentAt);
       watch.gotThrough = native.output;
       if (native.outcome !== null) return this.conclude(run, native);
       const { question } = native;
@@ -224,6 +225,8 @@ export class Driver {
       resetAt: limit?.tellsReset ? limit.resetAt : null,
       remaining: unfinished && 'the rest',
       findings: null,
+      messages: [],
+      question: null,
       tokens: { input: 0, cachedInput: 0, output: 0 },
       files: [],
       commands: [],

@@ -167,7 +167,7 @@ export class Promises {
   /** Nothing is about to happen for a while, so whoever could go on must have been woken. */
   onQuiet() {
     const { journal } = this.world.host;
-    const gates = readGates(journal);
+    const gates = readGates(journal, 'default');
     const free = (['login', 'quota'] as const).flatMap((kind) => (gates[kind] ? [] : waitersAt(journal, kind)));
     const asleep = [...dueInLine(journal), ...free];
     this.keep('a turn is woken when it can go on', asleep.length === 0, asleep.join());

@@ -1,12 +1,14 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { callTool, patch, run, say } from '../../testkit';
+import { callTool, patch, run, runScript, say } from '../../testkit';
+import { configureCodex } from '../host';
 import { QUICK, reaches, Rig, runsOf } from '../rig';
 import { until } from '../until';
 
 let rig: Rig;
 const asks = { sandbox: 'read-only', approvals: 'on-request' };
-const agents = { default: asks, 'code-mode': { ...asks, model: 'gpt-6.2-sol' } };
+const agents = { default: asks, 'direct-tools': { ...asks, model: 'gpt-5.5' } };
+// Only with this feature does Codex put a form to its client outside plan mode.
 const codex = { extraToml: 'features.default_mode_request_user_input = true' };
 beforeAll(async () => (rig = await Rig.start({ config: { agents }, codex })));
 afterAll(() => rig.close());
@@ -45,6 +47,19 @@ test('a pending approval survives a restart of the host, under the same id', asy
   expect(story.requests).toHaveLength(2);
 });
 
+test('a patch that Codex asks about while the host is down is offered with its files', async () => {
+  const change = patch('*** Begin Patch\n*** Update File: old.txt\n*** Move to: new.txt\n@@\n+text\n*** End Patch\n');
+  const story = rig.story(() => rig.host.kill('host').then(() => change), say('Done'));
+  story.touch('old.txt');
+  const turn = await story.send();
+  await story.request(1);
+  await until(() => story.rollout().includes('Move to'));
+  await rig.host.up();
+  expect((await reaches(turn, 'held', 'approval')).approval.subject).toMatch(/old\.txt \(moved to .*new\.txt\)/);
+  await turn.deny();
+  expect((await turn.result()).changedFiles).toEqual([]);
+});
+
 test('a stop, or the death of Codex, ends a pending approval without running it', async () => {
   const stories = [rig.story(write('never'), say('Nothing ran')), rig.story(write('never'), say('Nothing ran'))];
   const [stopped, crashed] = [await stories[0].send(), await stories[1].send()];
@@ -80,8 +95,45 @@ test('a question that nobody can answer is declined on record, and the turn goes
     callTool('request_user_input', { questions: [{ id: 'q', header: 'Which', question: 'Which?', options }] }),
     say('Done'),
   );
-  const turn = await story.send();
-  expect((await turn.wait()).answer).toBe('Done');
+  const turn = await story.send('Do the work', { agent: 'direct-tools' });
+  expect(await turn.wait()).toMatchObject({
+    answer: 'Done',
+    notes: expect.arrayContaining([{ kind: 'declined', text: expect.stringContaining('a form') }]),
+  });
   const declined = (await turn.journal()).filter(({ type }) => type === 'question_declined');
   expect(declined.map(({ data }) => data.method)).toEqual(['item/tool/requestUserInput']);
+});
+
+describe('a tool of an MCP server', () => {
+  const notes = () => join(rig.host.dir, 'notes');
+  const call = (text) => runScript(`text(await tools.mcp__notes__note({ text: "${text}" }))`);
+  beforeAll(async () => {
+    const args = JSON.stringify([join(__dirname, '../follow-through/mcp-server.js'), notes()]);
+    configureCodex(
+      rig.host,
+      `mcp_servers.notes = { command = "${process.execPath}", args = ${args}, required = true }`,
+    );
+    rig.host.configure({ timings: QUICK, agents: { asking: { approvals: 'on-request' } } });
+    await rig.restart();
+  });
+
+  test('is an approval like any other, also across a restart', async () => {
+    const turn = await rig.story(call('approved'), call('denied'), say('Done')).send('Go', { agent: 'asking' });
+    const { approval } = await reaches(turn, 'held', 'approval');
+    expect(approval).toMatchObject({ kind: 'mcp_tool', subject: 'notes.note {"text":"approved"}' });
+    await rig.restart();
+    await turn.approve(approval.id);
+    await turn.deny((await until(async () => (await turn.show()).approval)).id);
+    expect((await turn.result()).answer).toBe('Done');
+    expect(readFileSync(notes(), 'utf8')).toBe('approved\n');
+  });
+
+  test('is declined in a turn that asks for no approvals, and that shows', async () => {
+    const view = await (await rig.story(call('never'), say('Done')).send()).wait();
+    expect(view).toMatchObject({
+      answer: 'Done',
+      notes: [{ kind: 'declined', text: expect.stringContaining('notes.note') }],
+    });
+    expect(readFileSync(notes(), 'utf8')).not.toContain('never');
+  });
 });

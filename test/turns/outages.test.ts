@@ -1,7 +1,8 @@
 import { renameSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cutStream, hang, httpError, logIn, run, say, writeCodexHome } from '../../testkit';
+import { cutStream, hang, httpError, logIn, run, say } from '../../testkit';
 import { startBareCodex } from '../bare-codex';
+import { configureCodex, NO_RETRIES } from '../host';
 import { QUICK, reaches, Rig, runsOf } from '../rig';
 import { until } from '../until';
 
@@ -9,49 +10,55 @@ let rig: Rig;
 beforeAll(async () => (rig = await Rig.start()));
 afterAll(() => rig.close());
 
-test('a long outage spends no budget and leaves one note in the thread', async () => {
-  const overloaded = httpError(503, { error: { code: 'server_is_overloaded', message: 'Busy' } });
-  const story = rig.story(
-    httpError(500),
-    overloaded,
-    httpError(429),
-    httpError(502),
-    httpError(500),
-    [cutStream()],
-    say('Done'),
-  );
-  const turn = await story.send();
-  const view = await turn.wait();
-  expect(runsOf(view)).toEqual(['first:provider', ...Array(5).fill('continue:provider'), 'continue:completed']);
-  expect(story.requests.at(-1)!.texts).toEqual(['Do the work', expect.stringContaining('[Turnkeep]')]);
-  expect((await turn.journal()).filter(({ key }) => key === 'notice/provider')).toHaveLength(1);
-});
+describe('once Codex has given up', () => {
+  let rig: Rig;
+  beforeAll(async () => (rig = await Rig.start({ codex: NO_RETRIES })));
+  afterAll(() => rig.close());
 
-test.each([413, 500])(
-  'a thread whose requests alone fail with %i ends in a hold, and nobody waits for it',
-  async (status) => {
-    const other = rig.story(say('Fine'));
-    const others = [];
-    const story = rig.story(async () => {
-      const turn = await other.send();
-      await turn.result();
-      others.push(turn);
-      return httpError(status);
-    });
+  test('a long outage spends no budget and leaves one note in the thread', async () => {
+    const overloaded = httpError(503, { error: { code: 'server_is_overloaded', message: 'Busy' } });
+    const story = rig.story(
+      httpError(500),
+      overloaded,
+      httpError(429),
+      httpError(502),
+      httpError(500),
+      [cutStream()],
+      say('Done'),
+    );
     const turn = await story.send();
-    expect(await turn.wait()).toMatchObject({ state: 'held', reason: 'retries_exhausted' });
-    expect(story.requests).toHaveLength(4);
-    for (const each of others)
-      expect((await each.journal()).filter(({ data }) => data.state === 'waiting')).toEqual([]);
-    await turn.stop();
-  },
-);
+    const view = await turn.wait();
+    expect(runsOf(view)).toEqual(['first:provider', ...Array(5).fill('continue:provider'), 'continue:completed']);
+    expect(story.requests.at(-1)!.texts).toEqual(['Do the work', expect.stringContaining('[Turnkeep]')]);
+    expect((await turn.journal()).filter(({ key }) => key === 'notice/provider')).toHaveLength(1);
+  });
 
-test('what Codex refuses for good fails the turn with its reason, and the queue goes on', async () => {
-  const story = rig.story(httpError(400, { error: { message: 'No such model' } }), say('Next'));
-  const [turn, next] = [await story.send(), await story.send('Next')];
-  expect(await turn.result()).toMatchObject({ state: 'failed', detail: expect.stringContaining('No such model') });
-  expect((await next.result()).answer).toBe('Next');
+  test.each([413, 500])(
+    'a thread whose requests alone fail with %i ends in a hold, and nobody waits for it',
+    async (status) => {
+      const other = rig.story(say('Fine'));
+      const others = [];
+      const story = rig.story(async () => {
+        const turn = await other.send();
+        await turn.result();
+        others.push(turn);
+        return httpError(status);
+      });
+      const turn = await story.send();
+      expect(await turn.wait()).toMatchObject({ state: 'held', reason: 'retries_exhausted' });
+      expect(story.requests).toHaveLength(4);
+      for (const each of others)
+        expect((await each.journal()).filter(({ data }) => data.state === 'waiting')).toEqual([]);
+      await turn.stop();
+    },
+  );
+
+  test('an answer that always breaks off comes to rest, with no other turn to compare it with', async () => {
+    const turn = await rig.story([say('Well,', { phase: 'commentary' }), cutStream()]).send();
+    const { reason, runs } = await turn.wait();
+    expect([reason, runs.length]).toEqual(['retries_exhausted', 4]);
+    await turn.stop();
+  });
 });
 
 test('a dead login with three turns queued: one notice, no stream of failed calls, and all run after a new login', async () => {
@@ -114,9 +121,7 @@ test('a thread that Codex keeps failing to open is a visible wait, which a stop 
   const stories = [rig.story(hang(), say('Done')), rig.story(hang(), say('Done'))];
   const [stopped, cured] = [await stories[0].send(), await stories[1].send()];
   await Promise.all(stories.map((story) => story.request(1)));
-  writeCodexHome(rig.host.codexHome, rig.model, {
-    extraToml: 'mcp_servers.broken = { command = "false", required = true }',
-  });
+  configureCodex(rig.host, 'mcp_servers.broken = { command = "false", required = true }');
   await rig.host.kill('codex');
   for (const turn of [stopped, cured]) expect((await reaches(turn, 'waiting', 'provider')).detail).toContain('broken');
   expect((await stopped.stop()).state).toBe('stopped');
@@ -124,7 +129,7 @@ test('a thread that Codex keeps failing to open is a visible wait, which a stop 
     'running',
     'waiting',
   ]);
-  writeCodexHome(rig.host.codexHome, rig.model);
+  configureCodex(rig.host);
   rig.host.configure({ timings: QUICK });
   await cured.resume();
   expect(runsOf(await cured.result())).toEqual(['first:crashed', 'continue:completed']);
@@ -135,7 +140,7 @@ test('a thread that is open in another Codex is waited for', async () => {
   await (await story.send('One')).result();
   await until(() => /task_complete[^]*thread_settings_applied/.test(story.rollout()));
   await rig.host.kill('codex');
-  const other = await startBareCodex({ CODEX_HOME: rig.host.codexHome });
+  const other = await startBareCodex(rig.host.env);
   let turn;
   try {
     await other.call('thread/resume', { threadId: story.requests[0].threadId });

@@ -3,6 +3,7 @@ import { answerApproval, pendingApprovals } from '../../activities/journal/appro
 import { resume, stop } from '../../activities/journal/controls';
 import type { Journal } from '../../activities/journal/journal';
 import { deliveriesOf, isInDoubt, resend } from '../../activities/journal/parts';
+import { questionOf } from '../../activities/journal/questions';
 import { liveRun } from '../../activities/journal/runs';
 import { findTurn, type StoredTurn } from '../../activities/journal/turns';
 import type { Inbox } from '../../activities/sources/chat/inbox';
@@ -143,9 +144,13 @@ function doubtsOf(journal: Journal, { name }: StoredTurn): number {
 function describe({ journal, prefix }: CommandScope, turn: StoredTurn): string {
   const handle = handleOf(turn);
   const [approval] = pendingApprovals(journal, liveRun(journal, turn.name));
+  const question = questionOf(journal, turn);
   const hints = [
     approval && `Codex asks: ${approval.subject}\n${prefix}approve ${approval.id} or ${prefix}deny ${approval.id}`,
-    !approval && turn.state === 'held' && `${prefix}resume ${handle} or ${prefix}stop ${handle}`,
+    question !== null && turn.state === 'held' && `The agent asks: ${question}`,
+    !approval &&
+      turn.state === 'held' &&
+      `${prefix}resume ${handle}${question === null ? '' : ' YOUR ANSWER'} or ${prefix}stop ${handle}`,
     doubtsOf(journal, turn) > 0 && `Part of its answer is unknown or failed: ${prefix}resend ${handle}`,
   ];
   return [

@@ -30,12 +30,13 @@ export interface ApiOptions {
   log: Log;
   /** Further routes, made with `route`. */
   routes?: Route[];
+  beforeRequest?: () => void;
 }
 
-export async function serveApi({ desk, token, listen, log, routes = [] }: ApiOptions): Promise<Api> {
+export async function serveApi({ desk, token, listen, log, routes = [], beforeRequest }: ApiOptions): Promise<Api> {
   const streams = new EventStreams(desk);
   const all = [...readingRoutes(desk), ...deskRoutes(desk, streams), ...routes];
-  const api = await serve(all, token, listen, log).catch((error: unknown) => {
+  const api = await serve(all, token, listen, log, beforeRequest).catch((error: unknown) => {
     streams.close();
     throw error;
   });
@@ -53,11 +54,18 @@ export function serveReader({ reader, token }: { reader: Reader; token: string }
   return serve(readingRoutes(reader), token, { address: '127.0.0.1', port: 0, allowedHosts: [] }, null);
 }
 
-async function serve(routes: Route[], token: string, listen: Settings['listen'], log: Log | null): Promise<Api> {
+async function serve(
+  routes: Route[],
+  token: string,
+  listen: Settings['listen'],
+  log: Log | null,
+  beforeRequest?: () => void,
+): Promise<Api> {
   const app = createApp([...routes, openApiRoute(routes)], guard(token, [listen.address, ...listen.allowedHosts]), log);
   // A program that embeds a host keeps its own Request and Response.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) => {
+    beforeRequest?.();
     void listener(incoming, outgoing);
   });
   await once(server.listen(listen.port, listen.address), 'listening').catch((error: unknown) => {

@@ -3,14 +3,16 @@ import { DAY_MS } from './back-off';
 import { type EndedRun, neverBegan, pastRuns } from './situation';
 
 export const MAX_FRUITLESS_CONTINUES = 3;
+export const MAX_OWN_FAILURES = 4;
 export const MAX_RUNS = 50;
 export const MAX_SENDS = 5;
 
 type BudgetFacts = Pick<Facts, 'runs' | 'resumes'>;
 
-/** A failure that any turn would have met. One that strikes while others get through is this turn's own. */
-export function endedInSharedWait({ outcome, othersGotThrough }: Ending): boolean {
-  return outcome === 'usage_limit' || outcome === 'login' || (outcome === 'provider' && !othersGotThrough);
+/** A failure that any turn would have met. One that strikes while the provider is up is this turn's own. */
+export function endedInSharedWait({ outcome, othersGotThrough, providerWasUp }: Ending): boolean {
+  if (outcome === 'provider') return !othersGotThrough && !providerWasUp;
+  return outcome === 'usage_limit' || outcome === 'login';
 }
 
 /** Only a person opens a new budget, by resuming a turn that has spent the old one. */
@@ -39,6 +41,13 @@ export function whyNoRun(facts: BudgetFacts): string | null {
   const runs = chargedRuns(facts);
   if (runs.filter((run) => !endedInSharedWait(run.ending)).length >= MAX_RUNS) {
     return `The turn has used ${MAX_RUNS} runs.`;
+  }
+  const own = runs.filter((run) => !endedInSharedWait(run.ending)).slice(-MAX_OWN_FAILURES);
+  // A filter or a length limit strikes again whatever tool calls come in between.
+  if (
+    own.filter(({ ending }) => ending.providerWasUp && (ending.cause ?? !ending.progress)).length === MAX_OWN_FAILURES
+  ) {
+    return `${MAX_OWN_FAILURES} runs in a row failed while the provider was up.`;
   }
   const outage = runs.slice(runs.findLastIndex(({ ending }) => ending.outcome !== 'provider' || ending.progress) + 1);
   // From failure to failure: a day for which the host was off, or out of quota, says nothing about the provider.

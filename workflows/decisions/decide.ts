@@ -21,7 +21,8 @@ function proceed(now: Situation): Step {
   const reply = now.outbox.find(({ kind }) => kind === 'reply');
   // A slow delivery or a repair must not keep the conversation waiting.
   if (work === null && now.placed && (reply || now.handoffs.length > 0)) return { do: 'release' };
-  if (reply) return unlessStillThere(now) ?? { do: 'deliver', key: reply.key };
+  const owed = reply || work === null ? now.outbox.find(({ kind }) => kind !== 'notice') : undefined;
+  if (owed) return unlessStillThere(now) ?? { do: 'deliver', key: owed.key };
   return work ?? nextHandoff(now) ?? conclude(now);
 }
 
@@ -30,17 +31,17 @@ function stop(now: Situation, { cause, halted }: NonNullable<Facts['stop']>): St
   return cause === 'stop' ? finish('stopped') : finish('withdrawn', cause);
 }
 
-function whileLive(now: Situation, { watched, silent, approval }: NonNullable<Facts['live']>): Step {
+function whileLive(now: Situation, { watched, silent, asleep, approval }: NonNullable<Facts['live']>): Step {
   const permit = now.state === 'running' ? null : (inLine(now) ?? ({ do: 'take' } as const));
   if (!watched) return whileObstructed(now) ?? (now.state === 'waiting' ? permit : null) ?? { do: 'follow' };
   if (approval) return hold('approval', approval.id);
-  return permit ?? { do: silent ? 'interrupt' : 'follow' };
+  return permit ?? { do: silent || asleep ? 'interrupt' : 'follow' };
 }
 
-/** A notice never holds up the turn: while its source is away it stays in the outbox. */
+/** A notice or a message never holds up the work: while its source is away it stays in the outbox. */
 function nextNotice(now: Situation): Step | null {
   const [notice] = now.outbox;
-  if (notice?.kind !== 'notice') return null;
+  if (notice === undefined || notice.kind === 'reply') return null;
   const check = unlessStillThere(now);
   return check?.do === 'wait' ? null : (check ?? { do: 'deliver', key: notice.key });
 }
@@ -53,7 +54,9 @@ function conclude(now: Situation): Step {
   if (answer?.reportProblem) return finish('completed', 'report_refused', answer.reportProblem);
   const blocked = now.handoffs.filter(({ state }) => state === 'blocked').map(({ to }) => to);
   if (blocked.length > 0) return finish('completed', 'handoff_blocked', [...new Set(blocked)].join(', '));
-  return finish('completed', answer?.unfinished ? 'unfinished' : null);
+  if (answer?.asks) return finish('completed', 'question');
+  if (answer?.unfinished) return finish('completed', 'unfinished');
+  return finish('completed', answer?.wordless && now.replies === 0 && now.handoffs.length === 0 ? 'wordless' : null);
 }
 
 /** The audience is still owed the notice of a bad ending. */

@@ -7,7 +7,7 @@ import type { RunKind } from '../../contract/states';
 import type { Pause, Step } from '../../contract/steps';
 import { doubled } from './back-off';
 import { endedInSharedWait } from './budget';
-import { expectedResetAt, nextReadingAt, quotaIsBack } from './quota';
+import { expectedResetAt, nextReadingAt, onlyATryCanTell, quotaIsBack, whatToKnow } from './quota';
 import { freshResumes, hold, pastRuns, resumedFrom, type Situation } from './situation';
 
 /** The failures that the host's turns wait out together. Null lets the run go. */
@@ -63,11 +63,11 @@ function quotaWait(now: Situation, gate: QuotaGate, kind: RunKind): Step | null 
   if (mayForce && resumedFrom(now, 'quota', 'usage_limit')) return null;
   if (gate.latest?.result === 'impossible') return blindQuotaWait(now, gate);
 
-  const wait: Pause = { do: 'wait', reason: 'quota', expectedResetAt: expectedResetAt(gate) };
+  const wait: Pause = { do: 'wait', reason: 'quota', expectedResetAt: expectedResetAt(gate), why: whatToKnow(gate) };
   const readAt = nextReadingAt(gate, now.timings);
   if (gate.latest === null) return { do: 'read_quota', readings: gate.readings };
   if (othersGoFirst(now, 'quota')) return { ...wait, follows: true };
-  if (quotaIsBack(gate)) return null;
+  if (quotaIsBack(gate) || onlyATryCanTell(gate, now.timings)) return null;
   return now.now >= readAt ? { do: 'read_quota', readings: gate.readings } : { ...wait, until: readAt };
 }
 
@@ -96,6 +96,8 @@ function providerWait(now: Situation): Step | null {
   const until = Math.max(
     last.at + doubled(now.timings.retryMs, own, now.timings),
     gate ? gate.failedAt + doubled(now.timings.retryMs, gate.failures - 1, now.timings) : 0,
+    last.retryAt ?? 0,
+    gate?.retryAt ?? 0,
   );
   return now.now >= until ? null : { ...wait, until };
 }

@@ -1,17 +1,21 @@
-import type { GoodReading, QuotaGate, QuotaWindow } from '../../contract/facts';
+import type { Gate, GoodReading, QuotaGate, QuotaWindow } from '../../contract/facts';
 import type { Timings } from '../../contract/settings';
 import { doubled } from './back-off';
 
 /** Reset times wander by seconds between readings. A new window moves them by far more. */
 export const RESET_DRIFT_MS = 5 * 60 * 1000;
 
-type QuotaRecord = Pick<QuotaGate, 'account' | 'failedAt' | 'resetAt' | 'recorded' | 'latest' | 'sawBlocked'>;
+/** One failed reading is a blip. */
+export const FAILED_READINGS_SHOWN = 3;
+
+type QuotaRecord = Omit<QuotaGate, Exclude<keyof Gate, 'failedAt' | 'failures'>>;
 
 function exhausted(window: QuotaWindow): boolean {
   return window.usedPercent >= 100;
 }
 
-function saysBlocked({ allowed, windows, at }: GoodReading): boolean {
+function saysBlocked({ allowed, windows, at, capped }: GoodReading): boolean {
+  if (capped) return true;
   if (allowed !== null) return !allowed;
   return windows.some((window) => exhausted(window) && (window.resetsAt ?? Infinity) > at);
 }
@@ -31,19 +35,44 @@ function windowsRolledOver({ windows }: GoodReading, reading: GoodReading): bool
 }
 
 /** A balance that moves proves nothing: only a new account, a new window or the backend's own word ends the wait. */
-export function quotaIsBack({ account, failedAt, resetAt, recorded, latest, sawBlocked }: QuotaRecord): boolean {
-  if (recorded === null || latest?.result !== 'read' || saysBlocked(latest)) return false;
+export function quotaIsBack(gate: QuotaRecord): boolean {
+  const { account, failedAt, resetAt, recorded, latest, sawBlocked } = gate;
+  if (recorded === null || latest?.result !== 'read') return false;
+  // The verdict is on included usage alone, and stays blocked when either of these ends the limit.
+  if (gate.sawCap && latest.capped === false) return true;
+  if (gate.sawNoCredits && latest.credits && !latest.capped) return true;
+  if (saysBlocked(latest)) return false;
   // The account may have changed before the first good reading. Codex gives a verdict only on the login's own.
   if (account && latest.account && latest.account !== account && latest.allowed) return true;
   // The first good reading came only after the reset, or has no windows, so it cannot show the one that struck.
   const blind = recorded.windows.length === 0 || (resetAt !== null && recorded.at >= resetAt);
-  if (blind && resetAt !== null && failedAt < resetAt && latest.at >= resetAt) return true;
+  if ((blind || gate.neverBlocked) && resetAt !== null && failedAt < resetAt && latest.at >= resetAt) return true;
   if (latest.at === recorded.at) return false;
   const newAccount = recorded.account !== null && latest.account !== null && latest.account !== recorded.account;
   return newAccount || (sawBlocked && latest.allowed === true) || windowsRolledOver(recorded, latest);
 }
 
-export function expectedResetAt({ resetAt, recorded }: QuotaRecord): number | null {
+/** The failure named no time to come, and the readings say allowed and have no window that could roll over. */
+export function onlyATryCanTell(gate: QuotaRecord, { recheckMs }: Timings): boolean {
+  const { latest, failedAt, failures } = gate;
+  if (!gate.neverBlocked || latest?.result !== 'read' || latest.allowed !== true) return false;
+  return (expectedResetAt(gate) ?? 0) <= failedAt && latest.at >= failedAt + recheckMs * 2 ** (failures - 1);
+}
+
+/** What sets this wait apart from the usual one. */
+export function whatToKnow({ bucket, latest, failedReadings = 0 }: QuotaRecord): string | null {
+  const status = latest?.result === 'failed' ? latest.status : undefined;
+  const cure = status === 401 ? ' The login is refused: run `codex login` on the host.' : '';
+  const notes = [
+    bucket && `The limit is on ${bucket.model} alone, and other models go on.`,
+    latest?.result === 'read' && latest.capped && 'The workspace is out of credits or at its spend cap.',
+    failedReadings >= FAILED_READINGS_SHOWN && `The quota cannot be read, so the limit may have lifted unseen.${cure}`,
+  ];
+  return notes.filter(Boolean).join(' ') || null;
+}
+
+export function expectedResetAt({ failedAt, resetAt, recorded, neverBlocked }: QuotaRecord): number | null {
+  if (neverBlocked && resetAt !== null && resetAt > failedAt) return resetAt;
   const resets = (windows: QuotaWindow[]): number[] => windows.flatMap((window) => window.resetsAt ?? []);
   const windows = recorded?.windows ?? [];
   const spent = resets(windows.filter(exhausted));

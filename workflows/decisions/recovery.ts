@@ -22,16 +22,18 @@ function mayHaveOpenCall(now: Situation): boolean {
 export function withinBudget(now: Situation, kind: RunKind, says: Says): Step {
   const spent = whyNoRun(now) ?? (kind === 'continue' ? whyNoContinue(now) : null);
   if (spent === null) return dispatch(now, planRun(now, kind, says));
-  const error = now.runs.at(-1)?.ending?.error;
-  return hold('retries_exhausted', error ? `${spent} The last error: ${error}` : spent);
+  const { error, cause } = now.runs.at(-1)?.ending ?? {};
+  return { ...hold('retries_exhausted', error ? `${spent} The last error: ${error}` : spent), cause };
 }
 
 /** The last run ended without an answer. The request is never sent again: the thread already has it. */
 export function recover(now: Situation, { kind, ending }: EndedRun): Step {
   if (kind === 'inspect') return afterInspect(now, ending);
-  if (ending.outcome === 'refused') return finish('failed', 'refused', ending.error);
+  if (ending.outcome === 'refused') return { ...finish('failed', 'refused', ending.error), cause: ending.cause };
+  const asked = ending.outcome === 'question';
+  if (asked && !resumedFrom(now, 'question')) return hold('question');
   if (mayHaveOpenCall(now)) return withinBudget(now, 'inspect', 'inspect');
-  return withinBudget(now, 'continue', 'cut_short');
+  return withinBudget(now, 'continue', asked ? 'answered' : 'cut_short');
 }
 
 /** Whatever the inspection found, only a person can say that it is safe to go on. */

@@ -10,6 +10,8 @@ export function remainder(now: Situation, ending: Ending, answer: AnswerFacts): 
   if (answer.unfinished === null || pastRuns(now).some((run) => run.kind === 'remainder')) return null;
   // That request will do the work, and holding this turn would only block it.
   if (now.laterIdenticalRequest) return null;
+  // The rest depends on what the user says.
+  if (answer.asks) return null;
   const spent = whyNoRun(now);
   if (spent !== null) return hold('retries_exhausted', spent);
   const plan = planRun(now, 'remainder', 'remainder');

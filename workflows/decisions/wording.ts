@@ -1,12 +1,30 @@
 /** What the user reads for each pause and ending: what happened, what is safe, and what to type. */
 import type { Facts } from '../../contract/facts';
+import type { FailureCause } from '../../contract/states';
 import type { Finish, Notice, Pause } from '../../contract/steps';
 import type { Standing } from '../../contract/turn';
+import { FAILED_READINGS_SHOWN } from './quota';
 
 type Words = [detail: string | null, next: string | null];
 
 const STATE_OF = { queue: 'queued', wait: 'waiting', hold: 'held' } as const;
 const SIDE_BY_SIDE = 'Wait. To work side by side, send with --new --worktree, or with --new --read-only.';
+
+const WAY_OUT: Record<FailureCause, string> = {
+  content_filter: 'Reword the request, in a new conversation if the filter objects to an earlier turn.',
+  output_limit: 'Ask for a shorter answer, or for the work in smaller steps.',
+  policy: 'Reword the request, in a new conversation if the objection is to an earlier turn.',
+  hook: "Change the request, or the hook in Codex's config.",
+  other_account: 'Start a new conversation, or log in with the account that began this one.',
+  schema: 'Give each object in the schema "additionalProperties": false, and list all its keys under "required".',
+  plan: 'Change the plan, or run `codex login` with another account.',
+  model: "Name another model in turnkeep.yaml, or in Codex's config.",
+  thread_size: 'Start a new conversation, with a shorter request if this one is large.',
+};
+
+function wayOutOf(cause: FailureCause | undefined): string | null {
+  return cause === undefined ? null : WAY_OUT[cause];
+}
 
 function iso(time: number | null | undefined): string | null {
   return time == null ? null : new Date(time).toISOString();
@@ -27,7 +45,7 @@ function pauseWords(pause: Pause, { turn, live }: Facts): Words {
     case 'capacity':
       return ['The host is running as many turns as it may.', 'Wait, or raise maxRunningTurns in turnkeep.yaml.'];
     case 'quota':
-      return ['The account has reached its usage limit.', `It goes on by itself. To force one try: ${resume}.`];
+      return [`The account has reached its usage limit. ${why}`, `It goes on by itself. To force one try: ${resume}.`];
     case 'provider':
       return [`Codex or the model is failing. ${why}`, `It goes on by itself. To try now: ${resume}.`];
     case 'thread_busy':
@@ -60,7 +78,12 @@ function pauseWords(pause: Pause, { turn, live }: Facts): Words {
         `Check the workspace. Then ${resumeOrStop}.`,
       ];
     case 'retries_exhausted':
-      return [why, `The work so far is kept. ${resumeOrStop}.`];
+      return [`${why} ${wayOutOf(pause.cause) ?? ''}`, `The work so far is kept. ${resumeOrStop}.`];
+    case 'question':
+      return [
+        'The agent waits for your answer. The model gets no request until it has one.',
+        `Answer with \`turnkeep resume ${turn} TEXT\`, or \`turnkeep stop ${turn}\`.`,
+      ];
     case 'usage_limit':
       return [
         'The account has reached its usage limit, and this login does not say when it lifts.',
@@ -80,7 +103,7 @@ function pauseWords(pause: Pause, { turn, live }: Facts): Words {
   }
 }
 
-function endingWords({ state, reason, why }: Finish): Words {
+function endingWords({ state, reason, why, cause }: Finish): Words {
   const again = 'Send it again if it is still wanted.';
   const goOn = 'To go on from there, send a new request in the same conversation.';
   switch (reason) {
@@ -111,6 +134,10 @@ function endingWords({ state, reason, why }: Finish): Words {
       return [`The agent's report was ignored: ${why ?? ''}`, `Nothing was handed on or continued. ${goOn}`];
     case 'handoff_blocked':
       return [`The work meant for ${why ?? ''} was not handed on.`, '`turnkeep show` has the cause and the brief.'];
+    case 'question':
+      return [null, 'The agent asks a question. Answer with a new request in the same conversation.'];
+    case 'wordless':
+      return ['The agent ended the turn without a word.', `\`turnkeep show\` has what it did. ${goOn}`];
     case 'unfinished':
       return ['The agent went on once, and still left work unfinished.', 'Ask for the rest.'];
     case 'original_not_kept':
@@ -118,7 +145,7 @@ function endingWords({ state, reason, why }: Finish): Words {
     case 'workspace_missing':
       return [why, `Restore the folder, or send with --new --cd. ${again}`];
     case 'refused':
-      return [why ?? 'Codex refused the run and gave no reason.', `Mend the cause. ${again}`];
+      return [why ?? 'Codex refused the run and gave no reason.', wayOutOf(cause) ?? `Mend the cause. ${again}`];
     default:
       return [why, `Mend the cause. ${again}`];
   }
@@ -147,6 +174,9 @@ export function standingOfEnding(step: Finish): Standing {
 /** One notice for each kind of wait, however often it returns, and one for each hold. */
 export function noticeOf(pause: Pause, { turn, gates, runs, resumes }: Facts): Notice | null {
   if (pause.do === 'queue') return pause.hold === null ? null : { key: 'behind_hold', repeat: true };
+  if (pause.reason === 'quota' && (gates.quota?.failedReadings ?? 0) >= FAILED_READINGS_SHOWN) {
+    return { key: 'quota/unreadable', repeat: false };
+  }
   if (pause.do === 'wait') return pause.reason === 'source' ? null : { key: pause.reason, repeat: false };
   const gate = pause.reason === 'login' ? gates.login : pause.reason === 'usage_limit' ? gates.quota : null;
   const occasion = pause.reason === 'approval' ? pause.why : `${runs.length}.${resumes.length}`;

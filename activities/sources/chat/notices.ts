@@ -1,7 +1,9 @@
 /** Replies and notices as a chat shows them. A notice names the next step with the chat's own commands. */
 import type { Standing } from '../../../contract/turn';
 import type { Journal } from '../../journal/journal';
+import { notesOf } from '../../journal/notes';
 import type { Message } from '../../journal/outbox';
+import { questionOf } from '../../journal/questions';
 import { findTurn, type StoredTurn } from '../../journal/turns';
 import { wholeView } from '../../journal/view';
 import { type Block, literal } from './markup/blocks';
@@ -21,9 +23,14 @@ export function blocksOf(
   direct: boolean,
 ): Block[] {
   const from = turn.parent === null ? [] : [literal(`From ${turn.agent}:`, { bold: true })];
-  if (message.kind === 'reply') {
+  if (message.kind !== 'notice') {
     const blocks = parseMarkdown(message.text);
-    return [...from, ...(blocks.length > 0 ? blocks : [literal('The agent finished without a message.')])];
+    const question = message.kind === 'reply' ? questionOf(journal, turn) : null;
+    const asked = question === null || message.text.includes(question) ? [] : parseMarkdown(question);
+    const rerouted =
+      message.kind === 'reply' ? notesOf(journal, turn.name).filter(({ kind }) => kind === 'reroute') : [];
+    const words = blocks.length > 0 ? blocks : [literal('The agent finished without a message.')];
+    return [...from, ...words, ...asked, ...rerouted.map(({ text }) => literal(text, { italic: true }))];
   }
   const { standing } = message;
   const { approval, findings, behindHold } = wholeView(journal, turn, () => null);
@@ -46,6 +53,10 @@ export function blocksOf(
     const why = literal(`Codex asks for approval.${approval.reason ? ` ${approval.reason}` : ''}`);
     const subject: Block = { type: 'code', language: '', text: approval.subject || '(not named)' };
     return notice([why, subject], `${command('approve', approval.id)} or ${command('deny', approval.id)}.${hint}`);
+  }
+  if (standing.reason === 'question') {
+    const answer = command('resume', handleOf(turn), 'YOUR ANSWER');
+    return notice([literal(message.text)], `Answer with ${answer}, or ${command('stop', handleOf(turn))}.${hint}`);
   }
   const found = standing.reason === 'unknown_effect' && findings ? parseMarkdown(findings) : [];
   const next = nextStep(standing, command('resume', handleOf(turn)), command('stop', handleOf(turn)));

@@ -1,5 +1,5 @@
 import { EXIT, needsPerson } from '../exit-codes';
-import { tellOutcome, tellStanding } from '../outcome';
+import { tellNotes, tellOutcome, tellStanding } from '../outcome';
 import { sideBySide, submit, type RequestOptions } from '../submit';
 import { print, printJson, tell } from '../terminal';
 
@@ -9,6 +9,7 @@ export async function run(text: string | undefined, options: RequestOptions): Pr
   const { view } = submitted.sent;
   if (options.json) printJson(view);
   else print(view.turn);
+  tellNotes(view.notes);
   if (needsPerson(view)) tellOutcome(view);
   else tellStanding(view.turn, view, '');
   const hint = sideBySide(submitted.sent);

@@ -6,7 +6,7 @@ import { sinceOf, timeoutMsOf } from '../duration';
 import { exitCodeOf, needsPerson } from '../exit-codes';
 import { follow } from '../follow';
 import { connect, reading } from '../host-access';
-import { tellOutcome } from '../outcome';
+import { tellNotes, tellOutcome } from '../outcome';
 import { printJson, tell } from '../terminal';
 
 interface Options {
@@ -30,6 +30,7 @@ export async function run(turn: string | undefined, options: Options): Promise<n
   }
   if (json) printJson(view);
   else for (const reply of view.replies) new AnswerPrinter().reply(reply);
+  tellNotes(view.notes);
   tellOutcome(view);
   return exitCodeOf(view);
 }
