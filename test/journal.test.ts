@@ -354,7 +354,7 @@ describe('gates', () => {
     fail('quota');
     expect(gate().first).toBe('b/1');
     take(journal, turn('b/1'));
-    setScout(journal, 'b/1');
+    setScout(journal, b);
     expect(gate()).toMatchObject({ scout: 'b/1', first: 'c/1' });
     rest('b/1', 'held', 'thread_lost');
     expect(gate()).toMatchObject({ scout: null, first: 'a/1' });

@@ -175,7 +175,10 @@ export class ScriptedModel {
     const history = new SocketHistory();
     const serve = async (text: string): Promise<void> => {
       const refusal = this.refusalOf(incoming);
-      if (refusal) return channel.refuse(refusal);
+      if (refusal) {
+        channel.refuse(refusal);
+        return;
+      }
       const { rawBody, isWarmUp } = history.read(text);
       const response = await (isWarmUp ? respond(channel, [], false) : this.answer(channel, incoming, rawBody));
       if (response) history.completed(response.id, response.output);
