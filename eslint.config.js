@@ -44,7 +44,10 @@ module.exports = defineConfig(
     },
   },
   // SQLite's rows have no types but those that each query's writer gives them.
-  { files: ['activities/journal/journal.ts'], rules: { '@typescript-eslint/no-unnecessary-type-parameters': 'off' } },
+  {
+    files: ['activities/journal/store/journal.ts'],
+    rules: { '@typescript-eslint/no-unnecessary-type-parameters': 'off' },
+  },
   { files: ['test/**/*.ts'], extends: [ts.configs.recommended] },
   layer('contract', {}),
   layer('workflows', {

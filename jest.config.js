@@ -4,7 +4,7 @@ module.exports = {
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   // Source that loads a module lazily names it with `.js`, as Node wants.
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
-  globalSetup: '<rootDir>/test/find-temporal.js',
+  globalSetup: '<rootDir>/test/support/find-temporal.js',
   // A bound for a hung test, not a measure of speed.
   testTimeout: 120_000,
   // Tests spend much of their time waiting for processes of their own.

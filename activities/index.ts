@@ -1,18 +1,18 @@
 /** Every activity of the `turn` workflow. Each returns the turn as it stands afterwards. */
 import { Context } from '@temporalio/activity';
-import type { Observed, Seen } from '../contract/facts';
+import type { ActivityResult, Probes } from '../contract/facts';
 import type { JournalActivities, OutsideActivities } from '../contract/steps';
-import type { Driver } from './codex/driver';
-import { lookAtImages, lookAtInventory, lookAtLogin, lookAtObstacle, readOriginalBack } from './codex/looks';
-import { QuotaReader } from './codex/quota';
-import { Obstructed } from './codex/threads';
+import type { Driver } from './codex/run/driver';
+import { probeImages, probeInventory, probeLogin, probeObstacle, readOriginalBack } from './codex/run/probes';
+import { QuotaReader } from './codex/server/quota';
+import { Obstructed } from './codex/thread/threads';
 import { faultPoint } from './fault-points';
 import { journalActivities } from './journal/activities';
-import { factsOf } from './journal/facts';
-import { keepOriginal } from './journal/original';
-import { noteObstacle } from './journal/runs';
-import { getTurn, originOf, type StoredTurn } from './journal/turns';
-import { carriedView, type LinkTo } from './journal/view';
+import { factsOf } from './journal/reading/facts';
+import { keepOriginal } from './journal/runs/original';
+import { noteObstacle } from './journal/runs/runs';
+import { getTurn, originOf, type StoredTurn } from './journal/store/turns';
+import { carriedView, type UiUrlOf } from './journal/reading/view';
 import { checkSource, deliver, type Sources } from './sources/activities';
 import { localVerdict, mayStillAsk } from './sources/local';
 
@@ -21,34 +21,34 @@ const HEARTBEAT_MS = 1000;
 interface Dependencies {
   driver: Driver;
   sources: Sources;
-  linkTo: LinkTo;
+  uiUrlOf: UiUrlOf;
   searchable: boolean;
 }
 
 export function createActivities({
   driver,
   sources,
-  linkTo,
+  uiUrlOf,
   searchable,
 }: Dependencies): JournalActivities & OutsideActivities {
   const { journal, server } = driver;
 
-  const observe = (name: string): Observed => {
+  const observe = (name: string): ActivityResult => {
     const turn = getTurn(journal, name);
     const watch = driver.watching(name);
     const source =
       originOf(turn).type === 'local' ? localVerdict(journal, turn) : mayStillAsk(journal, turn) ? null : 'forbidden';
     const run = { watched: watch !== undefined, silent: watch?.silent ?? false, asleep: watch?.signs.asleep ?? false };
-    const inSight = { codex: server.process, ...run, source };
-    return { facts: factsOf(journal, turn, inSight), view: carriedView(journal, turn, linkTo), searchable };
+    const live = { codex: server.process, ...run, source };
+    return { facts: factsOf(journal, turn, live), view: carriedView(journal, turn, uiUrlOf), searchable };
   };
 
   /** The work belongs to the host and goes on if the activity is cancelled. Only the waiting for it ends. */
   const outside = async (
     name: string,
     work: Promise<unknown>,
-    seen: Partial<Seen> = {},
-  ): Promise<Observed & { seen: Partial<Seen> }> => {
+    seen: Partial<Probes> = {},
+  ): Promise<ActivityResult & { seen: Partial<Probes> }> => {
     const context = Context.current();
     const beating = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
     try {
@@ -63,12 +63,12 @@ export function createActivities({
     }
   };
 
-  const looks: { [At in keyof Seen]: (turn: StoredTurn) => Promise<Seen[At]> } = {
+  const probes: { [At in keyof Probes]: (turn: StoredTurn) => Promise<Probes[At]> } = {
     source: (turn) => checkSource(journal, sources, turn.name),
-    login: () => lookAtLogin(driver),
-    obstacle: (turn) => lookAtObstacle(driver, turn),
-    images: (turn) => lookAtImages(driver, turn),
-    inventory: (turn) => lookAtInventory(driver, turn),
+    login: () => probeLogin(driver),
+    obstacle: (turn) => probeObstacle(driver, turn),
+    images: (turn) => probeImages(driver, turn),
+    inventory: (turn) => probeInventory(driver, turn),
     original: async (turn) => (await readOriginalBack(driver, turn)).seen,
   };
 
@@ -86,7 +86,7 @@ export function createActivities({
       const seen = {};
       return outside(
         turn,
-        looks[at](getTurn(journal, turn)).then((value) => Object.assign(seen, { [at]: value })),
+        probes[at](getTurn(journal, turn)).then((value) => Object.assign(seen, { [at]: value })),
         seen,
       );
     },
@@ -97,7 +97,7 @@ export function createActivities({
     halt: (turn) => outside(turn, driver.halt(turn)),
     keepOriginal: (turn) => outside(turn, keep(turn)),
     deliver: (turn, key) => {
-      const seen: Partial<Seen> = {};
+      const seen: Partial<Probes> = {};
       return outside(
         turn,
         deliver(journal, sources, turn, key).then((done) => done || (seen.source = 'unreachable')),

@@ -4,7 +4,7 @@ import { createParser } from 'eventsource-parser';
 import type { StreamEvent } from '../contract/api';
 import { isFinal } from '../contract/states';
 import { decode, open, type Call } from './http';
-import type { Link } from './link';
+import type { HostConnection } from './host-connection';
 
 const RECONNECT_MS = 50;
 
@@ -16,7 +16,7 @@ export interface StreamOptions {
 
 /** A turn's events from its start to its final view, over as many connections as that takes. */
 export async function* streamTurn(
-  link: Link,
+  connection: HostConnection,
   turn: string,
   { live, signal }: StreamOptions,
 ): AsyncGenerator<StreamEvent> {
@@ -24,7 +24,7 @@ export async function* streamTurn(
   let seq = 0;
   for (;;) {
     const call: Call = { method: 'GET', path: `/v1/turns/${turn}/events?live=${String(live)}${after}`, signal };
-    const response = await link.persist((endpoint) => open(endpoint, call), { signal, patienceMs: Infinity });
+    const response = await connection.persist((endpoint) => open(endpoint, call), { signal, patienceMs: Infinity });
     // A host that has just started cannot know whether the first message that it hears of began before it did.
     let suspectItem: string | null | undefined = after === '' ? null : undefined;
     let isOver = false;

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { HostStatus } from '../contract/desk';
+import type { HostStatus } from '../contract/host-api';
 import { packageFile, type Home } from '../contract/home';
 import { Refusal, messageOf, type RefusalCode } from '../contract/refusal';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { HostStatus } from '../contract/desk';
+import type { HostStatus } from '../contract/host-api';
 import type { Home, HostFile } from '../contract/home';
 import type { Progress } from './host-program';
 import { Unreachable, WrongHost, exchange, type Endpoint } from './http';

@@ -4,7 +4,7 @@ import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES } from '../c
 import { checkName } from '../contract/names';
 import { Refusal } from '../contract/refusal';
 import { jsonBody, type Body } from './http';
-import type { Link } from './link';
+import type { HostConnection } from './host-connection';
 import { readInputFile } from './read-input';
 
 export interface SendOptions {
@@ -35,7 +35,10 @@ export function newId(): string {
 }
 
 /** This process's folders mean nothing to a host on another machine. */
-export function foldersFor({ home }: Link, workspace: string | undefined): { cwd?: string; workspace?: string } {
+export function foldersFor(
+  { home }: HostConnection,
+  workspace: string | undefined,
+): { cwd?: string; workspace?: string } {
   return home ? { cwd: process.cwd(), workspace: workspace && resolve(workspace) } : { workspace };
 }
 

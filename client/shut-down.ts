@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { HostStatus } from '../contract/desk';
+import type { HostStatus } from '../contract/host-api';
 import type { Home } from '../contract/home';
 import { HOST_PROGRAM, outcomeOf, spawnProgram, type Progress } from './host-program';
 import { Unreachable, WrongHost, exchange, jsonBody, type Endpoint } from './http';

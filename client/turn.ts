@@ -1,5 +1,5 @@
 import type { Steered } from '../contract/api';
-import type { Sent } from '../contract/desk';
+import type { Sent } from '../contract/host-api';
 import type { JournalRecord, TurnEvent } from '../contract/events';
 import { checkText } from '../contract/limits';
 import { splitTurnName } from '../contract/names';
@@ -7,7 +7,7 @@ import { isFinal } from '../contract/states';
 import type { TurnView } from '../contract/turn';
 import { streamTurn } from './event-stream';
 import { exchange, jsonBody } from './http';
-import type { Link } from './link';
+import type { HostConnection } from './host-connection';
 import { newId } from './request';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -20,22 +20,22 @@ export interface WaitOptions {
 
 /** A handle on one turn. It holds no state, and any process may make one from the turn's name. */
 export class Turn {
-  readonly #link: Link;
+  readonly #connection: HostConnection;
   readonly #path: string;
 
   constructor(
-    link: Link,
+    connection: HostConnection,
     /** `<conversation>/<id>` */
     readonly name: string,
   ) {
     splitTurnName(name);
-    this.#link = link;
+    this.#connection = connection;
     this.#path = `/v1/turns/${name}`;
   }
 
   /** Every state, reply and handoff from the turn's start to its end, once each, and what it is doing meanwhile. */
   async *events({ signal }: { signal?: AbortSignal } = {}): AsyncGenerator<TurnEvent> {
-    for await (const event of streamTurn(this.#link, this.name, { live: true, signal })) {
+    for await (const event of streamTurn(this.#connection, this.name, { live: true, signal })) {
       if (event.type !== 'view') yield event;
     }
   }
@@ -51,25 +51,25 @@ export class Turn {
   }
 
   show(): Promise<TurnView> {
-    return this.#link.call({ method: 'GET', path: this.#path });
+    return this.#connection.call({ method: 'GET', path: this.#path });
   }
 
   journal(): Promise<JournalRecord[]> {
-    return this.#link.call({ method: 'GET', path: `${this.#path}/journal` });
+    return this.#connection.call({ method: 'GET', path: `${this.#path}/journal` });
   }
 
   /** Resolves when this turn and those that it handed on have ended, and the commands of the stopped ones are dead. */
   async stop(options: WaitOptions = {}): Promise<TurnView> {
-    await this.#link.call({ method: 'POST', path: `${this.#path}/stop`, signal: options.signal });
+    await this.#connection.call({ method: 'POST', path: `${this.#path}/stop`, signal: options.signal });
     const view = await this.result(options);
-    for (const { turn } of view.handoffs) if (turn !== null) await new Turn(this.#link, turn).stop(options);
+    for (const { turn } of view.handoffs) if (turn !== null) await new Turn(this.#connection, turn).stop(options);
     return view;
   }
 
   /** Adds text to the running turn. If Codex does not take it, it becomes the next turn, under `id`. */
   async steer(text: string, { id = newId() }: { id?: string } = {}): Promise<Steered> {
     checkText(text, { mayBeBlank: false });
-    return this.#link.call({ method: 'POST', path: `${this.#path}/steer`, body: jsonBody({ text, id }) });
+    return this.#connection.call({ method: 'POST', path: `${this.#path}/steer`, body: jsonBody({ text, id }) });
   }
 
   /** Ends a hold, or makes a waiting turn try now. `text` is a note for the model. */
@@ -90,7 +90,7 @@ export class Turn {
   /** Sends again one part of a chat reply that is `unknown` or `failed`, or all such parts. */
   resend(key?: string): Promise<TurnView> {
     const call = { method: 'POST', path: `${this.#path}/resend`, body: jsonBody({ key }) } as const;
-    return this.#link.call(call);
+    return this.#connection.call(call);
   }
 
   /** An answer is meant for one hold. After a lost connection, it is sent again only if the turn has not moved on. */
@@ -98,7 +98,7 @@ export class Turn {
     const before = await this.show();
     const body = jsonBody(bodyFor(before));
     let tries = 0;
-    return this.#link.persist(async (endpoint) => {
+    return this.#connection.persist(async (endpoint) => {
       if (tries++ > 0) {
         const now = await exchange<TurnView>(endpoint, { method: 'GET', path: this.#path });
         if (placeOf(now) !== placeOf(before)) return now;
@@ -113,7 +113,7 @@ export class Turn {
     const timer = timeoutMs === undefined || timeoutMs > LONGEST_TIMER_MS ? undefined : setTimeout(expire, timeoutMs);
     const either = signal && timer ? AbortSignal.any([signal, clock.signal]) : (signal ?? clock.signal);
     try {
-      for await (const event of streamTurn(this.#link, this.name, { live: false, signal: either })) {
+      for await (const event of streamTurn(this.#connection, this.name, { live: false, signal: either })) {
         if (event.type === 'view' && isEnough(event.view)) return event.view;
       }
       throw new Error(`The events of ${this.name} ended before the turn did.`);
@@ -126,11 +126,11 @@ export class Turn {
 /** A turn that was just sent. */
 export class SentTurn extends Turn {
   constructor(
-    link: Link,
+    connection: HostConnection,
     /** What the host said on admitting it. */
     readonly receipt: Sent,
   ) {
-    super(link, receipt.view.turn);
+    super(connection, receipt.view.turn);
   }
 }
 

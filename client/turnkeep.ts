@@ -1,11 +1,11 @@
-import type { HostStatus } from '../contract/desk';
+import type { HostStatus } from '../contract/host-api';
 import { homeAt } from '../contract/home';
 import { Refusal } from '../contract/refusal';
 import type { State } from '../contract/states';
 import type { TurnView } from '../contract/turn';
 import { Conversation } from './conversation';
 import { Unreachable, exchange } from './http';
-import { Link } from './link';
+import { HostConnection } from './host-connection';
 import { Schedules } from './schedules';
 import { Turn } from './turn';
 
@@ -26,17 +26,18 @@ export interface ListOptions {
 
 /** A client of one host. It keeps no process alive, and needs no closing. */
 export class Turnkeep {
-  readonly #link: Link;
+  readonly #connection: HostConnection;
 
   /** Use `Turnkeep.connect`. */
-  constructor(link: Link) {
-    this.#link = link;
+  constructor(connection: HostConnection) {
+    this.#connection = connection;
   }
 
   /** Connects to the host at `url`, or to the host of a home folder, which is started in the background if need be. */
   static async connect(options: ConnectOptions = {}): Promise<Turnkeep> {
     const { onProgress = (): void => undefined } = options;
-    if (!('url' in options)) return new Turnkeep((await Link.local(homeAt(options.home), onProgress)).link);
+    if (!('url' in options))
+      return new Turnkeep((await HostConnection.local(homeAt(options.home), onProgress)).connection);
     const { url, token } = options;
     if (!/^https?:\/\//.test(url) || !URL.canParse(url) || typeof token !== 'string') {
       throw new Refusal(
@@ -48,20 +49,20 @@ export class Turnkeep {
     await exchange(endpoint, { method: 'GET', path: '/v1/status' }).catch((error: unknown) => {
       throw error instanceof Unreachable ? new Unreachable(`No host answers at ${url}: ${error.message}`) : error;
     });
-    return new Turnkeep(new Link(endpoint, null, onProgress));
+    return new Turnkeep(new HostConnection(endpoint, null, onProgress));
   }
 
   get schedules(): Schedules {
-    return new Schedules(this.#link);
+    return new Schedules(this.#connection);
   }
 
   conversation(name: string): Conversation {
-    return new Conversation(this.#link, name);
+    return new Conversation(this.#connection, name);
   }
 
   /** `name` is `<conversation>/<id>`. */
   turn(name: string): Turn {
-    return new Turn(this.#link, name);
+    return new Turn(this.#connection, name);
   }
 
   /** Held turns first, then the other open ones, then the finished ones, newest first. */
@@ -72,17 +73,17 @@ export class Turnkeep {
     for (const [name, value] of Object.entries({ state: states, conversation, agent, since: time, limit })) {
       if (value !== undefined) query.set(name, String(value));
     }
-    return this.#link.call({ method: 'GET', path: `/v1/turns?${query.toString()}` });
+    return this.#connection.call({ method: 'GET', path: `/v1/turns?${query.toString()}` });
   }
 
   status(): Promise<HostStatus> {
-    return this.#link.call({ method: 'GET', path: '/v1/status' });
+    return this.#connection.call({ method: 'GET', path: '/v1/status' });
   }
 
   /** Stops every open turn, and resolves with them once they have ended. */
   async stopAll(): Promise<TurnView[]> {
     const ended: TurnView[] = [];
-    for (const { turn } of await this.#link.call<TurnView[]>({ method: 'POST', path: '/v1/stop' })) {
+    for (const { turn } of await this.#connection.call<TurnView[]>({ method: 'POST', path: '/v1/stop' })) {
       ended.push(await this.turn(turn).stop());
     }
     return ended;
@@ -91,7 +92,7 @@ export class Turnkeep {
   /** Ends the host, Codex and the embedded Temporal. Unless `now`, running turns finish first. Open turns are kept. */
   async down({ now = false }: { now?: boolean } = {}): Promise<void> {
     const { shutDownAt, shutDownHome } = await import('./shut-down.js');
-    const { home, endpoint, progress } = this.#link;
+    const { home, endpoint, progress } = this.#connection;
     await (home ? shutDownHome(home, now, progress) : shutDownAt(endpoint, now));
   }
 }

@@ -1,6 +1,6 @@
 /** What the routes of the HTTP API take and give. The client takes only the types, since zod is slow to load. */
 import { z } from 'zod';
-import type { HostStatus, Sent } from './desk';
+import type { HostStatus, Sent } from './host-api';
 import type { JournalRecord, TurnEvent } from './events';
 import type { JsonValue } from './json';
 import { SANDBOXES } from './settings';

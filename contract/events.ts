@@ -1,9 +1,9 @@
 import type { JsonValue } from './json';
-import type { Note, Standing } from './turn';
+import type { Note, Status } from './turn';
 
 /** Events with a `seq` come from the journal and are replayed to a stream that reconnects. The rest are live only. */
 export type TurnEvent =
-  | ({ type: 'state'; seq: number; turn: string } & Standing)
+  | ({ type: 'state'; seq: number; turn: string } & Status)
   /** A whole reply: text, or JSON for a turn with a schema. */
   | { type: 'reply'; seq: number; turn: string; index: number; answer: JsonValue }
   /** What the model sent to the user in mid-run. It is no reply, and not part of one. */

@@ -100,7 +100,7 @@ export interface GoodReading {
 export type QuotaReading = GoodReading | { at: number; result: 'failed' | 'impossible'; status?: number };
 
 /** A failure that every turn of the host would meet. It stands until a later run gets through. */
-export interface Gate {
+export interface SharedWait {
   failedAt: number;
   /** The journal position at which it failed. */
   seq: number;
@@ -119,7 +119,7 @@ export interface Gate {
   retryAt?: number;
 }
 
-export interface QuotaGate extends Gate {
+export interface QuotaWait extends SharedWait {
   /** The account that failed, hashed. */
   account: string | null;
   /** The reset time that came with the failure. */
@@ -146,10 +146,10 @@ export interface Bucket {
   isDefault: boolean;
 }
 
-export interface Gates {
-  login: Gate | null;
-  quota: QuotaGate | null;
-  provider: Gate | null;
+export interface SharedWaits {
+  login: SharedWait | null;
+  quota: QuotaWait | null;
+  provider: SharedWait | null;
 }
 
 /** What kept a run from being sent. */
@@ -171,7 +171,7 @@ export interface HandoffFacts {
 export type SourceVerdict = 'current' | 'edited' | 'deleted' | 'forbidden' | 'unreachable';
 
 /** What is true only at the moment of looking, and so is looked at again before each step that rests on it. */
-export interface Seen {
+export interface Probes {
   source: SourceVerdict;
   /** The login's fingerprint. */
   login: string;
@@ -208,7 +208,7 @@ export interface Facts {
   /** Whether it has a run permit and, if it writes, its workspace. */
   cleared: boolean;
   blocker: { reason: QueueReason; by: string | null; hold: string | null } | null;
-  gates: Gates;
+  gates: SharedWaits;
   obstacle: Obstacle | null;
 
   runs: RunFacts[];
@@ -235,7 +235,7 @@ export interface Facts {
 }
 
 /** What every activity returns: the turn as it stands afterwards. */
-export interface Observed {
+export interface ActivityResult {
   facts: Facts;
   view: CarriedView;
   /** Whether the namespace has our search attributes. */

@@ -1,7 +1,7 @@
 /** What decisions return, and the activities that carry it out. */
-import type { Observed, Seen } from './facts';
+import type { ActivityResult, Probes } from './facts';
 import type { FailureCause, FinalState, HoldReason, QueueReason, RunKind, WaitReason } from './states';
-import type { Standing } from './turn';
+import type { Status } from './turn';
 
 /** What a run tells the model. */
 export type Says =
@@ -52,7 +52,7 @@ export interface Finish {
 
 /** What the journal records for a `Finish`. */
 export interface Closing {
-  standing: Standing;
+  standing: Status;
   pendingHandoffs: 'block' | 'keep';
   /** The host's owner gets the notice of the ending either way. */
   tellsAudience: boolean;
@@ -61,7 +61,7 @@ export interface Closing {
 export type Step =
   | Pause
   | Finish
-  | { do: 'look'; at: keyof Seen }
+  | { do: 'look'; at: keyof Probes }
   | { do: 'read_quota'; readings: number }
   /** Take a run permit and the workspace, and the right to try for the turns that wait. */
   | { do: 'take' }
@@ -106,28 +106,28 @@ export interface Start {
 
 /** Local activities: quick, keyed, and safe to run twice. */
 export interface JournalActivities {
-  admit(start: Start): Promise<Observed>;
-  observe(turn: string): Promise<Observed>;
-  post(turn: string, mail: Mail): Promise<Observed>;
-  stand(basis: Basis, standing: Standing, notice: Notice | null): Promise<Observed>;
-  take(basis: Basis, gatesSeen: string): Promise<Observed>;
-  release(basis: Basis): Promise<Observed>;
-  withdraw(turn: string, cause: 'deleted' | 'forbidden'): Promise<Observed>;
-  refuseImages(basis: Basis, model: string): Promise<Observed>;
-  rejoinQueue(basis: Basis): Promise<Observed>;
-  handOff(basis: Basis, index: number, repaired: boolean, handedOnSeen: number): Promise<Observed>;
-  blockHandoff(basis: Basis, index: number, why: string): Promise<Observed>;
-  finish(basis: Basis, closing: Closing): Promise<Observed>;
+  admit(start: Start): Promise<ActivityResult>;
+  observe(turn: string): Promise<ActivityResult>;
+  post(turn: string, mail: Mail): Promise<ActivityResult>;
+  stand(basis: Basis, standing: Status, notice: Notice | null): Promise<ActivityResult>;
+  take(basis: Basis, waitsSeen: string): Promise<ActivityResult>;
+  release(basis: Basis): Promise<ActivityResult>;
+  withdraw(turn: string, cause: 'deleted' | 'forbidden'): Promise<ActivityResult>;
+  refuseImages(basis: Basis, model: string): Promise<ActivityResult>;
+  rejoinQueue(basis: Basis): Promise<ActivityResult>;
+  handOff(basis: Basis, index: number, repaired: boolean, handedOnSeen: number): Promise<ActivityResult>;
+  blockHandoff(basis: Basis, index: number, why: string): Promise<ActivityResult>;
+  finish(basis: Basis, closing: Closing): Promise<ActivityResult>;
 }
 
 /** Activities that reach outside the host. Temporal never retries them: the workflow looks again and decides. */
 export interface OutsideActivities {
-  look(turn: string, at: keyof Seen): Promise<Observed & { seen: Partial<Seen> }>;
-  readQuota(turn: string, readings: number): Promise<Observed>;
-  run(turn: string, plan: RunPlan): Promise<Observed>;
-  follow(turn: string): Promise<Observed>;
-  interrupt(turn: string): Promise<Observed>;
-  halt(turn: string): Promise<Observed>;
-  keepOriginal(turn: string): Promise<Observed>;
-  deliver(turn: string, key: string): Promise<Observed & { seen: Partial<Seen> }>;
+  look(turn: string, at: keyof Probes): Promise<ActivityResult & { seen: Partial<Probes> }>;
+  readQuota(turn: string, readings: number): Promise<ActivityResult>;
+  run(turn: string, plan: RunPlan): Promise<ActivityResult>;
+  follow(turn: string): Promise<ActivityResult>;
+  interrupt(turn: string): Promise<ActivityResult>;
+  halt(turn: string): Promise<ActivityResult>;
+  keepOriginal(turn: string): Promise<ActivityResult>;
+  deliver(turn: string, key: string): Promise<ActivityResult & { seen: Partial<Probes> }>;
 }

@@ -1,5 +1,5 @@
 /** The names under which Turnkeep appears in Temporal. The workflow bundle takes this file, so it has no zod. */
-import type { Gates } from './facts';
+import type { SharedWaits } from './facts';
 
 export const WORKFLOW_TYPE = 'turn';
 
@@ -40,6 +40,6 @@ export function asMarkdownText(text: string): string {
 }
 
 /** Lets the journal drop a step that was decided before a gate closed, or before another turn went to try it. */
-export function gateStamp({ login, quota, provider }: Gates): string {
-  return JSON.stringify([login, quota, provider].map((gate) => gate && [gate.failedAt, gate.scout]));
+export function waitStamp({ login, quota, provider }: SharedWaits): string {
+  return JSON.stringify([login, quota, provider].map((shared) => shared && [shared.failedAt, shared.scout]));
 }

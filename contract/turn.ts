@@ -6,7 +6,7 @@ const time = z.iso.datetime();
 const answer = z.unknown().meta({ description: 'Text, or raw JSON for a turn with a schema.' }) as z.ZodType<JsonValue>;
 
 /** Where a turn stands, and why. */
-export const standingSchema = z.object({
+export const statusSchema = z.object({
   state: z.enum(STATES),
   reason: z.string().nullable(),
   detail: z.string().nullable().describe('What happened.'),
@@ -15,7 +15,7 @@ export const standingSchema = z.object({
   expectedResetAt: time.nullable().describe('When the usage limit is expected to lift.'),
   blockedBy: z.string().nullable(),
 });
-export type Standing = z.infer<typeof standingSchema>;
+export type Status = z.infer<typeof statusSchema>;
 
 export const tokensSchema = z.object({ input: z.number(), cachedInput: z.number(), output: z.number() });
 export type Tokens = z.infer<typeof tokensSchema>;
@@ -53,7 +53,7 @@ export type Delivery = z.infer<typeof deliverySchema>;
 
 export const turnViewSchema = z.object({
   turn: z.string(),
-  ...standingSchema.shape,
+  ...statusSchema.shape,
   behindHold: z.string().nullable().describe('The held turn that this one is queued behind, directly or not.'),
   answer: answer.nullable(),
   replies: z.array(answer),

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { codexProgram } from '../activities/codex/program';
+import { codexProgram } from '../activities/codex/server/program';
 
 let catalog: Promise<string> | undefined;
 

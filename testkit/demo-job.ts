@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { parseOrNull } from '../activities/codex/parse-or-null';
+import { parseOrNull } from '../activities/os/parse-or-null';
 import { callTool, type Move, run, runScript, say, usageLimit } from './moves';
 import type { ModelRequest, ScriptedModel } from './scripted-model';
 

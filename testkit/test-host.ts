@@ -4,14 +4,14 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { replaceFile } from '../activities/files';
-import { endProcess, markOf } from '../activities/processes';
+import { replaceFile } from '../activities/os/files';
+import { endProcess, markOf } from '../activities/os/processes';
 import { environmentFor, HOST_PROGRAM, outcomeOf } from '../client/host-program';
-import { Link } from '../client/link';
+import { HostConnection } from '../client/host-connection';
 import { readHostFile } from '../client/local-host';
 import { Turnkeep } from '../client/turnkeep';
 import { homeAt, packageFile } from '../contract/home';
-import { findTemporal } from '../worker/temporal/find-program';
+import { findTemporal } from '../worker/temporal/server/find-program';
 import { type CodexHomeOptions, writeCodexHome } from './codex-home';
 import { type Script, ScriptedModel } from './scripted-model';
 
@@ -85,9 +85,9 @@ export class TestHost {
   private connect(): void {
     const file = this.client === null ? readHostFile(homeAt(this.home)) : null;
     if (file === null) return;
-    const link = new Link(file, homeAt(this.home), () => undefined);
-    link.revives = false;
-    this.client = new Turnkeep(link);
+    const connection = new HostConnection(file, homeAt(this.home), () => undefined);
+    connection.revives = false;
+    this.client = new Turnkeep(connection);
   }
 
   /** Replaces `turnkeep.yaml`. */

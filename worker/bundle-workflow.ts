@@ -2,7 +2,7 @@
 import { writeFile } from 'node:fs/promises';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { packageFile } from '../contract/home';
-import { WORKFLOW_BUNDLE } from './temporal-worker';
+import { WORKFLOW_BUNDLE } from './temporal/worker';
 
 async function bundle(): Promise<void> {
   const workflowsPath = packageFile('dist/workflows/turn.js');

@@ -3,31 +3,31 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Driver } from '../activities/codex/driver';
-import { CodexServer } from '../activities/codex/server';
-import { replaceFile } from '../activities/files';
-import { Journal } from '../activities/journal/journal';
-import { journalReader } from '../activities/journal/reader';
-import { turnsWithLiveRuns } from '../activities/journal/runs';
-import { openTurns } from '../activities/journal/turns';
+import { Driver } from '../activities/codex/run/driver';
+import { CodexServer } from '../activities/codex/server/server';
+import { replaceFile } from '../activities/os/files';
+import { Journal } from '../activities/journal/store/journal';
+import { journalReader } from '../activities/journal/reading/reader';
+import { turnsWithLiveRuns } from '../activities/journal/runs/runs';
+import { openTurns } from '../activities/journal/store/turns';
 import type { Sources } from '../activities/sources/activities';
 import { localSource } from '../activities/sources/local';
-import type { HostStatus } from '../contract/desk';
+import type { HostStatus } from '../contract/host-api';
 import { type Home, homeAt, type HostFile } from '../contract/home';
 import { Refusal } from '../contract/refusal';
 import { Chats } from './chat/chats';
 import { Config } from './config';
-import { createDesk } from './desk';
-import { lockHome } from './home-lock';
-import { createIntake } from './intake';
-import { downMark, endLeftovers, leftoverPids, takeDown } from './leftovers';
-import { linksTo } from './links';
-import { type Logger, openLog } from './log';
-import { LoginWatch } from './login-watch';
-import { Notifier } from './notifier';
-import { Onlookers } from './onlookers';
-import { openTemporal } from './temporal/service';
-import { ensureToken } from './token';
+import { createHostApi } from './api/host-api';
+import { lockHome } from './home/lock';
+import { createIntake } from './api/intake';
+import { downMark, endDetached, detachedPids, takeDown } from './home/detached-processes';
+import { uiUrls } from './temporal/ui-url';
+import { type Logger, openLog } from './home/log';
+import { LoginWatch } from './api/login-watch';
+import { Notifier } from './home/notifier';
+import { TurnEvents } from './api/turn-events';
+import { openTemporal } from './temporal/server/service';
+import { ensureToken } from './home/token';
 
 export interface Host {
   name: string;
@@ -62,10 +62,10 @@ export async function startHost(options: HostOptions = {}): Promise<Host> {
   const lock = lockHome(home);
   if (lock === null) throw new HomeTaken(home);
   const closers: Closers = [];
-  const end = async (alsoLeftovers: boolean): Promise<void> => {
+  const end = async (alsoDetached: boolean): Promise<void> => {
     try {
       for (const close of closers.splice(0).reverse()) await Promise.allSettled([(async () => await close())()]);
-      if (alsoLeftovers) await takeDown(home);
+      if (alsoDetached) await takeDown(home);
     } finally {
       lock.release();
     }
@@ -92,7 +92,7 @@ async function assemble(
   home: Home,
   { onProgress }: HostOptions,
   closers: Closers,
-  end: (alsoLeftovers: boolean) => Promise<void>,
+  end: (alsoDetached: boolean) => Promise<void>,
 ): Promise<Host> {
   const log = openLog(home);
   const config = Config.open(home, log);
@@ -100,30 +100,30 @@ async function assemble(
   const journal = Journal.open(home, config.settings.host ?? newHostName(), () => config.settings);
   closers.push(() => journal.close());
   let url: string | null = null;
-  const hasAdopted = Object.values(leftoverPids(home)).some((pid) => pid !== null);
+  const hasAdopted = Object.values(detachedPids(home)).some((pid) => pid !== null);
   closers.push(async () => {
     // A start that failed takes back the programs that it started, unless a run is under way in them already.
-    if (url === null && !hasAdopted && turnsWithLiveRuns(journal).length === 0) await endLeftovers(home);
+    if (url === null && !hasAdopted && turnsWithLiveRuns(journal).length === 0) await endDetached(home);
   });
   const childEnv = (): NodeJS.ProcessEnv => config.childEnv();
 
   // Temporal starts while the heavy modules load.
   const [temporal, { joinTemporal }, { serveApi }, { operationsRoutes }] = await Promise.all([
     openTemporal({ home, settings: config.settings, config, log, progress: onProgress }),
-    import('./join-temporal.js'),
-    import('./http/index.js'),
-    import('./http/operations-routes.js'),
+    import('./temporal/join.js'),
+    import('./api/http/index.js'),
+    import('./api/http/operations-routes.js'),
   ]);
   closers.push(() => temporal.release());
   const server = new CodexServer({ home, config, log, isIdle: () => turnsWithLiveRuns(journal).length === 0 });
   closers.push(() => server.release());
   server.supervise();
 
-  const onlookers = new Onlookers(journal);
-  const driver = new Driver({ journal, server, log, childEnv, publish: onlookers.publish });
+  const turnEvents = new TurnEvents(journal);
+  const driver = new Driver({ journal, server, log, childEnv, publish: turnEvents.publish });
   const intake = createIntake(journal, childEnv);
-  const linkTo = linksTo(temporal);
-  const notifier = new Notifier({ journal, reader: journalReader(journal, linkTo), config, log });
+  const uiUrlOf = uiUrls(temporal);
+  const notifier = new Notifier({ journal, reader: journalReader(journal, uiUrlOf), config, log });
   closers.push(() => notifier.close());
   const hurry = new AbortController();
   const asked = new AbortController();
@@ -147,13 +147,13 @@ async function assemble(
     sources: chats.status(),
     configError: config.error,
   });
-  const desk = createDesk({
+  const hostApi = createHostApi({
     journal,
     intake,
     chats,
-    linkTo,
+    uiUrlOf,
     status,
-    subscribe: onlookers.subscribe,
+    subscribe: turnEvents.subscribe,
     down: (now) => void ask('down', now),
   });
   const sources: Sources = { local: localSource(journal), chat: chats.source };
@@ -164,7 +164,7 @@ async function assemble(
     temporal,
     driver,
     sources,
-    linkTo,
+    uiUrlOf,
     log,
     onFailure: () => void ask('detach', true),
   });
@@ -182,7 +182,7 @@ async function assemble(
   const token = ensureToken(home);
   const routes = operationsRoutes(journal, joined.client, status);
   const api = await serveApi({
-    desk,
+    host: hostApi,
     token,
     listen: config.settings.listen,
     log,

@@ -1,10 +1,10 @@
 /** The host as a program. With `--down` it only ends what a dead host left running. */
 import { homeAt } from '../contract/home';
-import { lockHome } from './home-lock';
+import { lockHome } from './home/lock';
 import { HomeTaken, startHost } from './host';
-import { takeDown } from './leftovers';
-import { standBy } from './stand-by';
-import { failAndExit, tellStarter } from './starter';
+import { takeDown } from './home/detached-processes';
+import { standBy } from './home/stand-by';
+import { failAndExit, tellStarter } from './home/parent-process';
 
 async function down(): Promise<void> {
   const home = homeAt();

@@ -1,18 +1,18 @@
 /** Serves a home's journal, read-only, to one command while no host runs. Looking must not set waiting turns going. */
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { Journal } from '../activities/journal/journal';
-import { journalReader } from '../activities/journal/reader';
-import type { HostStatus, Reader } from '../contract/desk';
+import { Journal } from '../activities/journal/store/journal';
+import { journalReader } from '../activities/journal/reading/reader';
+import type { HostStatus, Reader } from '../contract/host-api';
 import { homeAt } from '../contract/home';
 import { splitTurnName } from '../contract/names';
 import { messageOf, Refusal } from '../contract/refusal';
 import type { Settings } from '../contract/settings';
 import { readSettings } from './config';
 import { parseSettings } from './config/settings-file';
-import { serveReader } from './http';
-import { leftoverPids } from './leftovers';
-import { failAndExit, tellStarter } from './starter';
+import { serveReader } from './api/http';
+import { detachedPids } from './home/detached-processes';
+import { failAndExit, tellStarter } from './home/parent-process';
 
 function noTurn(turn: string): never {
   splitTurnName(turn);
@@ -34,7 +34,7 @@ async function main(): Promise<void> {
   const journal = existsSync(home.journal) ? Journal.read(home, () => settings) : null;
   const token = randomBytes(24).toString('hex');
   const { url } = await serveReader({ reader: journal ? journalReader(journal, () => null) : EMPTY, token });
-  const pids = leftoverPids(home);
+  const pids = detachedPids(home);
   const status: HostStatus = {
     host: { pid: null, name: journal?.host ?? null, url: null },
     codex: { pid: pids.codex, version: null },

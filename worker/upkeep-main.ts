@@ -4,7 +4,7 @@ import { messageOf, Refusal } from '../contract/refusal';
 
 async function perform([job, folder = '']: string[]): Promise<unknown> {
   if (job === 'doctor') return (await import('./doctor/doctor.js')).examine(homeAt());
-  await (await import('./backup.js')).backUp(homeAt(), folder);
+  await (await import('./home/backup.js')).backUp(homeAt(), folder);
   return null;
 }
 

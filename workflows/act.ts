@@ -1,12 +1,12 @@
 /** The activity that carries out each step. */
 import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
-import type { Facts, Observed, Seen } from '../contract/facts';
+import type { Facts, ActivityResult, Probes } from '../contract/facts';
 import type { JournalActivities, OutsideActivities, Pause, Step } from '../contract/steps';
-import { gateStamp } from '../contract/temporal';
+import { waitStamp } from '../contract/temporal';
 import { closingOf } from './decisions/ending';
 
 export type Action = Exclude<Step, Pause | { do: 'close' }>;
-export type Result = Observed & { seen?: Partial<Seen> };
+export type Result = ActivityResult & { seen?: Partial<Probes> };
 
 /** These are retried until they succeed, so a full disk delays a turn and loses nothing. */
 export const journal = proxyLocalActivities<JournalActivities>({
@@ -25,7 +25,7 @@ function outside(summary: string): OutsideActivities {
   });
 }
 
-const LOOKS: Record<keyof Seen, string> = {
+const PROBES: Record<keyof Probes, string> = {
   source: 'Check that the request is still wanted',
   login: 'See whether the login has changed',
   obstacle: 'See whether the thread can be opened',
@@ -38,7 +38,7 @@ const LOOKS: Record<keyof Seen, string> = {
 export function actOutside(step: Action, { turn, live }: Facts): Promise<Result> | undefined {
   switch (step.do) {
     case 'look':
-      return outside(LOOKS[step.at]).look(turn, step.at);
+      return outside(PROBES[step.at]).look(turn, step.at);
     case 'read_quota':
       return outside('Read the quota, with no model call').readQuota(turn, step.readings);
     case 'run':
@@ -62,7 +62,7 @@ export function actOnJournal(step: Action, { turn, version, gates, lineage, stop
   const basis = { turn, version };
   switch (step.do) {
     case 'take':
-      return journal.take(basis, gateStamp(gates));
+      return journal.take(basis, waitStamp(gates));
     case 'release':
       return journal.release(basis);
     case 'withdraw':

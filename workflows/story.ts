@@ -1,12 +1,12 @@
 /** What the Temporal UI shows of a turn, for a reader who does not have our code at hand. */
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { Observed } from '../contract/facts';
+import type { ActivityResult } from '../contract/facts';
 import { isFinal } from '../contract/states';
 import { asMarkdownText, SEARCH_ATTRIBUTES, SEARCHED_FIELDS, workflowPath } from '../contract/temporal';
 import type { CarriedView } from '../contract/turn';
 
-export function tell({ view, searchable }: Observed): void {
+export function tell({ view, searchable }: ActivityResult): void {
   setCurrentDetails(details(view));
   if (!searchable) return;
   const { typedSearchAttributes } = workflowInfo();

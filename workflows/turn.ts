@@ -9,16 +9,16 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Observed, Seen } from '../contract/facts';
+import type { ActivityResult, Probes } from '../contract/facts';
 import type { Pause, Step } from '../contract/steps';
 import { STATUS_QUERY } from '../contract/temporal';
-import type { CarriedView, Standing } from '../contract/turn';
+import type { CarriedView, Status } from '../contract/turn';
 import { type Action, actOnJournal, actOutside, journal, type Result } from './act';
 import { afterFailedStep, nextLookAt } from './decisions/back-off';
 import { decide } from './decisions/decide';
-import { keepsLooks, overtakes } from './decisions/looks';
+import { keepsProbes, overtakes } from './decisions/probes';
 import { sawWhatUsedToHold } from './decisions/remainder';
-import { noticeOf, standingOfPause } from './decisions/wording';
+import { noticeOf, statusOfPause } from './decisions/wording';
 import { Mailbox } from './mailbox';
 import { tell } from './story';
 
@@ -56,13 +56,13 @@ function isPause(step: Step): step is Pause {
 }
 
 class Loop {
-  private seen: Partial<Seen> = {};
+  private seen: Partial<Probes> = {};
   private failures = 0;
   private unsent = 0;
 
   constructor(
     private readonly mailbox: Mailbox,
-    public observed: Observed,
+    public observed: ActivityResult,
   ) {
     tell(observed);
   }
@@ -84,7 +84,7 @@ class Loop {
     await this.flush();
     const { facts } = this.observed;
     const scope = new CancellationScope();
-    if (!keepsLooks(step)) this.seen = {};
+    if (!keepsProbes(step)) this.seen = {};
     let over = false as boolean;
     const acting = scope.run(async () => await (actOutside(step, facts) ?? actOnJournal(step, facts)));
     void acting.catch(() => undefined).then(() => (over = true));
@@ -104,7 +104,7 @@ class Loop {
 
     try {
       this.learn(await acting);
-      if (!keepsLooks(step)) this.failures = 0;
+      if (!keepsProbes(step)) this.failures = 0;
       // The result may have been read before the mail was posted.
       if (readMail) await this.readMail();
     } catch (error) {
@@ -137,9 +137,9 @@ class Loop {
     await this.sleep(Math.min(lookAt, again.until ?? lookAt) - now, `${standing.state}: ${pause.reason}`);
   }
 
-  private async stand(pause: Pause, lookAt: number): Promise<Standing> {
+  private async stand(pause: Pause, lookAt: number): Promise<Status> {
     const { facts } = this.observed;
-    const standing = standingOfPause(pause, facts, lookAt);
+    const standing = statusOfPause(pause, facts, lookAt);
     this.learn(await journal.stand({ turn: facts.turn, version: facts.version }, standing, noticeOf(pause, facts)));
     return standing;
   }

@@ -1,21 +1,21 @@
 import { ApplicationFailure } from '@temporalio/common';
-import type { Observed } from '../../contract/facts';
+import type { ActivityResult } from '../../contract/facts';
 import { Refusal } from '../../contract/refusal';
 import type { Basis, JournalActivities } from '../../contract/steps';
-import { gateStamp } from '../../contract/temporal';
+import { waitStamp } from '../../contract/temporal';
 import { faultPoint } from '../fault-points';
-import { finish, refuseImages, rejoinQueue, releaseAndGoOn } from './closing';
-import { stop } from './controls';
-import { readGates, setScout } from './gates';
-import { blockHandoff, handedOn, handOff } from './handoffs';
-import type { Journal } from './journal';
-import { pause, take } from './standing';
-import { admitStart, postMail } from './start';
-import { getTurn, type StoredTurn } from './turns';
+import { finish, refuseImages, rejoinQueue, releaseAndGoOn } from './queue/closing';
+import { stop } from './runs/controls';
+import { readSharedWaits, setScout } from './queue/shared-waits';
+import { blockHandoff, handedOn, handOff } from './runs/handoffs';
+import type { Journal } from './store/journal';
+import { pause, take } from './queue/status';
+import { admitStart, postMail } from './requests/start';
+import { getTurn, type StoredTurn } from './store/turns';
 
-export function journalActivities(journal: Journal, observe: (turn: string) => Observed): JournalActivities {
+export function journalActivities(journal: Journal, observe: (turn: string) => ActivityResult): JournalActivities {
   /** A step that was decided on an older record is dropped. That is also what makes running it twice harmless. */
-  const onBasis = ({ turn: name, version }: Basis, change: (turn: StoredTurn) => void): Promise<Observed> =>
+  const onBasis = ({ turn: name, version }: Basis, change: (turn: StoredTurn) => void): Promise<ActivityResult> =>
     settle(() => {
       journal.write(() => {
         const turn = getTurn(journal, name);
@@ -25,7 +25,7 @@ export function journalActivities(journal: Journal, observe: (turn: string) => O
     });
 
   /** A refusal is final, where any other error, such as a full disk, is worth another try. */
-  const settle = (act: () => string): Promise<Observed> =>
+  const settle = (act: () => string): Promise<ActivityResult> =>
     new Promise((resolve) => {
       try {
         resolve(observe(act()));
@@ -34,7 +34,7 @@ export function journalActivities(journal: Journal, observe: (turn: string) => O
       }
     });
 
-  const thenFault = (point: Parameters<typeof faultPoint>[0]) => (observed: Observed) => {
+  const thenFault = (point: Parameters<typeof faultPoint>[0]) => (observed: ActivityResult) => {
     faultPoint(point);
     return observed;
   };
@@ -48,9 +48,10 @@ export function journalActivities(journal: Journal, observe: (turn: string) => O
         return turn;
       }),
     stand: (basis, standing, notice) => onBasis(basis, (turn) => pause(journal, turn, standing, notice)),
-    take: (basis, gatesSeen) =>
+    take: (basis, waitsSeen) =>
       onBasis(basis, (turn) => {
-        if (gateStamp(readGates(journal, turn.agent)) === gatesSeen && take(journal, turn)) setScout(journal, turn);
+        if (waitStamp(readSharedWaits(journal, turn.agent)) === waitsSeen && take(journal, turn))
+          setScout(journal, turn);
       }),
     release: (basis) => onBasis(basis, (turn) => releaseAndGoOn(journal, turn)),
     withdraw: (turn, cause) =>

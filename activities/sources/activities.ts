@@ -1,8 +1,8 @@
 import type { SourceVerdict } from '../../contract/facts';
-import { noteEdited } from '../journal/controls';
-import type { Journal } from '../journal/journal';
-import { markDelivered, pendingMessage } from '../journal/outbox';
-import { getTurn, type Origin, originOf } from '../journal/turns';
+import { noteEdited } from '../journal/runs/controls';
+import type { Journal } from '../journal/store/journal';
+import { markDelivered, pendingMessage } from '../journal/replies/outbox';
+import { getTurn, type Origin, originOf } from '../journal/store/turns';
 import { mayStillAsk } from './local';
 import type { Source } from './source';
 

@@ -1,8 +1,8 @@
 import type { SourceVerdict } from '../../contract/facts';
-import { mayHandTo } from '../journal/handoffs';
-import type { Journal } from '../journal/journal';
-import { requestOf } from '../journal/stored-request';
-import { getTurn, type StoredTurn } from '../journal/turns';
+import { mayHandTo } from '../journal/runs/handoffs';
+import type { Journal } from '../journal/store/journal';
+import { requestOf } from '../journal/requests/stored-request';
+import { getTurn, type StoredTurn } from '../journal/store/turns';
 import type { Source } from './source';
 
 /** Anyone who reaches the host may ask its agents. A handed-on turn also needs each handoff above it to be allowed. */

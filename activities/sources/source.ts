@@ -1,6 +1,6 @@
 import type { SourceVerdict } from '../../contract/facts';
-import type { Message } from '../journal/outbox';
-import type { StoredTurn } from '../journal/turns';
+import type { Message } from '../journal/replies/outbox';
+import type { StoredTurn } from '../journal/store/turns';
 
 /** Where requests come from and where their replies go. */
 export interface Source {

@@ -4,12 +4,12 @@ import { isFinal } from '../../contract/states';
 import type { TurnView } from '../../contract/turn';
 import { streamTurn } from '../event-stream';
 import { exchange } from '../http';
-import type { Link } from '../link';
+import type { HostConnection } from '../host-connection';
 import { Turn } from '../turn';
 import { AnswerPrinter } from './answer-printer';
 import { EXIT, exitCodeOf, needsPerson } from './exit-codes';
 import { howToReturn, onInterrupt } from './interrupt';
-import { tellNotes, tellOutcome, tellStanding } from './outcome';
+import { tellNotes, tellOutcome, tellStatus } from './outcome';
 import { printJson, tell } from './terminal';
 import { WorkPrinter } from './work-printer';
 
@@ -27,10 +27,10 @@ export interface FollowOptions {
 }
 
 /** Shows a turn until it is final or needs a person, and resolves with the exit code. */
-export async function follow(link: Link, first: TurnView, options: FollowOptions): Promise<number> {
+export async function follow(connection: HostConnection, first: TurnView, options: FollowOptions): Promise<number> {
   onInterrupt(`Detached. ${first.turn} goes on.\n${howToReturn(first.turn)}`);
   const signal = options.timeoutMs === undefined ? undefined : AbortSignal.timeout(options.timeoutMs);
-  const follower = new Follower(link, first, options, signal);
+  const follower = new Follower(connection, first, options, signal);
   const isKnown = await follower.run();
   if (options.json) printJson(follower.view);
   return isKnown ? exitCodeOf(follower.view) : EXIT.notKnownYet;
@@ -46,7 +46,7 @@ class Follower {
   private readonly leaving = new AbortController();
 
   constructor(
-    private readonly link: Link,
+    private readonly connection: HostConnection,
     public view: TurnView,
     private readonly options: FollowOptions,
     private readonly timeout: AbortSignal | undefined,
@@ -75,12 +75,12 @@ class Follower {
     const { view, timeout, leaving, options } = this;
     if (timeout?.aborted) leaving.abort();
     timeout?.addEventListener('abort', () => leaving.abort());
-    const stream = streamTurn(this.link, view.turn, {
+    const stream = streamTurn(this.connection, view.turn, {
       // Despite its type, `isTTY` is undefined for a pipe.
       live: [process.stdout, process.stderr].some(({ isTTY }) => isTTY),
       signal: leaving.signal,
     });
-    let said = exitCodeOf(view) === EXIT.notKnownYet ? tellStanding(view.turn, view, '') : '';
+    let said = exitCodeOf(view) === EXIT.notKnownYet ? tellStatus(view.turn, view, '') : '';
     if (options.hint) tell(options.hint, 'dim');
     // The stream replays the turn's past. Its states are old news up to the one that we know.
     let isPast = view.runs.length > 0;
@@ -94,7 +94,7 @@ class Follower {
         // A hold, an ending and a queue behind a hold are told once, as the outcome.
         const isOutcome =
           event.state === 'held' || isFinal(event.state) || (event.state === 'queued' && needsPerson(view));
-        if (!isPast && !isOutcome) said = tellStanding(view.turn, event, said);
+        if (!isPast && !isOutcome) said = tellStatus(view.turn, event, said);
       } else {
         this.render(event);
       }
@@ -109,7 +109,7 @@ class Follower {
     this.prompt?.withdrawal.abort();
     this.prompt = { id: approval.id, withdrawal: new AbortController() };
     const { promptFor } = await import('./approval-prompt.js');
-    void promptFor(new Turn(this.link, turn), approval, this.prompt.withdrawal.signal).then((isAnswered) => {
+    void promptFor(new Turn(this.connection, turn), approval, this.prompt.withdrawal.signal).then((isAnswered) => {
       if (!isAnswered) this.leaving.abort();
     });
     return true;
@@ -138,7 +138,12 @@ class Follower {
   private async followRecipient(turn: string): Promise<boolean> {
     try {
       const options = { ...this.options, streams: false, hint: null };
-      return await new Follower(this.link, await new Turn(this.link, turn).show(), options, this.timeout).run();
+      return await new Follower(
+        this.connection,
+        await new Turn(this.connection, turn).show(),
+        options,
+        this.timeout,
+      ).run();
     } catch (error) {
       tell(`${messageOf(error)}\n${howToReturn(turn)}`, 'red');
       return false;
@@ -152,6 +157,6 @@ class Follower {
       path: `/v1/turns/${turn}`,
       signal: AbortSignal.timeout(LAST_LOOK_MS),
     } as const;
-    return exchange<TurnView>(this.link.endpoint, call).catch(() => null);
+    return exchange<TurnView>(this.connection.endpoint, call).catch(() => null);
   }
 }

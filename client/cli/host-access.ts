@@ -1,8 +1,8 @@
-import type { HostStatus } from '../../contract/desk';
+import type { HostStatus } from '../../contract/host-api';
 import { homeAt } from '../../contract/home';
 import { splitTurnName } from '../../contract/names';
 import { Unreachable } from '../http';
-import { Link } from '../link';
+import { HostConnection } from '../host-connection';
 import { findHost } from '../local-host';
 import { Turn } from '../turn';
 import { Turnkeep } from '../turnkeep';
@@ -17,8 +17,8 @@ export function warnOfConfig({ configError, host }: HostStatus): void {
 }
 
 /** The home's host, which is started if it is not up. */
-export async function connect(signal?: AbortSignal): Promise<{ link: Link; status: HostStatus }> {
-  const connection = await Link.local(homeAt(), progress, signal);
+export async function connect(signal?: AbortSignal): Promise<{ connection: HostConnection; status: HostStatus }> {
+  const connection = await HostConnection.local(homeAt(), progress, signal);
   warnOfConfig(connection.status);
   return connection;
 }
@@ -27,7 +27,7 @@ export async function connect(signal?: AbortSignal): Promise<{ link: Link; statu
 export async function reach(name: string): Promise<Turn> {
   splitTurnName(name);
   await reading(async ({ turnkeep, isHostUp }) => isHostUp || turnkeep.turn(name).show());
-  return new Turn((await connect()).link, name);
+  return new Turn((await connect()).connection, name);
 }
 
 export interface Reading {
@@ -42,7 +42,7 @@ export async function reading<T>(read: (source: Reading) => Promise<T>): Promise
   const home = homeAt();
   const found = await findHost(home);
   if (found) {
-    const once = new Link(found, null, progress, 0);
+    const once = new HostConnection(found, null, progress, 0);
     try {
       return await read({ turnkeep: new Turnkeep(once), status: found.status, isHostUp: true });
     } catch (error) {
@@ -54,7 +54,7 @@ export async function reading<T>(read: (source: Reading) => Promise<T>): Promise
   try {
     const outcome = await outcomeOf(child, progress);
     if (!('url' in outcome)) throw new Error(`${home.dir} cannot be read. To see why, run: turnkeep doctor`);
-    const turnkeep = new Turnkeep(new Link(outcome, null, progress, 0));
+    const turnkeep = new Turnkeep(new HostConnection(outcome, null, progress, 0));
     return await read({ turnkeep, status: outcome.status, isHostUp: false });
   } finally {
     release(child);

@@ -4,7 +4,7 @@ import { messageOf } from '../../contract/refusal';
 import { isFinal } from '../../contract/states';
 import type { TurnView } from '../../contract/turn';
 import { streamTurn } from '../event-stream';
-import type { Link } from '../link';
+import type { HostConnection } from '../host-connection';
 import { newId } from '../request';
 import type { Turn } from '../turn';
 import { Turnkeep } from '../turnkeep';
@@ -21,10 +21,10 @@ export async function liveCheck(earlier: Check[]): Promise<Check> {
   const broken = earlier.find(({ name, state }) => state === 'failure' && NEEDED.includes(name));
   if (broken) return failure('No turn was tried.', `Mend ${broken.name} first.`);
   try {
-    const { link } = await connect();
+    const { connection } = await connect();
     const began = performance.now();
-    const turn = await new Turnkeep(link).conversation(`doctor-${newId()}`).send(TEXT, { readOnly: true });
-    const { state, reason, detail, next } = await firstOutcome(link, turn);
+    const turn = await new Turnkeep(connection).conversation(`doctor-${newId()}`).send(TEXT, { readOnly: true });
+    const { state, reason, detail, next } = await firstOutcome(connection, turn);
     const seconds = ((performance.now() - began) / 1000).toFixed(1);
     if (state === 'completed')
       return { name: 'live', state: 'ok', detail: `${turn.name} answered in ${seconds} s`, fix: null };
@@ -39,10 +39,10 @@ export async function liveCheck(earlier: Check[]): Promise<Check> {
 }
 
 /** The turn once it has ended, or met a wait or hold, or had its time. */
-async function firstOutcome(link: Link, turn: Turn): Promise<TurnView> {
+async function firstOutcome(connection: HostConnection, turn: Turn): Promise<TurnView> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
-    for await (const event of streamTurn(link, turn.name, { live: false, signal })) {
+    for await (const event of streamTurn(connection, turn.name, { live: false, signal })) {
       if (event.type === 'view') return event.view;
       if (event.type === 'state' && event.state === 'waiting') break;
     }

@@ -1,15 +1,15 @@
 import { isFinal } from '../../contract/states';
-import type { Note, Standing, TurnView } from '../../contract/turn';
+import type { Note, Status, TurnView } from '../../contract/turn';
 import { endsOnQuestion, EXIT, needsPerson } from './exit-codes';
 import { howToReturn } from './interrupt';
 import { printJson, tell } from './terminal';
-import { STYLE_OF, approvalText, indent, questionText, standingLines, stateOf } from './wording';
+import { STYLE_OF, approvalText, indent, questionText, statusLines, stateOf } from './wording';
 
 /** Tells of a queue or a wait, and of its end, unless that was the last thing `said`. Returns what has now been said. */
-export function tellStanding(turn: string, standing: Standing, said: string): string {
+export function tellStatus(turn: string, standing: Status, said: string): string {
   const isMoving = standing.state === 'running' || standing.reason === null;
   const news = isMoving ? '' : `${stateOf(standing)} ${standing.blockedBy ?? ''}`;
-  if (news !== said) tell(standingLines(turn, standing).join('\n'), 'dim');
+  if (news !== said) tell(statusLines(turn, standing).join('\n'), 'dim');
   return news;
 }
 
@@ -46,10 +46,7 @@ function tellWhy(view: TurnView): void {
   const { approval, findings, question }: Partial<TurnView> = view.state === 'held' ? view : {};
   const what = approval ? approvalText(approval) : question ? questionText(question) : view.detail;
   const notes = [what, findings && `What Codex found:\n${indent(findings)}`];
-  tell(
-    standingLines(view.turn, { ...view, detail: notes.filter(Boolean).join('\n') }).join('\n'),
-    STYLE_OF[view.state],
-  );
+  tell(statusLines(view.turn, { ...view, detail: notes.filter(Boolean).join('\n') }).join('\n'), STYLE_OF[view.state]);
 }
 
 /** What a command that acts on a turn prints. */

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { JournalRecord } from '../../contract/events';
 import { homeAt } from '../../contract/home';
 import { branchOf } from '../../contract/names';
-import { standingSchema, type TurnView } from '../../contract/turn';
+import { statusSchema, type TurnView } from '../../contract/turn';
 import { fit } from './table';
 import { columnsOf, inert, oneLine, paint } from './terminal';
 import {
@@ -24,7 +24,7 @@ const REQUEST_LINES = 20;
 const REQUEST_CHARACTERS = 4000;
 
 const admitted = z.object({ text: z.string(), images: z.array(z.unknown()).catch([]) });
-const standing = standingSchema.pick({ state: true, reason: true, blockedBy: true });
+const standing = statusSchema.pick({ state: true, reason: true, blockedBy: true });
 const runReserved = z.object({ kind: z.string() });
 const runEnded = z.object({
   outcome: z.string(),

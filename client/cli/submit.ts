@@ -1,9 +1,9 @@
 import { fstatSync, realpathSync, statSync } from 'node:fs';
-import type { Sent } from '../../contract/desk';
+import type { Sent } from '../../contract/host-api';
 import { branchOf } from '../../contract/names';
 import { Refusal, messageOf } from '../../contract/refusal';
 import { isFinal } from '../../contract/states';
-import type { Link } from '../link';
+import type { HostConnection } from '../host-connection';
 import { prepare, type Prepared } from '../request';
 import { conversationFor, type Naming } from './conversation-name';
 import { EXIT, needsPerson } from './exit-codes';
@@ -28,16 +28,16 @@ export interface RequestOptions extends Naming {
 export async function submit(
   argument: string | undefined,
   options: RequestOptions,
-): Promise<{ link: Link; sent: Sent } | number> {
+): Promise<{ connection: HostConnection; sent: Sent } | number> {
   const { turn, body } = await readRequest(argument, options);
   onInterrupt('Nothing was sent.');
-  const { link } = await connect();
+  const { connection } = await connect();
   const doubt = `The request may have been stored. To find out, run: turnkeep show ${turn}`;
   onInterrupt(doubt);
   try {
-    const sent = await link.call<Sent>({ method: 'POST', path: '/v1/turns', body });
+    const sent = await connection.call<Sent>({ method: 'POST', path: '/v1/turns', body });
     introduce(sent, options);
-    return { link, sent };
+    return { connection, sent };
   } catch (error) {
     if (error instanceof Refusal) throw error;
     tell(`${messageOf(error)}\n${doubt}`, 'red');

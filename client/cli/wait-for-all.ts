@@ -41,8 +41,8 @@ async function openOrSentSince(turnkeep: Turnkeep, since: Date): Promise<TurnVie
 }
 
 async function untilAllRest(signal: AbortSignal | undefined): Promise<void> {
-  const { link } = await connect(signal);
-  const turnkeep = new Turnkeep(link);
+  const { connection } = await connect(signal);
+  const turnkeep = new Turnkeep(connection);
   for (;;) {
     const open = await reading((source) => source.turnkeep.list({ states: OPEN_STATES, limit: EVERY }));
     const moving = open.filter((view) => !needsPerson(view));

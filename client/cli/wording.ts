@@ -1,6 +1,6 @@
 import type { JsonValue } from '../../contract/json';
 import type { State } from '../../contract/states';
-import type { Approval, Standing } from '../../contract/turn';
+import type { Approval, Status } from '../../contract/turn';
 import { jsonText, type Style } from './terminal';
 
 export const STYLE_OF: Record<State, Style> = {
@@ -14,12 +14,12 @@ export const STYLE_OF: Record<State, Style> = {
   withdrawn: 'dim',
 };
 
-export function stateOf({ state, reason }: Pick<Standing, 'state' | 'reason'>): string {
+export function stateOf({ state, reason }: Pick<Status, 'state' | 'reason'>): string {
   return reason === null ? state : `${state}: ${reason}`;
 }
 
 /** Where a turn stands, why, and what to do about it. */
-export function standingLines(turn: string, standing: Standing): string[] {
+export function statusLines(turn: string, standing: Status): string[] {
   const { blockedBy, detail, next, expectedResetAt, nextCheckAt } = standing;
   const behind = blockedBy !== null && !detail?.includes(blockedBy) ? `, behind ${blockedBy}` : '';
   const times = [

@@ -1,11 +1,11 @@
 /** Three ways to run a turn on the same Codex binary and the same scripted model, by the stock route. */
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { codexProgram } from '../../activities/codex/program';
+import { codexProgram } from '../../activities/codex/server/program';
 import { ScriptedModel, type TestHost, writeCodexHome } from '../../testkit';
 import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
-import { startBareCodex } from '../bare-codex';
-import { startHost } from '../host';
+import { startBareCodex } from '../support/bare-codex';
+import { startHost } from '../support/host';
 import { childrenOf } from './meters';
 
 export interface Arm {

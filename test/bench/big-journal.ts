@@ -1,7 +1,7 @@
 import Database from 'better-sqlite3';
 import { homeAt } from '../../contract/home';
 import type { TestHost } from '../../testkit';
-import { startHost } from '../host';
+import { startHost } from '../support/host';
 import { turnsOn } from './arms';
 import { median, type Row, timeMs } from './meters';
 

@@ -1,5 +1,5 @@
 import { cpus, totalmem } from 'node:os';
-import findTemporal from '../find-temporal';
+import findTemporal from '../support/find-temporal';
 import { bigJournal } from './big-journal';
 import { longThreads, reportBlock, waiting } from './growth';
 import { memory, throughput, warmTurn, wholeProcess } from './peers';

@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { packageFile } from '../../contract/home';
 import { say } from '../../testkit';
-import { startHost } from '../host';
-import { latch, until } from '../until';
+import { startHost } from '../support/host';
+import { latch, until } from '../support/until';
 import { type Arm, ARMS, plainCodexHome } from './arms';
 import { median, pssMiB, type Row, timeMs } from './meters';
 

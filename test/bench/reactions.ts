@@ -1,8 +1,8 @@
 /** How soon a stop and a restart take effect. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { run, type TestHost } from '../../testkit';
-import { startHost } from '../host';
-import { until } from '../until';
+import { startHost } from '../support/host';
+import { until } from '../support/until';
 import { allPids, median, procFile, type Row, timeMs } from './meters';
 
 async function medianOn(host: TestHost, rounds: number, measure: (round: number) => Promise<number>) {

@@ -1,5 +1,5 @@
-import { splitAnswer } from '../../activities/codex/report';
-import { ReportFilter } from '../../activities/codex/report-filter';
+import { splitAnswer } from '../../activities/answer/report';
+import { ReportFilter } from '../../activities/answer/report-filter';
 
 const fill = (piece: string, length: number): string => piece.repeat(Math.ceil(length / piece.length));
 

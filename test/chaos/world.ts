@@ -3,11 +3,11 @@ import sharp from 'sharp';
 import type { TurnView } from '../../contract/turn';
 import type { TestHost } from '../../testkit';
 import { CHAT_TYPES, type ChatServer, type ChatType, startChatServer } from '../chat/servers';
-import { enableFaults } from '../faults';
-import { prepareHost } from '../host';
-import { MODELS } from '../rig';
-import { addTextOnlyModel, TEXT_ONLY } from '../text-only-model';
-import { until } from '../until';
+import { enableFaults } from '../support/faults';
+import { prepareHost } from '../support/host';
+import { MODELS } from '../support/rig';
+import { addTextOnlyModel, TEXT_ONLY } from '../support/text-only-model';
+import { until } from '../support/until';
 import { type Job, respond } from './jobs';
 
 export interface Hold {

@@ -1,11 +1,11 @@
-import { parseMarkdown } from '../../activities/sources/chat/markup/parse';
-import { splitBlocks } from '../../activities/sources/chat/markup/split';
-import { openService } from '../../activities/sources/chat/open-service';
+import { parseMarkdown } from '../../activities/sources/chat/outbound/markup/parse';
+import { splitBlocks } from '../../activities/sources/chat/outbound/markup/split';
+import { openService } from '../../activities/sources/chat/services/open-service';
 import { type ChatEvent, type ChatMessage, type ChatService, digestOf } from '../../activities/sources/chat/service';
 import type { SourceSettings } from '../../contract/settings';
 import { type ChatServer, type ChatType, startChatServer } from './servers';
 import type { Post } from './servers/chat-server';
-import { until } from '../until';
+import { until } from '../support/until';
 
 let keys = 0;
 

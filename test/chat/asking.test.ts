@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hang, run, say, usageLimit } from '../../testkit';
-import { turnkeep } from '../command';
+import { turnkeep } from '../support/command';
 import { HostRig } from './host-rig';
 import { STRANGER } from './servers';
 import { picture } from './picture';
-import { latch, until } from '../until';
+import { latch, until } from '../support/until';
 
 let rig: HostRig;
 beforeAll(async () => void (rig = await HostRig.start()));

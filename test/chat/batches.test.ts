@@ -1,6 +1,6 @@
-import type { Pending } from '../../activities/sources/chat/inbox';
-import { ALBUM_WAIT_MS, batchesOf, CAPTION_WAIT_MS, JOIN_MS } from '../../worker/chat/batches';
-import { commandOf } from '../../worker/chat/commands';
+import type { Pending } from '../../activities/sources/chat/inbound/inbox';
+import { ALBUM_WAIT_MS, batchesOf, CAPTION_WAIT_MS, JOIN_MS } from '../../activities/sources/chat/inbound/batches';
+import { commandOf } from '../../activities/sources/chat/inbound/commands';
 
 const AT = 1_000_000;
 const base: Pending = {

@@ -3,7 +3,7 @@ import type { ChatMessage } from '../../activities/sources/chat/service';
 import { AdapterRig } from './adapter-rig';
 import { CHAT_TYPES } from './servers';
 import { picture } from './picture';
-import { until } from '../until';
+import { until } from '../support/until';
 
 describe.each(CHAT_TYPES)('the %s adapter', (type) => {
   const canReadBack = type !== 'telegram';

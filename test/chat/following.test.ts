@@ -1,7 +1,7 @@
 import { callTool, outputItem, say } from '../../testkit';
-import { runsOf } from '../rig';
-import { latch, until } from '../until';
-import { TEXT_ONLY } from '../text-only-model';
+import { runsOf } from '../support/rig';
+import { latch, until } from '../support/until';
+import { TEXT_ONLY } from '../support/text-only-model';
 import { HostRig, type Person } from './host-rig';
 import { picture } from './picture';
 import type { ChatType } from './servers';

@@ -1,15 +1,15 @@
 import Database from 'better-sqlite3';
-import { replaceFile } from '../../activities/files';
+import { replaceFile } from '../../activities/os/files';
 import { homeAt } from '../../contract/home';
 import type { TurnView } from '../../contract/turn';
 import { type ModelRequest, say, type Script, type TestHost } from '../../testkit';
 import { CHAT_TYPES, type ChatServer, type ChatType, type Reply, startChatServer } from './servers';
 import type { Post } from './servers/chat-server';
-import { enableFaults } from '../faults';
-import { prepareHost } from '../host';
-import { reaches } from '../rig';
-import { addTextOnlyModel, TEXT_ONLY } from '../text-only-model';
-import { until } from '../until';
+import { enableFaults } from '../support/faults';
+import { prepareHost } from '../support/host';
+import { reaches } from '../support/rig';
+import { addTextOnlyModel, TEXT_ONLY } from '../support/text-only-model';
+import { until } from '../support/until';
 import { saveHistories } from '../upgrade/histories';
 
 /** One real host with a source for each service, named after its type. */

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { Telegram } from '../../activities/sources/chat/telegram/telegram';
+import { Telegram } from '../../activities/sources/chat/services/telegram/telegram';
 import { packageFile } from '../../contract/home';
 import { AdapterRig } from './adapter-rig';
 import { startChatServer } from './servers';
@@ -7,7 +7,7 @@ import type { LarkServer } from './servers/lark-server';
 import type { SlackServer } from './servers/slack-server';
 import type { TelegramServer } from './servers/telegram-server';
 import { picture } from './picture';
-import { until } from '../until';
+import { until } from '../support/until';
 
 test('the host loads an SDK only for a source of its type', () => {
   const program = `
@@ -15,7 +15,7 @@ test('the host loads an SDK only for a source of its type', () => {
       Object.keys(require.cache).some((file) => file.includes('node_modules/' + name + '/')));
     require('./worker/host');
     const before = loaded();
-    require('./activities/sources/chat/open-service')
+    require('./activities/sources/chat/services/open-service')
       .openService({ type: 'telegram', url: 'http://127.0.0.1' }, { secret: () => '1:a', silenceMs: 1 })
       .then(() => console.log(JSON.stringify([before, loaded()])));`;
   const printed = execFileSync(process.execPath, ['-e', program], { cwd: packageFile('dist'), encoding: 'utf8' });

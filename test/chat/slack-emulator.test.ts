@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { WebClient } from '@slack/web-api';
-import { parseMarkdown } from '../../activities/sources/chat/markup/parse';
-import { Slack } from '../../activities/sources/chat/slack/slack';
+import { parseMarkdown } from '../../activities/sources/chat/outbound/markup/parse';
+import { Slack } from '../../activities/sources/chat/services/slack/slack';
 import type { ChatMessage } from '../../activities/sources/chat/service';
 import { picture } from './picture';
 

@@ -2,14 +2,14 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { hang, run, say } from '../../testkit';
-import { doctor, turnkeep } from '../command';
-import { arm } from '../faults';
+import { doctor, turnkeep } from '../support/command';
+import { arm } from '../support/faults';
 import { HostRig } from './host-rig';
 import { CHAT_TYPES } from './servers';
 import type { SendFault } from './servers/chat-server';
 import type { LarkServer } from './servers/lark-server';
 import { picture } from './picture';
-import { latch, until } from '../until';
+import { latch, until } from '../support/until';
 
 let rig: HostRig;
 beforeAll(async () => void (rig = await HostRig.start()));

@@ -11,7 +11,7 @@ import { promisify } from 'node:util';
 import { packageFile } from '../../contract/home';
 import { say } from '../../testkit';
 import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
-import { prepareHost } from '../host';
+import { prepareHost } from '../support/host';
 
 const checkout = packageFile('.');
 const folder = mkdtempSync(join(OUTSIDE_THE_SANDBOX, 'turnkeep-user-'));

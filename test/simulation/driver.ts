@@ -1,15 +1,20 @@
 /** What activities/codex does, against the model of Codex. Every write goes through the real journal. */
-import { askApproval, answerTo } from '../../activities/journal/approvals';
-import { noteHalted } from '../../activities/journal/controls';
-import { closeGate, gotThrough, readGates, recordReading } from '../../activities/journal/gates';
-import { briefOf, handoffsOf } from '../../activities/journal/handoffs';
-import type { Journal } from '../../activities/journal/journal';
-import { keepOriginal } from '../../activities/journal/original';
-import { endRun, type RunResult } from '../../activities/journal/run-ending';
-import { liveRun, markSending, markStarted, noteObstacle } from '../../activities/journal/runs';
-import { reserveRun, type SentRun, whyNotSendable } from '../../activities/journal/runs';
-import { conversationOf, getTurn, updateConversation, updateTurn } from '../../activities/journal/turns';
-import type { Obstacle, Seen } from '../../contract/facts';
+import { askApproval, answerTo } from '../../activities/journal/runs/approvals';
+import { noteHalted } from '../../activities/journal/runs/controls';
+import {
+  beginSharedWait,
+  gotThrough,
+  readSharedWaits,
+  recordReading,
+} from '../../activities/journal/queue/shared-waits';
+import { briefOf, handoffsOf } from '../../activities/journal/runs/handoffs';
+import type { Journal } from '../../activities/journal/store/journal';
+import { keepOriginal } from '../../activities/journal/runs/original';
+import { endRun, type RunResult } from '../../activities/journal/runs/run-ending';
+import { liveRun, markSending, markStarted, noteObstacle } from '../../activities/journal/runs/runs';
+import { reserveRun, type SentRun, whyNotSendable } from '../../activities/journal/runs/runs';
+import { conversationOf, getTurn, updateConversation, updateTurn } from '../../activities/journal/store/turns';
+import type { Obstacle, Probes } from '../../contract/facts';
 import type { RunPlan } from '../../contract/steps';
 import type { Native } from './codex';
 import type { World } from './world';
@@ -70,7 +75,7 @@ export class Driver {
 
   readQuota(name: string, readings: number) {
     const turn = getTurn(this.journal, name);
-    const gate = readGates(this.journal, turn.agent).quota;
+    const gate = readSharedWaits(this.journal, turn.agent).quota;
     if (gate?.readings === readings) recordReading(this.journal, turn, gate.failedAt, this.world.provider.readQuota());
   }
 
@@ -78,7 +83,7 @@ export class Driver {
     if (this.look(name, 'original').onRecord) keepOriginal(this.journal, name, { answers: [], handoffs: [] });
   }
 
-  look(name: string, at: Exclude<keyof Seen, 'source'>) {
+  look(name: string, at: Exclude<keyof Probes, 'source'>) {
     const { codex, provider, promises } = this.world;
     const turn = getTurn(this.journal, name);
     if (at === 'obstacle') {
@@ -155,7 +160,7 @@ export class Driver {
     this.connect();
     const login = `login ${provider.login}`;
     if (provider.loginState === 'missing') {
-      return closeGate(journal, 'login', { turn: name, sentAt: clock.now, login, resetAt: null });
+      return beginSharedWait(journal, 'login', { turn: name, sentAt: clock.now, login, resetAt: null });
     }
     const { conversation, workspace, readOnly, agent } = getTurn(journal, name);
     const thread = (kind === 'repair' || plan.newThread ? null : this.reopen(name)) ?? codex.newThread();
@@ -191,7 +196,7 @@ export class Driver {
     }
   }
 
-  /** What the thread and its rollout file show, by the rules of activities/codex/run-result.ts. */
+  /** What the thread and its rollout file show, by the rules of activities/codex/result/run-result.ts. */
   private resultOf(run: SentRun, native: Native | undefined, cause?: 'stopped'): RunResult {
     const { dice, odds } = this.world;
     const vanished = !native || native.outcome === 'crashed';

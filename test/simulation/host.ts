@@ -1,13 +1,13 @@
 /** A host that can die before or after any write, and the Temporal server that outlives it. */
 import { journalActivities } from '../../activities/journal/activities';
-import { factsOf } from '../../activities/journal/facts';
-import { Journal } from '../../activities/journal/journal';
-import { noteObstacle } from '../../activities/journal/runs';
-import { getTurn, openTurns, originOf } from '../../activities/journal/turns';
+import { factsOf } from '../../activities/journal/reading/facts';
+import { Journal } from '../../activities/journal/store/journal';
+import { noteObstacle } from '../../activities/journal/runs/runs';
+import { getTurn, openTurns, originOf } from '../../activities/journal/store/turns';
 import { checkSource, deliver } from '../../activities/sources/activities';
 import { localSource, localVerdict, mayStillAsk } from '../../activities/sources/local';
-import type { Observed } from '../../contract/facts';
-import { wakeWhenDue } from '../../worker/waker';
+import type { ActivityResult } from '../../contract/facts';
+import { wakeWhenDue } from '../../worker/temporal/waker';
 import { turn as turnWorkflow } from '../../workflows/turn';
 import { MINUTE, SECOND } from './clock';
 import type { Native } from './codex';
@@ -114,16 +114,16 @@ export class Host {
     };
   }
 
-  private observe = (name: string): Pick<Observed, 'facts'> => {
+  private observe = (name: string): Pick<ActivityResult, 'facts'> => {
     const { journal } = this;
     const turn = getTurn(journal, name);
     const watch = this.driver.watches.get(name);
     const isLocal = originOf(turn).type === 'local';
     const source = isLocal ? localVerdict(journal, turn) : mayStillAsk(journal, turn) ? null : 'forbidden';
-    const inSight = { codex: this.world.codex.process, watched: !!watch, silent: !!watch?.native.silent, source };
+    const live = { codex: this.world.codex.process, watched: !!watch, silent: !!watch?.native.silent, source };
     // No decision reads the view, and a whole one takes long to make.
     const view = { state: turn.state, handoffs: [] };
-    return { facts: factsOf(journal, turn, inSight), view, searchable: false };
+    return { facts: factsOf(journal, turn, live), view, searchable: false };
   };
 
   /** Temporal hands nothing to a worker that is down. */

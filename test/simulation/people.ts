@@ -1,9 +1,9 @@
 /** Those who send requests, change their minds, and attend to holds. */
-import { admit } from '../../activities/journal/admission';
-import { answerApproval } from '../../activities/journal/approvals';
-import { resume, stop } from '../../activities/journal/controls';
-import { checkTextRequest } from '../../activities/journal/request';
-import { openTurns, type Origin, type StoredTurn } from '../../activities/journal/turns';
+import { admit } from '../../activities/journal/requests/admission';
+import { answerApproval } from '../../activities/journal/runs/approvals';
+import { resume, stop } from '../../activities/journal/runs/controls';
+import { checkTextRequest } from '../../activities/journal/requests/request';
+import { openTurns, type Origin, type StoredTurn } from '../../activities/journal/store/turns';
 import { Refusal } from '../../contract/refusal';
 import { SECOND } from './clock';
 import { Mishap } from './driver';

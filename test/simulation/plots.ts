@@ -1,5 +1,5 @@
 /** What goes wrong in a story. Each seed gets the next plot, so that a short run still meets the rare paths. */
-import { conversationOf } from '../../activities/journal/turns';
+import { conversationOf } from '../../activities/journal/store/turns';
 import { DAY, HOUR, MINUTE, SECOND } from './clock';
 import type { World } from './world';
 

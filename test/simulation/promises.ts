@@ -1,11 +1,11 @@
 /** Turnkeep's promises, checked against what really happened in the simulated world. */
-import { waitersAt, readGates } from '../../activities/journal/gates';
-import { handoffsOf } from '../../activities/journal/handoffs';
-import type { StoredRecord } from '../../activities/journal/journal';
-import { repliesOf } from '../../activities/journal/outbox';
-import { dueInLine } from '../../activities/journal/places';
-import { getTurn, originOf, type StoredTurn } from '../../activities/journal/turns';
-import type { Facts, Observed, SourceVerdict } from '../../contract/facts';
+import { waitersAt, readSharedWaits } from '../../activities/journal/queue/shared-waits';
+import { handoffsOf } from '../../activities/journal/runs/handoffs';
+import type { StoredRecord } from '../../activities/journal/store/journal';
+import { repliesOf } from '../../activities/journal/replies/outbox';
+import { dueInLine } from '../../activities/journal/queue/queue';
+import { getTurn, originOf, type StoredTurn } from '../../activities/journal/store/turns';
+import type { Facts, ActivityResult, SourceVerdict } from '../../contract/facts';
 import type { Native, Start } from './codex';
 import type { World } from './world';
 
@@ -56,7 +56,7 @@ export class Promises {
     this.keep('no busy loop', ++this.of(turn).stepsSinceNews < 100, turn);
   }
 
-  onObserved(observed: Observed) {
+  onObserved(observed: ActivityResult) {
     this.of(observed.facts.turn).facts = observed.facts;
     return observed;
   }
@@ -167,7 +167,7 @@ export class Promises {
   /** Nothing is about to happen for a while, so whoever could go on must have been woken. */
   onQuiet() {
     const { journal } = this.world.host;
-    const gates = readGates(journal, 'default');
+    const gates = readSharedWaits(journal, 'default');
     const free = (['login', 'quota'] as const).flatMap((kind) => (gates[kind] ? [] : waitersAt(journal, kind)));
     const asleep = [...dueInLine(journal), ...free];
     this.keep('a turn is woken when it can go on', asleep.length === 0, asleep.join());

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as settled } from 'node:timers/promises';
-import { openTurns } from '../../activities/journal/turns';
+import { openTurns } from '../../activities/journal/store/turns';
 import { type Home, homeAt } from '../../contract/home';
 import type { Settings } from '../../contract/settings';
 import { parseSettings } from '../../worker/config/settings-file';

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codexProgram } from '../../activities/codex/program';
+import { codexProgram } from '../../activities/codex/server/program';
 import { parseJson } from '../../contract/json';
 import { run, say } from '../../testkit';
-import { QUICK, Rig } from '../rig';
-import { until } from '../until';
+import { QUICK, Rig } from '../support/rig';
+import { until } from '../support/until';
 import { RELEASED } from './histories';
 
 /** The archive was made in another folder. A real upgrade moves nothing, so this only stands in for staying put. */

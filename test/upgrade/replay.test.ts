@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { packageFile } from '../../contract/home';
 import { RUN_KINDS, STATES } from '../../contract/states';
-import { WORKFLOW_BUNDLE } from '../../worker/temporal-worker';
+import { WORKFLOW_BUNDLE } from '../../worker/temporal/worker';
 import { pathsOf, readHistory, RELEASED } from './histories';
 
 const PAUSES = [

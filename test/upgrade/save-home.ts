@@ -6,7 +6,7 @@ import sharp from 'sharp';
 import { packageFile } from '../../contract/home';
 import { parseJson, stringifyJson } from '../../contract/json';
 import { run, say, usageLimit } from '../../testkit';
-import { reaches, Rig } from '../rig';
+import { reaches, Rig } from '../support/rig';
 
 const brief = { purpose: 'Review', context: 'The change', acceptance: ['It is read'] };
 

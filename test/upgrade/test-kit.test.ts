@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { httpError, run, say, TestHost, writeCodexHome } from '../../testkit';
-import { runsOf } from '../rig';
+import { runsOf } from '../support/rig';
 
 let host: TestHost;
 beforeAll(async () => (host = await TestHost.start({ config: { timings: { retry: '50ms' } } })));

@@ -1,23 +1,23 @@
-import type { Journal } from '../../activities/journal/journal';
+import type { Journal } from '../../activities/journal/store/journal';
 import { ChatSource } from '../../activities/sources/chat/chat-source';
-import type { Lanes } from '../../activities/sources/chat/courier';
-import { Inbox, withdrawForbidden } from '../../activities/sources/chat/inbox';
-import { openService } from '../../activities/sources/chat/open-service';
-import { Places } from '../../activities/sources/chat/places';
-import type { SourceStatus } from '../../contract/desk';
+import type { Lanes } from '../../activities/sources/chat/outbound/part-sender';
+import { Inbox, withdrawForbidden } from '../../activities/sources/chat/inbound/inbox';
+import { openService } from '../../activities/sources/chat/services/open-service';
+import { Channels } from '../../activities/sources/chat/inbound/channels';
+import type { SourceStatus } from '../../contract/host-api';
 import { messageOf } from '../../contract/refusal';
 import type { SourceSettings } from '../../contract/settings';
 import type { Config } from '../config';
 import { secretsOf } from '../config/secrets';
-import type { Logger } from '../log';
-import { Link } from './link';
+import type { Logger } from '../home/log';
+import { ChatConnection } from './connection';
 
 interface Entry {
   /** All that the connection depends on. */
   basis: string;
   abort: AbortController;
-  opened: Promise<Link | null>;
-  link?: Link;
+  opened: Promise<ChatConnection | null>;
+  connection?: ChatConnection;
   error?: string;
 }
 
@@ -43,17 +43,17 @@ export class Chats {
 
   /** For parts that a person has asked to have sent again. */
   work(): void {
-    for (const { link } of this.entries.values()) link?.work();
+    for (const { connection } of this.entries.values()) connection?.work();
   }
 
   status(): SourceStatus[] {
     return [...this.config.settings.sources].map(([name, { type }]) => {
-      const { link, error } = this.entries.get(name) ?? {};
+      const { connection, error } = this.entries.get(name) ?? {};
       return {
         name,
         type,
-        connected: link?.connected ?? false,
-        error: error ?? link?.error ?? null,
+        connected: connection?.connected ?? false,
+        error: error ?? connection?.error ?? null,
         strangers: new Inbox(this.journal, name).strangers(),
       };
     });
@@ -92,17 +92,26 @@ export class Chats {
       if (value === null) throw new Error(`${variable} is not set. Put it in ${journal.home.secrets}, with mode 0600.`);
       return value;
     };
-    new Places(journal, source).noteConfigured();
+    new Channels(journal, source).noteConfigured();
     const fail = (error: unknown): null => {
       entry.error = messageOf(error);
       log.error({ source }, entry.error);
       return null;
     };
     const opened = openService(settings, { secret, silenceMs }).then(
-      (service) => (entry.link = new Link({ journal, log, source, service, lanes, silenceMs, signal: abort.signal })),
+      (service) =>
+        (entry.connection = new ChatConnection({
+          journal,
+          log,
+          source,
+          service,
+          lanes,
+          silenceMs,
+          signal: abort.signal,
+        })),
       fail,
     );
-    opened.then((link) => link?.run()).catch(fail);
+    opened.then((connection) => connection?.run()).catch(fail);
     const entry: Entry = { basis, abort, opened };
     return entry;
   }

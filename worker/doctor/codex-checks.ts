@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { checkUpOnCodex, type CodexCheckup } from '../../activities/codex/checkup';
-import { whyMountFails, whyNoMount } from '../../activities/codex/home-mount';
-import { codexProgram } from '../../activities/codex/program';
-import { codexFiles, readLaunch } from '../../activities/codex/server';
-import { readMark } from '../../activities/processes';
+import { checkUpOnCodex, type CodexCheckup } from '../../activities/codex/server/checkup';
+import { whyMountFails, whyNoMount } from '../../activities/codex/server/home-mount';
+import { codexProgram } from '../../activities/codex/server/program';
+import { codexFiles, readLaunch } from '../../activities/codex/server/server';
+import { readMark } from '../../activities/os/processes';
 import type { Check } from '../../contract/checkup';
 import { type Home, packageFile } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { Journal } from '../../activities/journal/journal';
-import { findProgram } from '../../activities/processes';
+import { Journal } from '../../activities/journal/store/journal';
+import { findProgram } from '../../activities/os/processes';
 import type { Check } from '../../contract/checkup';
 import type { Home } from '../../contract/home';
 import { messageOf, Refusal } from '../../contract/refusal';

@@ -1,5 +1,5 @@
 import { ChatError } from '../../activities/sources/chat/chat-error';
-import { openService } from '../../activities/sources/chat/open-service';
+import { openService } from '../../activities/sources/chat/services/open-service';
 import type { Check } from '../../contract/checkup';
 import type { Home } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';

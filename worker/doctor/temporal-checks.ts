@@ -1,15 +1,15 @@
 import { Connection } from '@temporalio/client';
-import { readMark } from '../../activities/processes';
+import { readMark } from '../../activities/os/processes';
 import type { Check } from '../../contract/checkup';
 import type { Home } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';
 import { SEARCH_ATTRIBUTES } from '../../contract/temporal';
 import type { Config } from '../config';
-import { embeddedFiles, lastPorts } from '../temporal/embedded';
-import { installedTemporal } from '../temporal/find-program';
-import { isFree, LOOPBACK } from '../temporal/ports';
-import { hasSearchAttributes } from '../temporal/search-attributes';
-import { type ConnectionOptions, type EmbeddedTarget, readTarget } from '../temporal/target';
+import { embeddedFiles, lastPorts } from '../temporal/server/embedded';
+import { installedTemporal } from '../temporal/server/find-program';
+import { isFree, LOOPBACK } from '../temporal/server/ports';
+import { hasSearchAttributes } from '../temporal/server/search-attributes';
+import { type ConnectionOptions, type EmbeddedTarget, readTarget } from '../temporal/server/target';
 import { failure, ok, warning } from './check';
 
 const TIMEOUT_MS = 5000;

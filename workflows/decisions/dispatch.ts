@@ -1,13 +1,13 @@
 import type { RunKind } from '../../contract/states';
 import type { RunPlan, Says, Step } from '../../contract/steps';
-import { mustScout, sharedWait } from './gates';
-import { freshResumes, pastRuns, type Situation } from './situation';
+import { mustScout, sharedWait } from './shared-waits';
+import { freshResumes, pastRuns, type FactsAndProbes } from './situation';
 import { unlessStillWanted } from './source';
 
 /** A run that never began is not among the past ones, so its successor gets the same key. */
-export function planRun(now: Situation, kind: RunKind, says: Says): RunPlan {
-  const past = pastRuns(now);
-  const resumes = freshResumes(now).filter((resume) => resume.hasText);
+export function planRun(facts: FactsAndProbes, kind: RunKind, says: Says): RunPlan {
+  const past = pastRuns(facts);
+  const resumes = freshResumes(facts).filter((resume) => resume.hasText);
   // A run that says nothing leaves no trace, so the note may stand from several runs back.
   const unanswered = past.slice(past.findLastIndex((run) => run.kind !== kind || run.ending.output) + 1);
   const noteStands =
@@ -18,22 +18,22 @@ export function planRun(now: Situation, kind: RunKind, says: Says): RunPlan {
     says: noteStands ? 'nothing' : says,
     newThread: false,
     resumes: resumes.map((resume) => resume.seq),
-    sendsBefore: now.runs.reduce((sum, run) => sum + run.sends, 0),
+    sendsBefore: facts.runs.reduce((sum, run) => sum + run.sends, 0),
   };
 }
 
-export function inLine({ blocker }: Situation): Step | null {
+export function inLine({ blocker }: FactsAndProbes): Step | null {
   return blocker && { do: 'queue', reason: blocker.reason, blockedBy: blocker.by, hold: blocker.hold };
 }
 
 /** All that stands between a plan and Codex. A turn that waits for quota does not also compete for a permit. */
-export function dispatch(now: Situation, plan: RunPlan, lastCheck: () => Step | null = () => null): Step {
+export function dispatch(facts: FactsAndProbes, plan: RunPlan, lastCheck: () => Step | null = () => null): Step {
   return (
-    (now.blocker?.reason === 'capacity' ? null : inLine(now)) ??
-    sharedWait(now, plan.kind) ??
-    inLine(now) ??
-    unlessStillWanted(now) ??
+    (facts.blocker?.reason === 'capacity' ? null : inLine(facts)) ??
+    sharedWait(facts, plan.kind) ??
+    inLine(facts) ??
+    unlessStillWanted(facts) ??
     lastCheck() ??
-    (!now.cleared || now.state !== 'running' || mustScout(now) ? { do: 'take' } : { do: 'run', plan })
+    (!facts.cleared || facts.state !== 'running' || mustScout(facts) ? { do: 'take' } : { do: 'run', plan })
   );
 }

@@ -1,9 +1,9 @@
 import type { Facts } from '../../contract/facts';
 import type { Closing, Finish } from '../../contract/steps';
-import { standingOfEnding } from './wording';
+import { statusOfEnding } from './wording';
 
 export function closingOf(step: Finish, { stop }: Pick<Facts, 'stop'>): Closing {
-  const standing = standingOfEnding(step);
+  const standing = statusOfEnding(step);
   const audienceIsGone = stop?.cause === 'deleted' || stop?.cause === 'forbidden';
   return {
     standing,

@@ -1,17 +1,17 @@
 import type { Step } from '../../contract/steps';
 import { DAY_MS } from './back-off';
-import { finish, hold, resumedFrom, type Situation } from './situation';
+import { finish, hold, resumedFrom, type FactsAndProbes } from './situation';
 
 /** What kept the last run from being sent. It is looked at again, since it clears by itself once it is mended. */
-export function whileObstructed(now: Situation): Step | null {
-  if (now.obstacle === null) return null;
-  const { reason, detail, since } = now.obstacle;
+export function whileObstructed(facts: FactsAndProbes): Step | null {
+  if (facts.obstacle === null) return null;
+  const { reason, detail, since } = facts.obstacle;
   if (reason === 'refused' || reason === 'workspace_missing') return finish('failed', reason, detail);
-  if (now.seen.obstacle === undefined) return { do: 'look', at: 'obstacle' };
-  if (now.seen.obstacle === null) return null;
+  if (facts.seen.obstacle === undefined) return { do: 'look', at: 'obstacle' };
+  if (facts.seen.obstacle === null) return null;
 
   if (reason === 'thread_lost' || reason === 'sandbox') return hold(reason, detail);
   if (reason === 'thread_busy') return { do: 'wait', reason: 'thread_busy' };
-  if (now.now - since >= DAY_MS && !resumedFrom(now, 'retries_exhausted')) return hold('retries_exhausted', detail);
+  if (facts.now - since >= DAY_MS && !resumedFrom(facts, 'retries_exhausted')) return hold('retries_exhausted', detail);
   return { do: 'wait', reason: 'provider', why: detail };
 }

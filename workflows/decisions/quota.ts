@@ -1,4 +1,4 @@
-import type { Gate, GoodReading, QuotaGate, QuotaWindow } from '../../contract/facts';
+import type { SharedWait, GoodReading, QuotaWait, QuotaWindow } from '../../contract/facts';
 import type { Timings } from '../../contract/settings';
 import { doubled } from './back-off';
 
@@ -8,7 +8,7 @@ export const RESET_DRIFT_MS = 5 * 60 * 1000;
 /** One failed reading is a blip. */
 export const FAILED_READINGS_SHOWN = 3;
 
-type QuotaRecord = Omit<QuotaGate, Exclude<keyof Gate, 'failedAt' | 'failures'>>;
+type QuotaRecord = Omit<QuotaWait, Exclude<keyof SharedWait, 'failedAt' | 'failures'>>;
 
 function exhausted(window: QuotaWindow): boolean {
   return window.usedPercent >= 100;
@@ -35,28 +35,28 @@ function windowsRolledOver({ windows }: GoodReading, reading: GoodReading): bool
 }
 
 /** A balance that moves proves nothing: only a new account, a new window or the backend's own word ends the wait. */
-export function quotaIsBack(gate: QuotaRecord): boolean {
-  const { account, failedAt, resetAt, recorded, latest, sawBlocked } = gate;
+export function quotaIsBack(shared: QuotaRecord): boolean {
+  const { account, failedAt, resetAt, recorded, latest, sawBlocked } = shared;
   if (recorded === null || latest?.result !== 'read') return false;
   // The verdict is on included usage alone, and stays blocked when either of these ends the limit.
-  if (gate.sawCap && latest.capped === false) return true;
-  if (gate.sawNoCredits && latest.credits && !latest.capped) return true;
+  if (shared.sawCap && latest.capped === false) return true;
+  if (shared.sawNoCredits && latest.credits && !latest.capped) return true;
   if (saysBlocked(latest)) return false;
   // The account may have changed before the first good reading. Codex gives a verdict only on the login's own.
   if (account && latest.account && latest.account !== account && latest.allowed) return true;
   // The first good reading came only after the reset, or has no windows, so it cannot show the one that struck.
   const blind = recorded.windows.length === 0 || (resetAt !== null && recorded.at >= resetAt);
-  if ((blind || gate.neverBlocked) && resetAt !== null && failedAt < resetAt && latest.at >= resetAt) return true;
+  if ((blind || shared.neverBlocked) && resetAt !== null && failedAt < resetAt && latest.at >= resetAt) return true;
   if (latest.at === recorded.at) return false;
   const newAccount = recorded.account !== null && latest.account !== null && latest.account !== recorded.account;
   return newAccount || (sawBlocked && latest.allowed === true) || windowsRolledOver(recorded, latest);
 }
 
 /** The failure named no time to come, and the readings say allowed and have no window that could roll over. */
-export function onlyATryCanTell(gate: QuotaRecord, { recheckMs }: Timings): boolean {
-  const { latest, failedAt, failures } = gate;
-  if (!gate.neverBlocked || latest?.result !== 'read' || latest.allowed !== true) return false;
-  return (expectedResetAt(gate) ?? 0) <= failedAt && latest.at >= failedAt + recheckMs * 2 ** (failures - 1);
+export function onlyATryCanTell(shared: QuotaRecord, { recheckMs }: Timings): boolean {
+  const { latest, failedAt, failures } = shared;
+  if (!shared.neverBlocked || latest?.result !== 'read' || latest.allowed !== true) return false;
+  return (expectedResetAt(shared) ?? 0) <= failedAt && latest.at >= failedAt + recheckMs * 2 ** (failures - 1);
 }
 
 /** What sets this wait apart from the usual one. */
@@ -81,10 +81,10 @@ export function expectedResetAt({ failedAt, resetAt, recorded, neverBlocked }: Q
 }
 
 /** Intervals double up to a cap, and a known reset is met on time. */
-export function nextReadingAt(gate: QuotaRecord & Pick<QuotaGate, 'readings'>, timings: Timings): number {
-  if (gate.latest === null) return gate.failedAt;
-  const readAt = gate.latest.at;
-  const regular = readAt + doubled(timings.recheckMs, gate.readings - 1, timings);
-  const reset = expectedResetAt(gate);
+export function nextReadingAt(shared: QuotaRecord & Pick<QuotaWait, 'readings'>, timings: Timings): number {
+  if (shared.latest === null) return shared.failedAt;
+  const readAt = shared.latest.at;
+  const regular = readAt + doubled(timings.recheckMs, shared.readings - 1, timings);
+  const reset = expectedResetAt(shared);
   return reset !== null && reset > readAt ? Math.min(regular, reset) : regular;
 }

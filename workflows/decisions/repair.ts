@@ -1,43 +1,43 @@
-import type { Ending, HandoffFacts, Seen } from '../../contract/facts';
+import type { Ending, HandoffFacts, Probes } from '../../contract/facts';
 import type { Step } from '../../contract/steps';
 import { whyNoRun } from './budget';
 import { dispatch, planRun } from './dispatch';
 import { whileObstructed } from './obstacle';
 import { endedInWait } from './recovery';
-import { finish, pastRuns, type Situation } from './situation';
+import { finish, pastRuns, type FactsAndProbes } from './situation';
 import { unlessStillWanted } from './source';
 
 /** The next step for a handoff whose brief is malformed. */
-export function repair(now: Situation, { index }: HandoffFacts): Step {
+export function repair(facts: FactsAndProbes, { index }: HandoffFacts): Step {
   const block = (why: string): Step => ({ do: 'block_handoff', index, why });
-  if (now.inputAfterAnswer) return block('Its brief is malformed, and newer input came before it could be repaired.');
+  if (facts.inputAfterAnswer) return block('Its brief is malformed, and newer input came before it could be repaired.');
 
-  const last = pastRuns(now).findLast((run) => run.kind === 'repair')?.ending;
+  const last = pastRuns(facts).findLast((run) => run.kind === 'repair')?.ending;
   if (last && !endedInWait(last)) {
-    const refused = whyRepairRefused(last, now.handoffs);
+    const refused = whyRepairRefused(last, facts.handoffs);
     if (refused !== null) return block(`Its brief is malformed, and the repair ${refused}.`);
-    return unlessStillWanted(now) ?? { do: 'hand_off', index, repaired: true };
+    return unlessStillWanted(facts) ?? { do: 'hand_off', index, repaired: true };
   }
 
-  const obstructed = now.obstacle?.reason === 'codex_down' ? whileObstructed(now) : null;
+  const obstructed = facts.obstacle?.reason === 'codex_down' ? whileObstructed(facts) : null;
   if (obstructed) return obstructed;
-  if (now.original === null) {
-    const wanted = unlessStillWanted(now);
+  if (facts.original === null) {
+    const wanted = unlessStillWanted(facts);
     if (wanted) return wanted;
-    if (now.seen.original === undefined) return { do: 'look', at: 'original' };
-    const doubt = whyNotOriginal(now.seen.original);
+    if (facts.seen.original === undefined) return { do: 'look', at: 'original' };
+    const doubt = whyNotOriginal(facts.seen.original);
     return doubt === null ? { do: 'keep_original' } : block(`Its brief is malformed, and ${doubt}.`);
   }
-  if (!now.original.kept) return finish('completed', 'original_not_kept', now.original.errorType);
-  if (now.gates.quota?.latest?.result === 'impossible') {
+  if (!facts.original.kept) return finish('completed', 'original_not_kept', facts.original.errorType);
+  if (facts.gates.quota?.latest?.result === 'impossible') {
     return block('Its brief is malformed, and after a usage limit this login cannot show that quota is back.');
   }
-  const spent = whyNoRun(now) ?? (now.obstacle?.reason === 'refused' ? now.obstacle.detail : null);
+  const spent = whyNoRun(facts) ?? (facts.obstacle?.reason === 'refused' ? facts.obstacle.detail : null);
   if (spent !== null) return block(`Its brief is malformed, and no repair can run. ${spent}`);
-  return dispatch(now, planRun(now, 'repair', 'repair'));
+  return dispatch(facts, planRun(facts, 'repair', 'repair'));
 }
 
-function whyNotOriginal({ onRecord, endedNormally, sameProse, sameBriefs }: Seen['original']): string | null {
+function whyNotOriginal({ onRecord, endedNormally, sameProse, sameBriefs }: Probes['original']): string | null {
   if (!onRecord) return 'the run that wrote it cannot be found in the thread';
   if (!endedNormally) return 'the run that wrote it did not end normally';
   if (!sameProse) return 'the answer in the thread is not the one that was delivered';

@@ -1,10 +1,10 @@
-import type { Ending, Facts, ResumeFacts, RunFacts, Seen } from '../../contract/facts';
+import type { Ending, Facts, ResumeFacts, RunFacts, Probes } from '../../contract/facts';
 import type { FinalState, HoldReason } from '../../contract/states';
 import type { Finish, Pause } from '../../contract/steps';
 
 /** All that a decision may read: the journal's facts, and what was looked at since the turn last acted or slept. */
-export interface Situation extends Facts {
-  seen: Partial<Seen>;
+export interface FactsAndProbes extends Facts {
+  seen: Partial<Probes>;
   /** Set only to replay a history in which ordinary work, such as git's exit code 128, held a remainder. */
   ordinaryWorkHolds?: boolean;
 }

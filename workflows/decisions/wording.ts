@@ -2,7 +2,7 @@
 import type { Facts } from '../../contract/facts';
 import type { FailureCause } from '../../contract/states';
 import type { Finish, Notice, Pause } from '../../contract/steps';
-import type { Standing } from '../../contract/turn';
+import type { Status } from '../../contract/turn';
 import { FAILED_READINGS_SHOWN } from './quota';
 
 type Words = [detail: string | null, next: string | null];
@@ -151,7 +151,7 @@ function endingWords({ state, reason, why, cause }: Finish): Words {
   }
 }
 
-export function standingOfPause(pause: Pause, facts: Facts, lookAt: number): Standing {
+export function statusOfPause(pause: Pause, facts: Facts, lookAt: number): Status {
   const [detail, next] = pauseWords(pause, facts);
   return {
     state: STATE_OF[pause.do],
@@ -164,7 +164,7 @@ export function standingOfPause(pause: Pause, facts: Facts, lookAt: number): Sta
   };
 }
 
-export function standingOfEnding(step: Finish): Standing {
+export function statusOfEnding(step: Finish): Status {
   const [detail, next] = endingWords(step);
   // A completed turn needs no reason: the detail has what is worth knowing.
   const reason = step.state === 'completed' ? null : step.reason;
@@ -178,8 +178,8 @@ export function noticeOf(pause: Pause, { turn, gates, runs, resumes }: Facts): N
     return { key: 'quota/unreadable', repeat: false };
   }
   if (pause.do === 'wait') return pause.reason === 'source' ? null : { key: pause.reason, repeat: false };
-  const gate = pause.reason === 'login' ? gates.login : pause.reason === 'usage_limit' ? gates.quota : null;
+  const shared = pause.reason === 'login' ? gates.login : pause.reason === 'usage_limit' ? gates.quota : null;
   const occasion = pause.reason === 'approval' ? pause.why : `${runs.length}.${resumes.length}`;
   const key = pause.reason === 'images_unsupported' ? pause.reason : `${pause.reason}/${occasion ?? ''}`;
-  return { key, repeat: gate !== null && gate.failedTurn !== turn };
+  return { key, repeat: shared !== null && shared.failedTurn !== turn };
 }

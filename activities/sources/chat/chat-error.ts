@@ -57,7 +57,7 @@ export function noneIfClosed(error: unknown): [] {
 }
 
 /** Every call of an adapter goes through its gate, which keeps to rate limits and lets only scrubbed errors out. */
-export class Gate {
+export class RateLimiter {
   private readonly closedUntil = new Map<string, number>();
 
   constructor(

@@ -1,19 +1,19 @@
 import type { SourceVerdict } from '../../../contract/facts';
-import type { Journal } from '../../journal/journal';
-import type { Message } from '../../journal/outbox';
-import type { StoredTurn } from '../../journal/turns';
+import type { Journal } from '../../journal/store/journal';
+import type { Message } from '../../journal/replies/outbox';
+import type { StoredTurn } from '../../journal/store/turns';
 import type { Source } from '../source';
 import { ChatError } from './chat-error';
-import type { Courier } from './courier';
-import { Inbox } from './inbox';
-import { blocksOf } from './notices';
+import type { PartSender } from './outbound/part-sender';
+import { Inbox } from './inbound/inbox';
+import { blocksOf } from './outbound/notices';
 import { chatOf, isAllowed, type Ref } from './origin';
 import type { ChatService } from './service';
 
 /** A configured source that has its secrets. */
 export interface Line {
   service: ChatService;
-  courier: Courier;
+  partSender: PartSender;
   /** Whether events are arriving as they happen. It waits a moment for a connection that is being made. */
   isListening(): Promise<boolean>;
   report(error: ChatError): void;
@@ -45,10 +45,10 @@ export class ChatSource implements Source {
     const { source, ref } = chatOf(turn);
     const line = await this.lineOf(source);
     if (!line) return 'retry';
-    const parts = line.courier.reserve({ owner: turn.name, message: message.key, loose: 0 }, ref, () =>
+    const parts = line.partSender.reserve({ owner: turn.name, message: message.key, loose: 0 }, ref, () =>
       blocksOf(this.journal, turn, message, line.service.traits.commandPrefix, ref.direct),
     );
-    return (await line.courier.carry(ref.chat, parts)) ? 'done' : 'retry';
+    return (await line.partSender.carry(ref.chat, parts)) ? 'done' : 'retry';
   }
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Journal } from '../../journal/journal';
-import type { StoredPart } from '../../journal/parts';
-import { type Origin, originOf, type StoredTurn } from '../../journal/turns';
+import type { Journal } from '../../journal/store/journal';
+import type { StoredPart } from '../../journal/replies/parts';
+import { type Origin, originOf, type StoredTurn } from '../../journal/store/turns';
 
 /** Who asked, and where the answer goes. */
 export const recipientSchema = z.object({

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import type { Block } from './markup/blocks';
+import type { Block } from './outbound/markup/blocks';
 
 /** A chat, or one thread of it. */
 export interface Place {

@@ -7,12 +7,12 @@ export async function run(text: string | undefined, options: RequestOptions & { 
   const timeoutMs = timeoutMsOf(options.timeout);
   const submitted = await submit(text, options);
   if (typeof submitted === 'number') return submitted;
-  const { link, sent } = submitted;
+  const { connection, sent } = submitted;
   const { turn, link: page } = sent.view;
   tell(process.stderr.isTTY && page ? `Turn ${turn}  ${page}` : `Turn ${turn}`, 'dim');
   // A structured answer is printed in its compact form, which is not what the model streams.
   const streams = options.schema === undefined;
-  return follow(link, sent.view, {
+  return follow(connection, sent.view, {
     json: options.json ?? false,
     attended: true,
     streams,

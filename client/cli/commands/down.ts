@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { homeAt } from '../../../contract/home';
-import { Link } from '../../link';
+import { HostConnection } from '../../host-connection';
 import { findHost } from '../../local-host';
 import { shutDownHome } from '../../shut-down';
 import { Turnkeep } from '../../turnkeep';
@@ -15,7 +15,7 @@ export async function run({ now = false }: { now?: boolean }): Promise<number> {
   const found = now ? null : await findHost(home);
   if (found) {
     // The host may be on its way down already.
-    const turnkeep = new Turnkeep(new Link(found, home, progress, 0));
+    const turnkeep = new Turnkeep(new HostConnection(found, home, progress, 0));
     const open = await turnkeep.list({ states: ['running', 'held'], limit: 1000 }).catch(() => []);
     const running = open.filter(({ state }) => state === 'running');
     const asking = open.filter(({ approval }) => approval);

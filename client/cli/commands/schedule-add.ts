@@ -20,7 +20,7 @@ export async function run(name: string, argument: string, { json, cd, ...options
   checkName('schedule name', name);
   const text = await readText(argument);
   checkText(text, { mayBeBlank: false });
-  const schedule = await new Schedules((await connect()).link).add(name, { ...options, text, workspace: cd });
+  const schedule = await new Schedules((await connect()).connection).add(name, { ...options, text, workspace: cd });
   const { cron, timeZone, nextAt, conversation, workspace } = schedule;
   if (json) printJson(schedule);
   else {

@@ -8,7 +8,7 @@ import { clock } from '../wording';
 const TITLE_WIDTH = 80;
 
 export async function run({ json }: { json?: boolean }): Promise<number> {
-  const schedules = await new Schedules((await connect()).link).list();
+  const schedules = await new Schedules((await connect()).connection).list();
   if (json) printJson(schedules);
   else if (schedules.length === 0) tell('No schedules yet. To see how to add one: turnkeep schedule add --help');
   else {

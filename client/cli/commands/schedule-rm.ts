@@ -6,7 +6,7 @@ import { print, printJson } from '../terminal';
 
 export async function run(name: string, { json }: { json?: boolean }): Promise<number> {
   checkName('schedule name', name);
-  const schedule = await new Schedules((await connect()).link).remove(name);
+  const schedule = await new Schedules((await connect()).connection).remove(name);
   if (json) printJson(schedule);
   else print(`Removed ${name}. A turn that it has started goes on.`);
   return EXIT.ok;

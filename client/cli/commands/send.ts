@@ -1,5 +1,5 @@
 import { EXIT, needsPerson } from '../exit-codes';
-import { tellNotes, tellOutcome, tellStanding } from '../outcome';
+import { tellNotes, tellOutcome, tellStatus } from '../outcome';
 import { sideBySide, submit, type RequestOptions } from '../submit';
 import { print, printJson, tell } from '../terminal';
 
@@ -11,7 +11,7 @@ export async function run(text: string | undefined, options: RequestOptions): Pr
   else print(view.turn);
   tellNotes(view.notes);
   if (needsPerson(view)) tellOutcome(view);
-  else tellStanding(view.turn, view, '');
+  else tellStatus(view.turn, view, '');
   const hint = sideBySide(submitted.sent);
   if (hint) tell(hint, 'dim');
   return EXIT.ok;

@@ -1,4 +1,4 @@
-import type { HostStatus } from '../../../contract/desk';
+import type { HostStatus } from '../../../contract/host-api';
 import { homeAt } from '../../../contract/home';
 import { EXIT } from '../exit-codes';
 import { reading } from '../host-access';

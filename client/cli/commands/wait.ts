@@ -26,7 +26,7 @@ export async function run(turn: string | undefined, options: Options): Promise<n
   const view = await reading(({ turnkeep }) => turnkeep.turn(turn).show());
   if (!isFinal(view.state)) {
     if (process.stderr.isTTY && !needsPerson(view)) tell(`Waiting for ${turn}. Ctrl-C leaves it running.`, 'dim');
-    return follow((await connect()).link, view, { json, attended: false, streams: false, timeoutMs });
+    return follow((await connect()).connection, view, { json, attended: false, streams: false, timeoutMs });
   }
   if (json) printJson(view);
   else for (const reply of view.replies) new AnswerPrinter().reply(reply);

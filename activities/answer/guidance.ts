@@ -1,0 +1,71 @@
+/** All that Turnkeep itself says to the model. None of it is ever mixed into a user's text. */
+import type { Agent } from '../../contract/settings';
+import type { Says } from '../../contract/steps';
+import type { Original } from '../journal/runs/original';
+
+const BRIEF = '{"purpose": "…", "context": "…", "acceptance": ["…"]}';
+
+export function guidanceFor({ instructions, handoffs }: Agent): string {
+  return [
+    'You run unattended under Turnkeep. Messages that begin with [Turnkeep] come from it, not from the user.',
+    'If you must stop with part of the request undone, end your final answer with ' +
+      '<turnkeep>{"unfinished": {"remaining": "what is left", "effectsSettled": true}}</turnkeep>, where effectsSettled ' +
+      'says that all you started has ended and you know its result. If you cannot go on without the user, ask in ' +
+      'your final answer, and put "question": "what you ask" in that block. The user never sees that block. ' +
+      'Leave it out when you have nothing to report, and when the answer must follow a schema.',
+    handoffs.length > 0 &&
+      `To hand work on, put "handoffs": [{"to": "name", "brief": ${BRIEF}}] in that same block. ` +
+        `The recipient sees only the brief. You may hand to: ${handoffs.join(', ')}.`,
+    instructions,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+const NOTES = {
+  cut_short:
+    'Your work on the request above was interrupted. Go on from where it stopped. ' +
+    'Do not repeat a command or change that has already been made.',
+  effect_unknown:
+    'You may write again. Go on with the request above. A tool call was cut short and may have taken effect, ' +
+    'so check what it did before you repeat it.',
+  answered:
+    "You were paused while you waited for the user's answer, which follows. Go on from where you stopped. " +
+    'Do not repeat a command or change that has already been made.',
+  inspect:
+    'Your work was interrupted while a tool call was under way, and its outcome is unknown. This run is read-only. ' +
+    'Do not repeat the call and do not go on with the work. Find out what it left behind, and report that briefly.',
+  remainder:
+    'You reported unfinished work. Do only what is left, and reply once. ' +
+    'Do not repeat a command or change that has already been made.',
+} satisfies Partial<Record<Says, string>>;
+
+export const WORKSPACE_CHANGED =
+  '[Turnkeep] Another turn has worked in this workspace since your last run. Files may have changed.';
+
+export function noteFor(says: Says): string | null {
+  return says in NOTES ? `[Turnkeep] ${NOTES[says as keyof typeof NOTES]}` : null;
+}
+
+export function lostThreadNote(commands: string[], files: string[]): string {
+  const list = (what: string, entries: string[]): string =>
+    entries.length === 0
+      ? ''
+      : `\n${what}:\n${entries
+          .slice(-50)
+          .map((entry) => `- ${entry}`)
+          .join('\n')}`;
+  return (
+    '[Turnkeep] Work on the request above began in a thread that has been lost, and part of it may be done. ' +
+    `Check the workspace first, and do not repeat what has taken effect.${list('Commands on record', commands)}${list('Files changed', files)}`
+  );
+}
+
+export function repairPrompt({ handoffs }: Original): string {
+  return (
+    '[Turnkeep] Some of these handoffs have a malformed brief. You have no tools. Reply with only ' +
+    `<turnkeep>{"handoffs": [{"to": "name", "brief": ${BRIEF}}]}</turnkeep>, with one entry for each handoff below, ` +
+    'the same recipients and the same order. Set each "context" to exactly that handoff\'s "original" string, and ' +
+    `derive "purpose" and "acceptance" from it. Do not carry out the work.\n${JSON.stringify(handoffs.map(({ to, asText }) => ({ to, original: asText })))}`
+  );
+}

@@ -1,0 +1,43 @@
+/** What the thread and its rollout file prove about a run that is over. */
+import type { Ending } from '../../../contract/facts';
+import type { Dispatch } from '../../journal/runs/runs';
+import { bootId } from '../../os/processes';
+import type { Connection } from '../server/connection';
+import { backgroundTerminals, orNull } from '../thread/native';
+import type { Item, NativeTurn } from '../server/protocol';
+import type { RolloutTail } from '../rollout/rollout';
+
+/** Codex does not sync its rollout file, so after a reboot what is missing from it proves nothing. */
+function isWhole(tail: RolloutTail | null, { boot }: Dispatch): tail is RolloutTail {
+  return tail !== null && boot === bootId();
+}
+
+export function traceOf(dispatch: Dispatch, items: Item[], tail: RolloutTail | null): Ending['trace'] {
+  if (items.length > 0 || tail?.hasInput || tail?.hasOutput) return true;
+  // A run that adds no message leaves only its start.
+  if (!dispatch.hasInput && tail?.nativeTurns.length) return true;
+  return isWhole(tail, dispatch) && tail.unknownLines === 0 ? false : null;
+}
+
+export async function callsLeft(
+  connection: Connection | null,
+  dispatch: Dispatch,
+  native: NativeTurn | null,
+  tail: RolloutTail | null,
+): Promise<Pick<Ending, 'openCalls' | 'background'>> {
+  const sameCodex = connection?.process === dispatch.codex;
+  const sessions = tail?.openSessions ?? [];
+  const scripts = tail?.yieldedScripts ?? 0;
+  const terminals =
+    sameCodex && sessions.length > 0 ? await orNull(backgroundTerminals(connection, dispatch.thread)) : [];
+  const inSight = sessions.filter((id) => terminals?.some((terminal) => terminal.processId === id)).length;
+
+  // Once Codex has ended a run itself, all that is left of it is what went into the background.
+  if (native?.status === 'completed' || native?.status === 'failed') {
+    return { openCalls: 0, background: (sameCodex ? inSight : sessions.length) + scripts };
+  }
+  if (!isWhole(tail, dispatch)) return { openCalls: null, background: inSight };
+  const outOfSight = sessions.length - inSight + scripts;
+  const unread = tail.unknownLines + tail.subAgentLines;
+  return { openCalls: tail.pendingCalls + tail.abortedCalls + unread + outOfSight, background: inSight };
+}

@@ -1,0 +1,100 @@
+/** All that a thread is opened with, and that a run is sent with. */
+import { mkdirSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Home } from '../../../contract/home';
+import type { Agent } from '../../../contract/settings';
+import { sha256 } from '../../journal/store/blobs';
+import type { StoredConversation } from '../../journal/store/turns';
+import { isFolder } from '../../journal/queue/workspaces';
+import type { Connection } from '../server/connection';
+import { guidanceFor } from '../../answer/guidance';
+import { deniedEntries, writableEntries } from './home-entries';
+import { readOnlyOutsideTools } from './outside-tools';
+import { type Access, isReadOnly, type Permissions, permissionsOf } from './permissions';
+import { Obstructed } from './threads';
+import { readRequirements, readUserConfig, type UserConfig } from '../server/user-config';
+import { commitAccess } from '../../workspaces/worktree';
+
+/** Codex's own screens write to these as they go, and each run names its model. No thread is loaded again for them. */
+const NOT_OF_A_THREAD = ['projects', 'tui', 'notice', 'desktop', 'model', 'model_reasoning_effort'];
+
+type Place = Pick<StoredConversation, 'workspace' | 'worktreeOf'>;
+
+export interface Setup {
+  params: { cwd: string; developerInstructions: string } & Record<string, unknown>;
+  permissions: Permissions;
+  config: UserConfig;
+  /** Changes whenever the thread would have to be loaded again. Up to the slash, it follows the instructions alone. */
+  hash: string;
+}
+
+export function workspaceOf(home: Home, { workspace }: Pick<Place, 'workspace'>): string {
+  if (workspace.startsWith(`${home.workspaces}/`)) mkdirSync(workspace, { recursive: true });
+  if (!isFolder(workspace)) throw new Obstructed('workspace_missing', `The workspace ${workspace} is gone.`);
+  return realpathSync(workspace);
+}
+
+export async function setupOf(
+  connection: Connection,
+  home: Home,
+  place: Place,
+  agent: Agent,
+  access: Access = 'agent',
+): Promise<Setup> {
+  const cwd = workspaceOf(home, place);
+  const [config, requirements] = await Promise.all([
+    readUserConfig(connection, cwd),
+    readRequirements(connection, cwd),
+  ]);
+  const { isMounted, codexHome, programs } = connection.launched;
+  const permissions = permissionsOf({
+    agent,
+    access,
+    config,
+    requirements,
+    isMounted,
+    denied: deniedEntries(home, isMounted, [cwd, place.worktreeOf ?? cwd, codexHome, ...programs]),
+    writable: { ...writableEntries(home, cwd), ...(place.worktreeOf && commitAccess(cwd)) },
+  });
+  const params = {
+    cwd,
+    model: agent.model,
+    approvalPolicy: agent.approvals,
+    permissions: permissions.opening.profile,
+    // Ours would replace the user's.
+    developerInstructions: [config.developer_instructions, guidanceFor(agent)].filter(Boolean).join('\n\n'),
+    config: {
+      'features.goals': false,
+      // A sub-agent is a thread of its own: a stop would not reach it, and it would write on after its turn.
+      'agents.enabled': false,
+      'features.multi_agent': false,
+      'features.multi_agent_v2': false,
+      // The built-in provider fails every turn of a thread that has profiles and no default among them.
+      default_permissions: permissions.opening.profile,
+      permissions: permissions.profiles,
+      ...(Object.keys(agent.env).length > 0 && { 'shell_environment_policy.set': agent.env }),
+      ...(isReadOnly(agent, access) && (await readOnlyOutsideTools(connection, config))),
+    },
+  };
+  const theirs = Object.entries(config).filter(([key]) => !NOT_OF_A_THREAD.includes(key));
+  const all = JSON.stringify([params, theirs, instructionFiles(cwd, codexHome, config)]);
+  const hash = [params.developerInstructions, all].map((text) => sha256(text).slice(0, 16)).join('/');
+  return { params, permissions, config, hash };
+}
+
+/** A stamp for each file that Codex may read as it loads a thread, and never again while it is loaded. */
+function instructionFiles(cwd: string, codexHome: string, config: UserConfig): unknown[] {
+  const folders = [codexHome, cwd];
+  for (let folder = cwd; folder !== dirname(folder); folder = dirname(folder)) folders.push(dirname(folder));
+  const names = ['AGENTS.md', 'AGENTS.override.md', ...config.project_doc_fallback_filenames];
+  return folders.flatMap((folder) => names.map((name) => stampOf(join(folder, name))));
+}
+
+function stampOf(file: string): unknown {
+  try {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    return stats && [stats.size, stats.ctimeMs];
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,115 @@
+/** Places in conversations, workspace locks and run permits. */
+import type { Facts } from '../../../contract/facts';
+import type { Journal } from '../store/journal';
+import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
+
+type Contender = Pick<StoredTurn, 'name' | 'seq' | 'ready' | 'agent' | 'workspace' | 'readOnly' | 'placed' | 'locked'>;
+
+export function writes(journal: Journal, turn: Pick<StoredTurn, 'agent' | 'readOnly' | 'placed'>): boolean {
+  return turn.placed === 1 && turn.readOnly === 0 && journal.settings().agents.get(turn.agent)?.sandbox !== 'read-only';
+}
+
+export function isCleared(journal: Journal, turn: StoredTurn): boolean {
+  return turn.permit === 1 && (turn.locked === 1 || !writes(journal, turn));
+}
+
+function headOf(journal: Journal, conversation: string): StoredTurn | undefined {
+  return journal.get(
+    'SELECT * FROM turns WHERE conversation = ? AND placed = 1 ORDER BY rank, seq LIMIT 1',
+    conversation,
+  );
+}
+
+export function turnAfter(journal: Journal, { conversation, rank, seq }: StoredTurn): StoredTurn | undefined {
+  const sql =
+    'SELECT * FROM turns WHERE conversation = ? AND placed = 1 AND (rank, seq) > (?, ?) ORDER BY rank, seq LIMIT 1';
+  return journal.get(sql, conversation, rank, seq);
+}
+
+export function nextSeq(journal: Journal): number {
+  return (journal.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM records')?.seq ?? 0) + 1;
+}
+
+/** A turn joins the line only when it reaches the head of its conversation, so conversations take turns. */
+export function advance(journal: Journal, conversation: string): void {
+  const head = headOf(journal, conversation);
+  if (head?.ready === null) updateTurn(journal, head.name, { ready: nextSeq(journal) });
+}
+
+/** Hands the free permits and workspaces, on paper, to the turns in line, up to but not including `before`. */
+function allot(
+  journal: Journal,
+  before?: Contender,
+): { granted: string[]; free: number; writers: Map<string, string> } {
+  const holders = journal.all<Contender>('SELECT name, workspace FROM turns WHERE locked = 1');
+  const writers = new Map(holders.map((turn) => [turn.workspace, turn.name]));
+  const running = journal.get<{ count: number }>('SELECT count(*) AS count FROM turns WHERE permit = 1')?.count ?? 0;
+  let free = journal.draining ? 0 : journal.settings().maxRunningTurns - running;
+  const granted: string[] = [];
+  if (free <= 0) return { granted, free, writers };
+
+  const line = journal.all<Contender>(
+    `SELECT name, agent, workspace, readOnly, placed, locked FROM turns INDEXED BY turns_in_line
+     WHERE state = 'queued' AND ready IS NOT NULL AND (ready, seq) < (?, ?) AND stop IS NULL ORDER BY ready, seq`,
+    before?.ready ?? Number.MAX_SAFE_INTEGER,
+    before?.seq ?? 0,
+  );
+  for (const turn of line) {
+    if (writes(journal, turn) && !turn.locked) {
+      if (writers.has(turn.workspace)) continue;
+      writers.set(turn.workspace, turn.name);
+    }
+    granted.push(turn.name);
+    if (--free === 0) break;
+  }
+  return { granted, free, writers };
+}
+
+/** The queued turns that nothing blocks any more. */
+export function dueInLine(journal: Journal): string[] {
+  return allot(journal).granted;
+}
+
+export function blockerOf(journal: Journal, turn: StoredTurn): Facts['blocker'] {
+  if (turn.endedAt !== null || isCleared(journal, turn)) return null;
+  if (turn.placed && turn.ready === null) {
+    const ahead = journal.get<{ name: string }>(
+      `SELECT name FROM turns WHERE conversation = ? AND placed = 1 AND (rank, seq) < (?, ?)
+       ORDER BY rank DESC, seq DESC LIMIT 1`,
+      turn.conversation,
+      turn.rank,
+      turn.seq,
+    );
+    const head = headOf(journal, turn.conversation);
+    return { reason: 'conversation', by: ahead?.name ?? null, hold: head ? holdOf(journal, head) : null };
+  }
+
+  const { granted, free, writers } = allot(journal, turn);
+  const writer = writes(journal, turn) && !turn.locked ? writers.get(turn.workspace) : undefined;
+  if (writer !== undefined) {
+    const held = journal.get("SELECT 1 FROM turns WHERE name = ? AND state = 'held'", writer) !== undefined;
+    return { reason: 'workspace', by: writer, hold: held ? writer : null };
+  }
+  if (turn.permit || free > 0) return null;
+  const oldest = journal.get<{ name: string }>('SELECT name FROM turns WHERE permit = 1 ORDER BY seq LIMIT 1');
+  const isStuck = granted.length === 0 && !journal.get("SELECT 1 FROM turns WHERE permit = 1 AND state != 'held'");
+  return { reason: 'capacity', by: oldest?.name ?? granted[0] ?? null, hold: isStuck ? (oldest?.name ?? null) : null };
+}
+
+/** Only a turn that asks for approval keeps a permit and a workspace while held, and so blocks other conversations. */
+function holdOf(journal: Journal, head: StoredTurn): string | null {
+  if (head.state === 'held') return head.name;
+  const mayBeBlocked =
+    head.state === 'queued' &&
+    head.ready !== null &&
+    journal.get("SELECT 1 FROM turns WHERE permit = 1 AND state = 'held'");
+  return mayBeBlocked ? (blockerOf(journal, head)?.hold ?? null) : null;
+}
+
+/** The queued turns that cannot go on while this one is held. */
+export function turnsBehind(journal: Journal, held: string): string[] {
+  const { conversation, permit } = getTurn(journal, held);
+  const sql = "SELECT * FROM turns WHERE state = 'queued' AND (conversation = ? OR ?)";
+  const queued = journal.all<StoredTurn>(sql, conversation, permit);
+  return queued.filter((turn) => blockerOf(journal, turn)?.hold).map(({ name }) => name);
+}

@@ -1,0 +1,95 @@
+import type { Facts, Obstacle, SourceVerdict } from '../../../contract/facts';
+import { pendingApprovals } from '../runs/approvals';
+import { resumesOf } from '../runs/controls';
+import { readSharedWaits } from '../queue/shared-waits';
+import { handedOn, handoffsOf, mayHandTo } from '../runs/handoffs';
+import { type Journal, stored } from '../store/journal';
+import { originalFacts } from '../runs/original';
+import { outboxOf } from '../replies/outbox';
+import { blockerOf, isCleared } from '../queue/queue';
+import { reservations, sentRuns } from '../runs/runs';
+import { originOf, type StoredTurn } from '../store/turns';
+
+/** What the host knows of a turn beyond the journal. */
+export interface LiveFacts {
+  codex: string | null;
+  watched: boolean;
+  silent: boolean;
+  asleep: boolean;
+  source: SourceVerdict | null;
+}
+
+export function factsOf(journal: Journal, turn: StoredTurn, { codex, source, ...watch }: LiveFacts): Facts {
+  const { name } = turn;
+  const settings = journal.settings();
+  const runs = sentRuns(journal, name);
+  const live = runs.find((run) => run.ending === null);
+  const answered = runs.findLast((run) => run.ending?.answer);
+  const handoffs = handoffsOf(journal, name);
+  const origin = originOf(turn);
+  const laterTurn = (condition: string, value: unknown): boolean =>
+    journal.get(
+      `SELECT 1 FROM turns WHERE conversation = ? AND seq > ? AND ${condition}`,
+      turn.conversation,
+      turn.seq,
+      value,
+    ) !== undefined;
+  const answerSeq = answered && journal.recordsIn(name, `run/${answered.key}`).at(-1)?.seq;
+
+  return {
+    turn: name,
+    now: Date.now(),
+    version: turn.version,
+    hostEpoch: journal.epoch,
+    codex,
+    timings: settings.timings,
+    onUnknownEffect: settings.agents.get(turn.agent)?.onUnknownEffect ?? 'hold',
+    state: turn.state,
+    reason: turn.reason,
+    since: turn.since,
+    stop: turn.stop && { cause: turn.stop, halted: turn.halted === 1 },
+    resumes: resumesOf(journal, name).map(({ seq, reason, hasText }) => ({ seq, reason, hasText })),
+    placed: turn.placed === 1,
+    cleared: isCleared(journal, turn),
+    blocker: blockerOf(journal, turn),
+    gates: readSharedWaits(journal, turn.agent),
+    obstacle: stored<Obstacle>(turn.obstacle),
+    runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({
+      kind,
+      n,
+      seq,
+      sends,
+      thread: dispatch.thread,
+      ending,
+    })),
+    live: live ? { ...watch, approval: pendingApprovals(journal, live)[0] ?? null } : null,
+    audience: origin.type === 'chat' ? origin.audience : 'private',
+    source,
+    edited: turn.edited === 1,
+    replies: journal.recordsIn(name, 'reply').length,
+    outbox: outboxOf(journal, name),
+    images:
+      turn.imageCount === 0
+        ? null
+        : {
+            refusedAt: turn.imagesRefusedAt,
+            rejoined: turn.imagesRejoined === 1,
+            reservations: reservations(journal, name),
+          },
+    laterIdenticalRequest:
+      !!answered?.ending?.answer?.unfinished && laterTurn('identity = ? AND stop IS NULL', turn.identity),
+    inputAfterAnswer: handoffs.length > 0 && laterTurn('parent IS NULL AND askedSeq > ?', answerSeq),
+    handoffs: handoffs.map(({ index, to, state, wellFormed }) => ({
+      index,
+      to,
+      state,
+      wellFormed: wellFormed === 1,
+      allowed: mayHandTo(journal, turn.agent, to),
+    })),
+    lineage: {
+      depth: turn.depth,
+      handedOn: handedOn(journal, turn),
+    },
+    original: originalFacts(journal, name),
+  };
+}

@@ -1,0 +1,118 @@
+import { type JsonValue, parseJson } from '../../../contract/json';
+import type { CarriedView, Status, TurnView } from '../../../contract/turn';
+import { pendingApprovals } from '../runs/approvals';
+import { briefOf, handoffsOf } from '../runs/handoffs';
+import { type Journal, stored } from '../store/journal';
+import { notesOf } from '../runs/notes';
+import { repliesOf } from '../replies/outbox';
+import { deliveriesOf } from '../replies/parts';
+import { blockerOf } from '../queue/queue';
+import { hasGoneOn, questionOf } from '../runs/questions';
+import { sentRuns } from '../runs/runs';
+import { withSharedCheck } from '../queue/next-check';
+import type { StoredTurn } from '../store/turns';
+
+/** Keeps a view far below Temporal's limit on a payload. The journal has the whole of each. */
+const CARRIED = { files: 200, notes: 10, textLength: 4000 };
+
+export function iso(time: number): string {
+  return new Date(time).toISOString();
+}
+
+/** What a queued turn is behind, and when a shared wait is next looked at, change without waking it. So they are looked up. */
+function currentStatus(journal: Journal, turn: StoredTurn): Status & { behindHold: string | null } {
+  const standing = { ...stored<Status>(turn.standing), behindHold: null };
+  if (turn.state === 'queued') {
+    const blocker = blockerOf(journal, turn);
+    if (!blocker) return standing;
+    const stale = blocker.reason === standing.reason ? {} : { detail: null, next: null };
+    const words = journal.draining
+      ? { detail: 'The host is going down.', next: 'The turn runs at its next start.' }
+      : stale;
+    return { ...standing, ...words, reason: blocker.reason, blockedBy: blocker.by, behindHold: blocker.hold };
+  }
+  return { ...standing, ...withSharedCheck(journal, turn, standing) };
+}
+
+/** `linkTo` gives a workflow's page in the Temporal UI. */
+export type UiUrlOf = (workflowId: string) => string | null;
+
+function baseView(journal: Journal, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {
+  const runs = sentRuns(journal, turn.name);
+  const replies = repliesOf(journal, turn.name).map(({ text }) => text);
+  const sum = (field: keyof TurnView['tokens']): number =>
+    runs.reduce((total, run) => total + (run.yield?.tokens[field] ?? 0), 0);
+  const question = questionOf(journal, turn, runs);
+  return {
+    turn: turn.name,
+    ...currentStatus(journal, turn),
+    ...(question !== null && turn.state === 'completed' && hasGoneOn(journal, turn) && { next: null }),
+    answer: replies.at(-1) ?? null,
+    replies,
+    unfinished: runs.findLast((run) => run.ending?.answer)?.yield?.remaining ?? null,
+    findings: runs.findLast((run) => run.kind === 'inspect')?.yield?.findings ?? null,
+    approval:
+      pendingApprovals(
+        journal,
+        runs.find((run) => run.ending === null),
+      )[0] ?? null,
+    question,
+    notes: notesOf(journal, turn.name),
+    runs: runs.map(({ kind, ending, sentAt }) => ({
+      kind,
+      outcome: ending?.outcome ?? null,
+      startedAt: iso(sentAt),
+      endedAt: ending && iso(ending.at),
+    })),
+    handoffs: handoffsOf(journal, turn.name).map(({ index, to, state, reason, recipient }) => ({
+      to,
+      state,
+      reason,
+      turn: recipient,
+      brief: state === 'sent' ? null : briefOf(journal, turn.name, index),
+    })),
+    deliveries: deliveriesOf(journal, turn.name),
+    conversation: turn.conversation,
+    agent: turn.agent,
+    workspace: turn.workspace,
+    parent: turn.parent,
+    title: turn.title,
+    createdAt: iso(turn.createdAt),
+    startedAt: turn.startedAt === null ? null : iso(turn.startedAt),
+    endedAt: turn.endedAt === null ? null : iso(turn.endedAt),
+    tokens: { input: sum('input'), cachedInput: sum('cachedInput'), output: sum('output') },
+    changedFiles: [...new Set(runs.flatMap((run) => run.yield?.files ?? []))],
+    link: uiUrlOf(turn.workflowId),
+  };
+}
+
+export function carriedView(journal: Journal, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {
+  const view = baseView(journal, turn, uiUrlOf);
+  const cut = (text: string | null): string | null => text?.slice(0, CARRIED.textLength).toWellFormed() ?? null;
+  return {
+    ...view,
+    unfinished: cut(view.unfinished),
+    findings: cut(view.findings),
+    question: cut(view.question),
+    notes: view.notes.slice(-CARRIED.notes),
+    handoffs: view.handoffs.map((handoff) => ({ ...handoff, brief: cut(handoff.brief) })),
+    deliveries: view.deliveries.slice(-CARRIED.files),
+    changedFiles: view.changedFiles.slice(0, CARRIED.files),
+  };
+}
+
+/** An answer that should have been JSON and is not is kept as the text that it is. */
+export function answerValue(text: string, structured: boolean): JsonValue {
+  if (!structured) return text;
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
+}
+
+export function wholeView(journal: Journal, turn: StoredTurn, uiUrlOf: UiUrlOf): TurnView {
+  const view = baseView(journal, turn, uiUrlOf);
+  const replies = view.replies.map((reply) => answerValue(journal.blobs.text(reply), turn.hasSchema === 1));
+  return { ...view, answer: replies.at(-1) ?? null, replies };
+}

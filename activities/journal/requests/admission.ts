@@ -1,0 +1,142 @@
+import { join } from 'node:path';
+import { checkName } from '../../../contract/names';
+import { Refusal } from '../../../contract/refusal';
+import type { Agent } from '../../../contract/settings';
+import { workflowIdOf } from '../../../contract/temporal';
+import { strictModeWarning } from '../../answer/strict-schema';
+import type { Journal } from '../store/journal';
+import { addNote } from '../runs/notes';
+import { advance, nextSeq } from '../queue/queue';
+import type { CheckedRequest } from './request';
+import { plainStatus, takeOrQueue } from '../queue/status';
+import { storeRequest } from './stored-request';
+import {
+  findConversation,
+  findTurn,
+  getTurn,
+  type Origin,
+  type StoredConversation,
+  type StoredTurn,
+} from '../store/turns';
+import { workspaceOfAgent } from '../queue/workspaces';
+
+const TITLE_LENGTH = 80;
+
+export interface Admission {
+  conversation: string;
+  id: string;
+  request: CheckedRequest;
+  origin: Origin;
+  /** For a new conversation. Without it, the agent's workspace is used, or else an empty one. */
+  binding?: Pick<StoredConversation, 'workspace' | 'worktreeOf'>;
+  /** Set when a workflow admits itself. Otherwise the host starts one. */
+  workflowId?: string;
+  /** The turn that hands this one on. */
+  parent?: StoredTurn;
+  /** For a steer that Codex never took: it goes where its turn was. */
+  inPlaceOf?: { rank: number; askedSeq: number };
+}
+
+export interface Admitted {
+  turn: StoredTurn;
+  created: boolean;
+  openedConversation: boolean;
+}
+
+export function agentNamed(journal: Journal, name: string): Agent {
+  const { agents } = journal.settings();
+  const agent = agents.get(name);
+  if (agent) return agent;
+  const known = [...agents.keys()].join(', ');
+  throw new Refusal('invalid', `There is no agent ${JSON.stringify(name.slice(0, 80))}. The agents are: ${known}.`);
+}
+
+/** The turn, if the very same request is already there. */
+export function alreadyAdmitted(journal: Journal, name: string, request: CheckedRequest): StoredTurn | undefined {
+  const known = findTurn(journal, name);
+  if (!known || known.identity === request.identity) return known;
+  throw new Refusal('conflict', `${name} is already a different request. Nothing was changed. Use another id.`);
+}
+
+/** The name of the agent that a request goes to. */
+export function agentFor(journal: Journal, conversation: string, asked: string | null): string {
+  const bound = findConversation(journal, conversation)?.agent;
+  const agent = asked ?? bound ?? 'default';
+  agentNamed(journal, agent);
+  if (bound === undefined || bound === agent) return agent;
+  throw new Refusal(
+    'conflict',
+    `The conversation ${conversation} is with the agent "${bound}". Start a new one for "${agent}".`,
+  );
+}
+
+/** One unique insert, which fixes a request's identity and its place in the conversation. */
+export function admit(journal: Journal, admission: Admission): Admitted {
+  const { conversation, request, origin, parent, inPlaceOf } = admission;
+  const name = `${checkName('conversation name', conversation)}/${checkName('turn id', admission.id)}`;
+  return journal.write(() => {
+    const known = alreadyAdmitted(journal, name, request);
+    if (known) return { turn: known, created: false, openedConversation: false };
+
+    const agent = agentFor(journal, conversation, request.agent);
+    const existing = findConversation(journal, conversation);
+    const { workspace } = existing ?? openConversation(journal, conversation, agent, admission.binding);
+    const workflowId = admission.workflowId ?? workflowIdOf(journal.host, name);
+    const seq = nextSeq(journal);
+    const now = Date.now();
+    const facts = { identity: request.identity, agent, workspace, workflowId, parent: parent?.name ?? null };
+    journal.append(name, 'admitted', 'admitted', {
+      ...facts,
+      readOnly: request.readOnly,
+      origin,
+      ...storeRequest(journal.blobs, request),
+    });
+    journal.insert('turns', {
+      ...facts,
+      seq,
+      name,
+      conversation,
+      readOnly: request.readOnly ? 1 : 0,
+      origin: JSON.stringify(origin),
+      root: parent ? (parent.root ?? parent.name) : null,
+      depth: parent ? parent.depth + 1 : 0,
+      title: titleOf(request.text),
+      imageCount: request.images.length,
+      hasSchema: request.schema === null ? 0 : 1,
+      askedSeq: inPlaceOf?.askedSeq ?? seq,
+      rank: inPlaceOf?.rank ?? seq,
+      createdAt: now,
+      since: now,
+      version: seq,
+      state: 'queued',
+      standing: JSON.stringify(plainStatus('queued')),
+    } satisfies Partial<StoredTurn>);
+    const warning = request.schema === null ? null : strictModeWarning(request.schema);
+    if (warning !== null) addNote(journal, name, { kind: 'schema', text: warning });
+    advance(journal, conversation);
+    takeOrQueue(journal, getTurn(journal, name));
+    if (admission.workflowId === undefined) journal.announceAdmitted(name);
+    return { turn: getTurn(journal, name), created: true, openedConversation: !existing };
+  });
+}
+
+function openConversation(
+  journal: Journal,
+  name: string,
+  agent: string,
+  binding: Admission['binding'],
+): { workspace: string } {
+  const workspace =
+    binding?.workspace ?? workspaceOfAgent(agentNamed(journal, agent)) ?? join(journal.home.workspaces, name);
+  journal.insert('conversations', { name, agent, workspace, worktreeOf: binding?.worktreeOf ?? null });
+  return { workspace };
+}
+
+function titleOf(text: string): string {
+  const start = text.trimStart().slice(0, 4 * TITLE_LENGTH);
+  return start
+    .replace(/[\s\0]+/g, ' ')
+    .slice(0, TITLE_LENGTH)
+    .trimEnd()
+    .toWellFormed();
+}

@@ -1,0 +1,79 @@
+import { createHash } from 'node:crypto';
+import type { Request } from '../../../contract/host-api';
+import { canonicalJson, parseJson, stringifyJson, type JsonValue } from '../../../contract/json';
+import { checkImageSizes, checkMetadata, checkText } from '../../../contract/limits';
+import { checkName } from '../../../contract/names';
+import { checkSchema } from '../../answer/schema';
+import { checkImage, type CheckedImage } from './images';
+
+/** A request that is within every limit, in the form in which it is stored. */
+export interface CheckedRequest {
+  /** `v1:<sha256>` of all that the caller supplied. */
+  identity: string;
+  text: string;
+  images: CheckedImage[];
+  /** Compact JSON. Null means that there is none, while JSON's own null is the text `null`. */
+  metadata: string | null;
+  schema: string | null;
+  agent: string | null;
+  readOnly: boolean;
+}
+
+/** Throws a `Refusal` that names the first thing wrong with the request. */
+export async function checkRequest(request: Request): Promise<CheckedRequest> {
+  const given = request.images ?? [];
+  checkImageSizes(given.map((image) => image.byteLength));
+  // Copied, so that what is stored is what was hashed even if the caller reuses its buffers.
+  const originals = given.map((image) => Buffer.from(image));
+  const checked = checkAllButImages(request, originals);
+  // One at a time, since each may unpack to hundreds of megabytes.
+  for (const [index, bytes] of originals.entries()) checked.images.push(await checkImage(bytes, index + 1));
+  return checked;
+}
+
+/** The same for a request that is only text, as a workflow's input and its signals are. */
+export function checkTextRequest({
+  text,
+  agent,
+  readOnly,
+}: Pick<Request, 'text' | 'agent' | 'readOnly'>): CheckedRequest {
+  return checkAllButImages({ text, agent, readOnly }, []);
+}
+
+function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
+  checkText(request.text, { mayBeBlank: images.length > 0 });
+  return {
+    text: request.text,
+    images: [],
+    agent: request.agent === undefined ? null : checkName('agent name', request.agent),
+    metadata: request.metadata === undefined ? null : checkMetadata(request.metadata),
+    schema: request.schema === undefined ? null : schemaText(request.schema),
+    readOnly: request.readOnly ?? false,
+    identity: identityOf(request, images),
+  };
+}
+
+function schemaText(schema: JsonValue): string {
+  const text = stringifyJson(schema);
+  // Answers are checked against the stored text, so that is what must be usable.
+  checkSchema(parseJson(text));
+  return text;
+}
+
+/**
+ * A stored format: it must give the same hash for ever. Each part is framed by its name and length, and an absent one
+ * adds nothing, so a new option leaves the identities of requests without it unchanged.
+ */
+function identityOf({ text, metadata, schema, agent, readOnly }: Request, images: Buffer[]): string {
+  const hash = createHash('sha256');
+  const add = (name: string, part: string | Buffer): void => {
+    hash.update(`${name} ${Buffer.byteLength(part)}\n`).update(part);
+  };
+  add('text', text);
+  for (const image of images) add('image', image);
+  if (metadata !== undefined) add('metadata', canonicalJson(metadata));
+  if (schema !== undefined) add('schema', canonicalJson(schema));
+  if (agent !== undefined) add('agent', agent);
+  if (readOnly === true) add('readOnly', 'true');
+  return `v1:${hash.digest('hex')}`;
+}

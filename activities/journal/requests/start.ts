@@ -1,0 +1,82 @@
+/** What reaches a workflow from outside: its input and its signals. Neither may carry a path or a permission. */
+import { z } from 'zod';
+import { splitTurnName } from '../../../contract/names';
+import { messageOf, Refusal } from '../../../contract/refusal';
+import type { Mail, Start } from '../../../contract/steps';
+import { taskQueueOf } from '../../../contract/temporal';
+import { admit } from './admission';
+import { sha256 } from '../store/blobs';
+import { resume, stop } from '../runs/controls';
+import type { Journal } from '../store/journal';
+import { checkTextRequest } from './request';
+import { followUp, steer } from './steers';
+import { findTurn, getTurn, type StoredTurn } from '../store/turns';
+
+const startSchema = z.strictObject({ text: z.string(), agent: z.string().optional() });
+const inputSchema = z.strictObject({ text: z.string(), id: z.string().optional(), steer: z.boolean().optional() });
+const resumeSchema = z.strictObject({ text: z.string().optional() }).nullish();
+const undecodableSchema = z.object({ undecodable: z.string() }).transform(({ undecodable }) => [undecodable]);
+
+function parse<T>(schema: z.ZodType<T>, value: unknown, expected: string): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const problems =
+    undecodableSchema.safeParse(value).data ??
+    result.error.issues.map(({ path, message }) => [...path.map(String), message].join(': '));
+  throw new Refusal('invalid', `Expected ${expected}. ${problems.join('; ').slice(0, 300)}`);
+}
+
+/** A Temporal Schedule appends its time to the workflow id, and that has colons. */
+function legalId(id: string): string {
+  const [, name, time] = /^(.*)-(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)$/.exec(id) ?? [];
+  if (name === undefined || time === undefined) return id;
+  const stamp = time.replace(/[-:]/g, '');
+  return `${name}-${stamp}`.length <= 64
+    ? `${name}-${stamp}`
+    : `${name.slice(0, 28)}.${sha256(name).slice(0, 8)}-${stamp}`;
+}
+
+export function admitStart(journal: Journal, { workflowId, input, known }: Start): StoredTurn {
+  const prefix = `${taskQueueOf(journal.host)}/`;
+  if (!workflowId.startsWith(prefix)) {
+    throw new Refusal('invalid', `The workflow id must be ${prefix}<conversation>/<id>.`);
+  }
+  const name = workflowId.slice(prefix.length).replace(/[^/]*$/, legalId);
+  const turn = known ? getTurn(journal, name) : findTurn(journal, name);
+  if (turn && turn.workflowId !== workflowId) {
+    throw new Refusal('conflict', `${name} already belongs to the workflow ${turn.workflowId}.`);
+  }
+  if (turn && known) return turn;
+
+  const request = checkTextRequest(parse(startSchema, input, 'the input {"text": "…", "agent"?: "…"}'));
+  return admit(journal, { ...splitTurnName(name), request, origin: { type: 'local' }, workflowId }).turn;
+}
+
+/** A signal has no way to answer, so a bad one is recorded and ignored. */
+export function postMail(journal: Journal, name: string, mail: Mail): void {
+  if (mail.signal === 'stop') return stop(journal, name);
+  const key = `signal/${mail.id}`;
+  journal.write(() => {
+    if (journal.record(name, key)) return;
+    try {
+      journal.append(name, key, 'signal', { signal: mail.signal, turn: serve(journal, name, mail) });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      journal.append(name, key, 'signal_ignored', { signal: mail.signal, why: messageOf(error).toWellFormed() });
+    }
+  });
+}
+
+/** Returns the turn that the signal queued, if it queued one. */
+function serve(journal: Journal, name: string, mail: Exclude<Mail, { signal: 'stop' }>): string | null {
+  if (mail.signal === 'resume') {
+    resume(journal, name, mail.id, parse(resumeSchema, mail.payload, 'nothing, or {"text": "…"}')?.text);
+    return null;
+  }
+  const {
+    text,
+    id = mail.id,
+    steer: steers,
+  } = parse(inputSchema, mail.payload, '{"text": "…", "id"?: "…", "steer"?: true}');
+  return steers ? steer(journal, name, id, text) : followUp(journal, getTurn(journal, name), id, text);
+}

@@ -1,0 +1,107 @@
+/** A steer is offered to one run at most. Unless the thread shows that Codex took it, it becomes the next turn. */
+import { checkName } from '../../../contract/names';
+import { Refusal } from '../../../contract/refusal';
+import type { Carried } from '../../../contract/turn';
+import { admit } from './admission';
+import { sha256 } from '../store/blobs';
+import { type Journal, stored, type StoredRecord } from '../store/journal';
+import { checkTextRequest } from './request';
+import { sentRuns } from '../runs/runs';
+import { takeOrQueue } from '../queue/status';
+import { findTurn, getTurn, type StoredTurn } from '../store/turns';
+
+interface SteerRow {
+  id: string;
+  seq: number;
+  state: 'pending' | 'offered' | 'taken' | 'missed' | 'queued';
+}
+
+export function steerClientId(turn: string, id: string): string {
+  return `${turn}/steer-${id}`;
+}
+
+function steersOf(journal: Journal, turn: string, ...states: SteerRow['state'][]): SteerRow[] {
+  const rows = journal.all<SteerRow>('SELECT * FROM steers WHERE turn = ? ORDER BY seq', turn);
+  return rows.filter((row) => states.includes(row.state));
+}
+
+function textOf(journal: Journal, turn: string, id: string): string | null {
+  const steer = stored<{ text: Carried }>(journal.record(turn, `steer/${id}`)?.data);
+  return steer && journal.blobs.text(steer.text);
+}
+
+function move(journal: Journal, turn: string, id: string, state: SteerRow['state'], more: object = {}): void {
+  journal.append(turn, `steer-${state}/${id}`, `steer_${state}`, { id, ...more });
+  journal.update('steers', { turn, id }, { state });
+}
+
+/** Queues text as a new turn of the same conversation. It may do no more than the turn that it follows. */
+export function followUp(journal: Journal, turn: StoredTurn, id: string, text: string, askedSeq?: number): string {
+  return admit(journal, {
+    conversation: turn.conversation,
+    id,
+    request: checkTextRequest({ text, readOnly: turn.readOnly === 1 }),
+    origin: { type: 'local' },
+    inPlaceOf: askedSeq === undefined ? undefined : { rank: turn.rank, askedSeq },
+  }).turn.name;
+}
+
+/** Returns the next turn if the text became one. */
+export function steer(journal: Journal, name: string, id: string, text: string): string | null {
+  checkName('steer id', id);
+  checkTextRequest({ text });
+  return journal.write(() => {
+    const turn = getTurn(journal, name);
+    const known = textOf(journal, name, id);
+    if (known === text) return stored<{ turn: string }>(journal.record(name, `steer-queued/${id}`)?.data)?.turn ?? null;
+    if (known !== null) throw new Refusal('conflict', `${name} already has a different steer "${id}". Use another id.`);
+    if (turn.stop !== null) throw new Refusal('conflict', `${name} was stopped. Send the text as a new turn.`);
+    if (!turn.placed) return followUp(journal, turn, id, text);
+
+    const seq = journal.append(name, `steer/${id}`, 'steer', { id, text: journal.blobs.carry(text) });
+    journal.insert('steers', { turn: name, id, seq, state: 'pending' });
+    if (sentRuns(journal, name).at(-1)?.ending?.outcome === 'question') answerWithSteers(journal, turn);
+    return null;
+  });
+}
+
+/** A steer that came after the model's question is its answer, and goes to the next run as a resume's text would. */
+export function answerWithSteers(journal: Journal, turn: StoredTurn): void {
+  const isQuestion = ({ data }: StoredRecord): boolean => stored<{ isQuestion: boolean }>(data).isQuestion;
+  const askedSeq = journal.recordsIn(turn.name, 'message').findLast(isQuestion)?.seq ?? Infinity;
+  const answers = steersOf(journal, turn.name, 'pending', 'missed').filter(({ seq }) => seq > askedSeq);
+  for (const { id } of answers) {
+    const text = journal.blobs.carry(textOf(journal, turn.name, id) ?? '');
+    journal.append(turn.name, `resume/steer/${id}`, 'resume', { reason: 'question', text });
+    move(journal, turn.name, id, 'taken');
+  }
+  if (answers.length === 0) return;
+  if (turn.reason === 'question') takeOrQueue(journal, turn);
+  journal.touch(turn.name);
+}
+
+/** Marks the oldest pending steer as offered, before it goes to Codex. */
+export function offerSteer(journal: Journal, turn: string): { clientId: string; text: string } | null {
+  const [next] = steersOf(journal, turn, 'pending');
+  if (!next) return null;
+  journal.write(() => move(journal, turn, next.id, 'offered'));
+  return { clientId: steerClientId(turn, next.id), text: textOf(journal, turn, next.id) ?? '' };
+}
+
+export function settleSteers(journal: Journal, turn: string, clientIds: string[]): void {
+  for (const { id } of steersOf(journal, turn, 'offered')) {
+    move(journal, turn, id, clientIds.includes(steerClientId(turn, id)) ? 'taken' : 'missed');
+  }
+}
+
+/** Called as the turn gives up its place. */
+export function queueLeftoverSteers(journal: Journal, turn: StoredTurn): void {
+  if (turn.stop !== null || !journal.settings().agents.has(turn.agent)) return;
+  for (const { id, seq } of steersOf(journal, turn.name, 'pending', 'missed')) {
+    const free = findTurn(journal, `${turn.conversation}/${id}`)
+      ? `steer-${sha256(`${turn.name}/${id}`).slice(0, 12)}`
+      : id;
+    const next = followUp(journal, turn, free, textOf(journal, turn.name, id) ?? '', seq);
+    move(journal, turn.name, id, 'queued', { turn: next });
+  }
+}

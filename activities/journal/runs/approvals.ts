@@ -1,0 +1,46 @@
+/** What a live run asks a person's leave for, and the answers. */
+import { Refusal } from '../../../contract/refusal';
+import type { Approval } from '../../../contract/turn';
+import { type Journal, stored } from '../store/journal';
+import { liveRun, runRecordKey, type SentRun } from './runs';
+import { takeOrQueue } from '../queue/status';
+import { getTurn } from '../store/turns';
+
+export function askApproval(journal: Journal, run: SentRun, approval: Approval): void {
+  const key = runRecordKey(run, `approval/${approval.id}`);
+  if (!journal.record(run.turn, key)) journal.append(run.turn, key, 'approval_asked', approval);
+}
+
+/** `approved` is null when Codex withdrew the question. */
+export function closeApproval(journal: Journal, run: SentRun, id: string, approved: boolean | null): void {
+  if (!journal.record(run.turn, `approval/${id}`))
+    journal.append(run.turn, `approval/${id}`, 'approval_answered', { id, approved });
+}
+
+export function answerTo(journal: Journal, turn: string, id: string): { approved: boolean | null } | null {
+  return stored(journal.record(turn, `approval/${id}`)?.data);
+}
+
+/** Only a live run's questions can be answered. */
+export function pendingApprovals(journal: Journal, run: SentRun | undefined): Approval[] {
+  if (!run) return [];
+  const asked = journal.recordsIn(run.turn, runRecordKey(run, 'approval')).map(({ data }) => stored<Approval>(data));
+  return asked.filter(({ id }) => answerTo(journal, run.turn, id) === null);
+}
+
+export function answerApproval(journal: Journal, name: string, approved: boolean, id: string | undefined): void {
+  journal.write(() => {
+    const turn = getTurn(journal, name);
+    if (id !== undefined && answerTo(journal, name, id)?.approved === approved) return;
+    const run = liveRun(journal, name);
+    const pending = turn.stop === null ? pendingApprovals(journal, run) : [];
+    const approval = id === undefined ? pending[0] : pending.find((each) => each.id === id);
+    if (!run || !approval) {
+      const now = pending[0] ? `The pending one is ${pending[0].id}.` : `The turn is ${turn.state}.`;
+      throw new Refusal('conflict', `${name} has no ${id === undefined ? '' : 'such '}pending approval. ${now}`);
+    }
+    closeApproval(journal, run, approval.id, approved);
+    takeOrQueue(journal, turn);
+    journal.touch(name);
+  });
+}

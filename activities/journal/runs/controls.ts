@@ -1,0 +1,78 @@
+/** What people do to a turn: stop it, edit its request, or resume it. */
+import type { ResumeFacts } from '../../../contract/facts';
+import { checkText } from '../../../contract/limits';
+import { Refusal } from '../../../contract/refusal';
+import type { Carried } from '../../../contract/turn';
+import { descendantsOf } from './handoffs';
+import { type Journal, stored } from '../store/journal';
+import { takeOrQueue } from '../queue/status';
+import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
+
+/** Ends a turn and those that it handed on. A cause other than `stop` ends them as `withdrawn`. */
+export function stop(journal: Journal, name: string, cause: NonNullable<StoredTurn['stop']> = 'stop'): void {
+  journal.write(() => {
+    for (const turn of [name, ...descendantsOf(journal, name)].map((each) => getTurn(journal, each))) {
+      if (turn.stop !== null || turn.endedAt !== null) continue;
+      journal.append(turn.name, 'stop', 'stop', { cause, through: name });
+      updateTurn(journal, turn.name, { stop: cause });
+      journal.touch(turn.name, 'stop');
+    }
+  });
+}
+
+export function noteHalted(journal: Journal, turn: string): void {
+  journal.write(() => {
+    journal.append(turn, 'halted', 'halted', {});
+    updateTurn(journal, turn, { halted: 1 });
+  });
+}
+
+/** No further run or handoff starts after this. */
+export function noteEdited(journal: Journal, name: string): void {
+  journal.write(() => {
+    const turn = getTurn(journal, name);
+    if (turn.edited || turn.endedAt !== null) return;
+    journal.append(name, 'edited', 'edited', {});
+    updateTurn(journal, name, { edited: 1 });
+    journal.touch(name);
+  });
+}
+
+interface StoredResume {
+  reason: string;
+  text: Carried | null;
+}
+
+export function resume(journal: Journal, name: string, id: string, text: string | undefined): void {
+  if (text !== undefined) checkText(text, { mayBeBlank: false });
+  journal.write(() => {
+    const turn = getTurn(journal, name);
+    if (journal.record(name, `resume/${id}`)) return;
+    if (turn.reason === 'approval') {
+      throw new Refusal(
+        'conflict',
+        `${name} asks for approval. Answer with \`turnkeep approve\` or \`turnkeep deny\`.`,
+      );
+    }
+    if ((turn.state !== 'held' && turn.state !== 'waiting') || turn.reason === null || turn.stop !== null) {
+      throw new Refusal(
+        'conflict',
+        `${name} is ${turn.stop && !turn.endedAt ? 'stopping' : turn.state}, so there is nothing to resume.`,
+      );
+    }
+    if (turn.reason === 'question' && text === undefined) {
+      throw new Refusal('invalid', `${name} waits for the answer to a question. Give it as the text of the resume.`);
+    }
+    const record: StoredResume = { reason: turn.reason, text: text === undefined ? null : journal.blobs.carry(text) };
+    journal.append(name, `resume/${id}`, 'resume', record);
+    if (turn.placed) takeOrQueue(journal, turn);
+    journal.touch(name);
+  });
+}
+
+export function resumesOf(journal: Journal, turn: string): (ResumeFacts & StoredResume)[] {
+  return journal.recordsIn(turn, 'resume').map(({ seq, data }) => {
+    const { reason, text } = stored<StoredResume>(data);
+    return { seq, reason, text, hasText: text !== null };
+  });
+}

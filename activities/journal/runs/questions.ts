@@ -1,0 +1,25 @@
+/** What the agent asks the user: in a run that is held for the answer, or at the end of its turn. */
+import type { Carried } from '../../../contract/turn';
+import { type Journal, stored } from '../store/journal';
+import { runRecordKey, type SentRun, sentRuns } from './runs';
+import type { StoredTurn } from '../store/turns';
+
+/** The completed turns that end on a question, in conversations that have not gone on. */
+export const UNANSWERED = `+state = 'completed' AND name IN (SELECT turn FROM records WHERE type = 'question' AND data ->> 'final')
+  AND NOT EXISTS (SELECT 1 FROM turns later WHERE later.conversation = turns.conversation AND later.seq > turns.seq)`;
+
+export function recordQuestion(journal: Journal, run: SentRun, text: string, final: boolean): void {
+  journal.append(run.turn, runRecordKey(run, 'question'), 'question', { text: journal.blobs.carry(text), final });
+}
+
+/** The question that the turn is held for, or that it ended on. */
+export function questionOf(journal: Journal, turn: StoredTurn, runs = sentRuns(journal, turn.name)): string | null {
+  const run = runs.findLast(({ kind }) => kind !== 'repair');
+  if (!run || (turn.reason !== 'question' && !run.ending?.answer?.asks)) return null;
+  const question = stored<{ text: Carried }>(journal.record(turn.name, runRecordKey(run, 'question'))?.data);
+  return question && journal.blobs.text(question.text);
+}
+
+export function hasGoneOn(journal: Journal, { conversation, seq }: StoredTurn): boolean {
+  return journal.get('SELECT 1 FROM turns WHERE conversation = ? AND seq > ?', conversation, seq) !== undefined;
+}

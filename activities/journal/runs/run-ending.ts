@@ -1,0 +1,93 @@
+import type { Bucket, Ending } from '../../../contract/facts';
+import {
+  clearScout,
+  beginSharedWait,
+  type WaitKind,
+  gotThrough,
+  endSharedWait,
+  othersGotThrough,
+} from '../queue/shared-waits';
+import { type Brief, recordHandoffs, recordRepairedBriefs } from './handoffs';
+import type { Journal } from '../store/journal';
+import { type Aside, postMessage, postReply } from '../replies/outbox';
+import { recordQuestion } from './questions';
+import { mustBeLive, runRecordKey, type SentRun, sentRuns, type Yield } from './runs';
+import { answerWithSteers, settleSteers } from '../requests/steers';
+import { getTurn, type StoredTurn, updateConversation } from '../store/turns';
+
+/** All that was learnt about a run that is over. */
+export interface RunResult extends Yield {
+  ending: Omit<Ending, 'at' | 'codex' | 'othersGotThrough'>;
+  commands: { command: string; exitCode: number | null }[];
+  /** The answer without its report. Null when there is nothing to send. */
+  prose: string | null;
+  briefs: Brief[];
+  messages: Aside[];
+  question: string | null;
+  /** The ids of the user messages that the thread took. */
+  clientIds: string[];
+  /** The reset time that came with a usage limit. */
+  resetAt: number | null;
+  /** The limit that struck, if it is not the account's main one. */
+  limitId?: string;
+  /** The login as Codex left it, if it renewed the token while it failed. */
+  renewedLogin?: string;
+  usedTools: boolean;
+  leftScripts: boolean;
+}
+
+const WAIT_OF: Partial<Record<Ending['outcome'], WaitKind>> = {
+  login: 'login',
+  usage_limit: 'quota',
+  provider: 'provider',
+};
+
+/** One transaction, so that no crash can part a run's end from its reply, its handoffs or the wait that it causes. */
+export function endRun(journal: Journal, run: SentRun, result: RunResult): void {
+  journal.write(() => {
+    mustBeLive(journal, run);
+    const turn = getTurn(journal, run.turn);
+    const previousEnd = sentRuns(journal, run.turn).at(-2)?.ending?.at ?? run.sentAt;
+    const { tokens, files, findings, remaining, commands } = result;
+    const evidence = {
+      ...result.ending,
+      codex: run.dispatch.codex,
+      othersGotThrough: othersGotThrough(journal, run.turn, previousEnd),
+    };
+    const record = { run: run.key, ...evidence, commands, files, tokens, findings, remaining };
+    journal.append(run.turn, runRecordKey(run, 'ended'), 'run_ended', record);
+    const ending: Ending = { ...evidence, at: Date.now() };
+    const yielded: Yield = { tokens, files, findings, remaining };
+    const changes = { phase: 'ended', ending: JSON.stringify(ending), yield: JSON.stringify(yielded) };
+    journal.update('runs', { turn: run.turn, key: run.key }, changes);
+
+    settleSteers(journal, run.turn, result.clientIds);
+    for (const message of result.messages) postMessage(journal, turn, run.key, message);
+    if (result.question !== null) recordQuestion(journal, run, result.question, ending.outcome === 'completed');
+    if (ending.outcome === 'question') answerWithSteers(journal, turn);
+    if (result.prose !== null) postReply(journal, turn, run.key, result.prose);
+    if (run.kind === 'repair') recordRepairedBriefs(journal, run, result.briefs);
+    else recordHandoffs(journal, run, result.briefs);
+    if (result.usedTools) updateConversation(journal, turn.conversation, { usedTools: 1 });
+    if (result.leftScripts) updateConversation(journal, turn.conversation, { scriptsLeftIn: run.dispatch.codex });
+
+    clearScout(journal, run.turn);
+    updateSharedWaits(journal, turn, run, result);
+  });
+}
+
+function updateSharedWaits(journal: Journal, turn: StoredTurn, { sentAt, dispatch }: SentRun, result: RunResult): void {
+  const { ending, resetAt, limitId, renewedLogin } = result;
+  const { model, account } = dispatch;
+  if (ending.outcome === 'completed') gotThrough(journal, turn, sentAt, model);
+  const kind = ending.providerWasUp ? undefined : WAIT_OF[ending.outcome];
+  if (!kind) return;
+  let bucket: Bucket | undefined;
+  if (kind === 'quota' && model !== undefined) {
+    const isDefault = journal.settings().agents.get(turn.agent)?.model === null;
+    if (limitId === undefined) endSharedWait(journal, `quota/${model}`);
+    else bucket = { id: limitId, model, isDefault };
+  }
+  const login = { login: renewedLogin ?? dispatch.login, renewed: renewedLogin !== undefined, account };
+  beginSharedWait(journal, kind, { turn: turn.name, sentAt, ...login, resetAt, retryAt: ending.retryAt, bucket });
+}

@@ -1,0 +1,84 @@
+import type { Database } from 'better-sqlite3';
+import { Refusal } from '../../../contract/refusal';
+import { CHAT_TABLES } from './chat-tables';
+
+/**
+ * One entry per format version. `records` is the journal proper. The other tables hold what follows from it, and are
+ * written in the same transactions.
+ */
+const MIGRATIONS = [
+  `
+  CREATE TABLE host (name TEXT NOT NULL, epoch INTEGER NOT NULL) STRICT;
+
+  CREATE TABLE records (
+    seq INTEGER PRIMARY KEY, at INTEGER NOT NULL, turn TEXT NOT NULL, key TEXT NOT NULL, type TEXT NOT NULL,
+    data TEXT NOT NULL, UNIQUE (turn, key)
+  ) STRICT;
+  CREATE TRIGGER records_stay BEFORE UPDATE ON records BEGIN SELECT RAISE(ABORT, 'records are never rewritten'); END;
+  CREATE TRIGGER records_last BEFORE DELETE ON records BEGIN SELECT RAISE(ABORT, 'records are never deleted'); END;
+
+  CREATE TABLE conversations (
+    name TEXT PRIMARY KEY, agent TEXT NOT NULL, workspace TEXT NOT NULL, worktreeOf TEXT, thread TEXT, rollout TEXT,
+    guidance TEXT, usedTools INTEGER NOT NULL DEFAULT 0, scriptsLeftIn TEXT
+  ) STRICT;
+
+  CREATE TABLE turns (
+    seq INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, conversation TEXT NOT NULL, agent TEXT NOT NULL,
+    identity TEXT NOT NULL, workflowId TEXT NOT NULL, workspace TEXT NOT NULL, readOnly INTEGER NOT NULL,
+    origin TEXT NOT NULL, parent TEXT, root TEXT, depth INTEGER NOT NULL, title TEXT NOT NULL,
+    imageCount INTEGER NOT NULL, hasSchema INTEGER NOT NULL, askedSeq INTEGER NOT NULL, createdAt INTEGER NOT NULL,
+    startedAt INTEGER, endedAt INTEGER, version INTEGER NOT NULL,
+    state TEXT NOT NULL, reason TEXT, standing TEXT NOT NULL, since INTEGER NOT NULL,
+    rank INTEGER NOT NULL, placed INTEGER NOT NULL DEFAULT 1, ready INTEGER,
+    permit INTEGER NOT NULL DEFAULT 0, locked INTEGER NOT NULL DEFAULT 0,
+    stop TEXT, halted INTEGER NOT NULL DEFAULT 0, edited INTEGER NOT NULL DEFAULT 0, obstacle TEXT, spared TEXT,
+    imagesRefusedAt INTEGER, imagesRejoined INTEGER NOT NULL DEFAULT 0
+  ) STRICT;
+  CREATE INDEX turns_by_conversation ON turns (conversation, seq);
+  CREATE INDEX turns_by_state ON turns (state, seq);
+  CREATE INDEX turns_open ON turns (seq) WHERE endedAt IS NULL;
+  CREATE INDEX turns_placed ON turns (conversation, rank, seq) WHERE placed = 1;
+  CREATE INDEX turns_in_line ON turns (ready, seq) WHERE state = 'queued' AND ready IS NOT NULL;
+  CREATE INDEX turns_permitted ON turns (seq) WHERE permit = 1;
+  CREATE UNIQUE INDEX one_writer_per_workspace ON turns (workspace) WHERE locked = 1;
+  CREATE INDEX turns_by_root ON turns (root) WHERE root IS NOT NULL;
+
+  CREATE TABLE runs (
+    turn TEXT NOT NULL, key TEXT NOT NULL, kind TEXT NOT NULL, n INTEGER NOT NULL, phase TEXT NOT NULL,
+    sends INTEGER NOT NULL DEFAULT 0, seq INTEGER, sentAt INTEGER, dispatch TEXT, nativeId TEXT, ending TEXT,
+    yield TEXT, PRIMARY KEY (turn, key)
+  ) STRICT;
+  CREATE UNIQUE INDEX one_live_run_per_turn ON runs (turn) WHERE phase = 'sending';
+
+  CREATE TABLE steers (
+    turn TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, state TEXT NOT NULL, PRIMARY KEY (turn, id)
+  ) STRICT;
+  CREATE TABLE handoffs (
+    turn TEXT NOT NULL, "index" INTEGER NOT NULL, "to" TEXT NOT NULL, run TEXT NOT NULL, wellFormed INTEGER NOT NULL,
+    state TEXT NOT NULL, reason TEXT, recipient TEXT, PRIMARY KEY (turn, "index")
+  ) STRICT;
+  CREATE TABLE outbox (
+    turn TEXT NOT NULL, key TEXT NOT NULL, kind TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (turn, key)
+  ) STRICT;
+  CREATE TABLE gates (kind TEXT PRIMARY KEY, gate TEXT NOT NULL) STRICT;
+  CREATE TABLE workspaces (path TEXT PRIMARY KEY, lastWriter TEXT NOT NULL) STRICT;
+  ${CHAT_TABLES}`,
+  "CREATE INDEX records_asking ON records (turn) WHERE type = 'question';",
+];
+
+export const FORMAT_VERSION = MIGRATIONS.length;
+
+export function checkFormat(db: Database): number {
+  const version = Number(db.pragma('user_version', { simple: true }));
+  if (version <= FORMAT_VERSION) return version;
+  throw new Refusal(
+    'invalid',
+    `${db.name} was written by a newer Turnkeep (format ${version}; this one reads up to ${FORMAT_VERSION}). ` +
+      'Nothing was changed. Upgrade Turnkeep, or set TURNKEEP_HOME to another folder.',
+  );
+}
+
+export function migrate(db: Database): void {
+  for (const migration of MIGRATIONS.slice(checkFormat(db))) db.exec(migration);
+  db.pragma(`user_version = ${FORMAT_VERSION}`);
+}

@@ -1,0 +1,199 @@
+import { EventEmitter } from 'node:events';
+import Sqlite, { type Database, type Statement } from 'better-sqlite3';
+import type { Home } from '../../../contract/home';
+import { parseJson, stringifyJson } from '../../../contract/json';
+import type { Settings } from '../../../contract/settings';
+import { Blobs } from './blobs';
+import { checkFormat, migrate } from './format';
+
+export interface StoredRecord {
+  seq: number;
+  at: number;
+  turn: string;
+  key: string;
+  type: string;
+  data: string;
+}
+
+/** A write that would have broken the record. Nothing of its transaction was written. */
+export class JournalRefusal extends Error {
+  override readonly name = 'JournalRefusal';
+
+  constructor(
+    readonly rule: 'out_of_phase' | 'different_value' | 'replaced_host',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Each is emitted once its transaction is on disk. */
+interface JournalEvents {
+  record: [StoredRecord];
+  /** A turn was admitted by something other than its own workflow, and needs one. */
+  admitted: [turn: string];
+  /** Something other than the turn's workflow changed what it should do. */
+  touched: [turn: string, by: 'stop' | 'wake'];
+  committed: [];
+}
+
+export class Journal {
+  readonly events = new EventEmitter<JournalEvents>().setMaxListeners(0);
+  readonly blobs: Blobs;
+  /** Set while the host shuts down: no more permits are given out. */
+  draining = false;
+  /** The two latest turns that the provider served. */
+  readonly gotThrough: { turn: string; at: number }[] = [];
+
+  private readonly statements = new Map<string, Statement>();
+  private onCommit: (() => void)[] = [];
+
+  private constructor(
+    private readonly db: Database,
+    readonly home: Home,
+    readonly host: string,
+    readonly epoch: number,
+    readonly settings: () => Settings,
+  ) {
+    this.blobs = new Blobs(home.blobs);
+  }
+
+  /** Makes the caller the home's host: any earlier one can no longer write. `name` is used only for a new home. */
+  static open(home: Home, name: string, settings: () => Settings): Journal {
+    const db = new Sqlite(home.journal);
+    try {
+      checkFormat(db);
+      db.pragma('journal_mode = WAL');
+      db.pragma('synchronous = FULL');
+      const host = db.transaction(() => {
+        migrate(db);
+        db.prepare('INSERT INTO host SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM host)').run(name);
+        return db.prepare('UPDATE host SET epoch = epoch + 1 RETURNING *').get() as { name: string; epoch: number };
+      })();
+      return new Journal(db, home, host.name, host.epoch, settings);
+    } catch (error) {
+      db.close();
+      throw error;
+    }
+  }
+
+  /** For looking at a home whose host is down. Every write is refused. */
+  static read(home: Home, settings: () => Settings): Journal {
+    const db = new Sqlite(home.journal, { readonly: true, fileMustExist: true });
+    checkFormat(db);
+    const { name } = db.prepare('SELECT name FROM host').get() as { name: string };
+    return new Journal(db, home, name, 0, settings);
+  }
+
+  close(): void {
+    this.db.close();
+  }
+
+  /** One transaction. Calls may nest, and the inner ones then stand or fall alone. */
+  write<T>(change: () => T): T {
+    const outermost = !this.db.inTransaction;
+    const queued = this.onCommit.length;
+    let result: T;
+    try {
+      result = this.db
+        .transaction(() => {
+          if (outermost && this.get<{ epoch: number }>('SELECT epoch FROM host')?.epoch !== this.epoch) {
+            throw new JournalRefusal('replaced_host', 'Another host has taken over this home.');
+          }
+          return change();
+        })
+        .immediate();
+    } catch (error) {
+      this.onCommit.length = queued;
+      throw error;
+    }
+    if (outermost) {
+      for (const announce of this.onCommit.splice(0)) announce();
+      this.events.emit('committed');
+    }
+    return result;
+  }
+
+  /** Returns the record's position, or null if the very same record is already there. */
+  append(turn: string, key: string, type: string, value: object): number | null {
+    const data = stringifyJson(value);
+    return this.write(() => {
+      const known = this.record(turn, key);
+      if (known?.type === type && known.data === data) return null;
+      if (known) throw new JournalRefusal('different_value', `${turn} already has a different record "${key}".`);
+      const at = Date.now();
+      const sql = 'INSERT INTO records (at, turn, key, type, data) VALUES (?, ?, ?, ?, ?)';
+      const seq = Number(this.statement(sql).run(at, turn, key, type, data).lastInsertRowid);
+      this.run('UPDATE turns SET version = ? WHERE name = ?', seq, turn);
+      this.onCommit.push(() => this.events.emit('record', { seq, at, turn, key, type, data }));
+      return seq;
+    });
+  }
+
+  announceAdmitted(turn: string): void {
+    this.onCommit.push(() => this.events.emit('admitted', turn));
+  }
+
+  touch(turn: string, by: 'stop' | 'wake' = 'wake'): void {
+    const announce = (): void => void this.events.emit('touched', turn, by);
+    if (this.db.inTransaction) this.onCommit.push(announce);
+    else announce();
+  }
+
+  record(turn: string, key: string): StoredRecord | undefined {
+    return this.get('SELECT * FROM records WHERE turn = ? AND key = ?', turn, key);
+  }
+
+  /** The records whose keys are `<folder>/…`, oldest first. */
+  recordsIn(turn: string, folder: string): StoredRecord[] {
+    const sql = 'SELECT * FROM records WHERE turn = ? AND key > ? AND key < ? ORDER BY +seq';
+    return this.all(sql, turn, `${folder}/`, `${folder}0`);
+  }
+
+  /** `Row` is the caller's word for what its own query selects. */
+  get<Row>(sql: string, ...values: unknown[]): Row | undefined {
+    return this.statement(sql).get(...values) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: unknown[]): Row[] {
+    return this.statement(sql).all(...values) as Row[];
+  }
+
+  run(sql: string, ...values: unknown[]): number {
+    return this.db.inTransaction
+      ? this.statement(sql).run(...values).changes
+      : this.write(() => this.run(sql, ...values));
+  }
+
+  insert(table: string, row: object): void {
+    const columns = Object.keys(row);
+    const names = columns.map((column) => `"${column}"`).join(', ');
+    this.run(`INSERT INTO ${table} (${names}) VALUES (${columns.map((column) => `@${column}`).join(', ')})`, row);
+  }
+
+  update(table: string, where: object, changes: object): void {
+    const list = (row: object, glue: string): string =>
+      Object.keys(row)
+        .map((column) => `"${column}" = @${column}`)
+        .join(glue);
+    this.run(`UPDATE ${table} SET ${list(changes, ', ')} WHERE ${list(where, ' AND ')}`, { ...changes, ...where });
+  }
+
+  private statement(sql: string): Statement {
+    const statement = this.statements.get(sql) ?? this.db.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement;
+  }
+}
+
+/** JSON that this program wrote, and that has none of a caller's numbers in it. */
+export function stored<T>(json: string): T;
+export function stored<T>(json: string | null | undefined): T | null;
+export function stored<T>(json: string | null | undefined): T | null {
+  return json == null ? null : (JSON.parse(json) as T);
+}
+
+/** A record that may hold a caller's JSON. */
+export function storedLossless<T>(record: StoredRecord): T {
+  return parseJson(record.data) as T;
+}

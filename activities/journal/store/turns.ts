@@ -1,0 +1,108 @@
+import type { JsonValue } from '../../../contract/json';
+import { splitTurnName } from '../../../contract/names';
+import { Refusal } from '../../../contract/refusal';
+import type { State } from '../../../contract/states';
+import { type Journal, stored } from './journal';
+
+type Flag = 0 | 1;
+
+/** Where a request came from and where its replies go. A handed-on turn has the origin of the original request. */
+export type Origin =
+  { type: 'local' } | { type: 'chat'; source: string; audience: 'private' | 'group'; ref: Record<string, JsonValue> };
+
+export interface StoredTurn {
+  /** The journal position of its admission. */
+  seq: number;
+  name: string;
+  conversation: string;
+  agent: string;
+  identity: string;
+  workflowId: string;
+  workspace: string;
+  readOnly: Flag;
+  origin: string;
+  parent: string | null;
+  root: string | null;
+  depth: number;
+  title: string;
+  imageCount: number;
+  hasSchema: Flag;
+  /** The journal position at which its text first came: earlier than `seq` for a steer that became a turn. */
+  askedSeq: number;
+  createdAt: number;
+  startedAt: number | null;
+  endedAt: number | null;
+  version: number;
+  state: State;
+  reason: string | null;
+  standing: string;
+  since: number;
+  /** Its order in the conversation, while it is `placed`. */
+  rank: number;
+  placed: Flag;
+  /** Its order in the line for permits and workspaces. Null while an earlier turn of its conversation comes first. */
+  ready: number | null;
+  permit: Flag;
+  /** Whether it is its workspace's one writer. */
+  locked: Flag;
+  stop: 'stop' | 'deleted' | 'forbidden' | null;
+  halted: Flag;
+  edited: Flag;
+  obstacle: string | null;
+  /** The tool calls of earlier turns that were still running when this one began. A stop leaves them alone. */
+  spared: string | null;
+  imagesRefusedAt: number | null;
+  imagesRejoined: Flag;
+}
+
+export interface StoredConversation {
+  name: string;
+  agent: string;
+  workspace: string;
+  /** The repository whose worktree `workspace` is. */
+  worktreeOf: string | null;
+  thread: string | null;
+  rollout: string | null;
+  /** The hash of the guidance that the thread was last given. */
+  guidance: string | null;
+  usedTools: Flag;
+  /** The Codex process in which a script of this thread was left yielded. */
+  scriptsLeftIn: string | null;
+}
+
+export function findTurn(journal: Journal, name: string): StoredTurn | undefined {
+  return journal.get('SELECT * FROM turns WHERE name = ?', name);
+}
+
+export function getTurn(journal: Journal, name: string): StoredTurn {
+  const turn = findTurn(journal, name);
+  if (turn) return turn;
+  splitTurnName(name);
+  throw new Refusal('not_found', `There is no turn ${name}. \`turnkeep ls\` lists the turns.`);
+}
+
+export function updateTurn(journal: Journal, name: string, changes: Partial<StoredTurn>): void {
+  journal.update('turns', { name }, changes);
+}
+
+export function openTurns(journal: Journal): StoredTurn[] {
+  return journal.all('SELECT * FROM turns WHERE endedAt IS NULL ORDER BY seq');
+}
+
+export function originOf(turn: StoredTurn): Origin {
+  return stored<Origin>(turn.origin);
+}
+
+export function findConversation(journal: Journal, name: string): StoredConversation | undefined {
+  return journal.get('SELECT * FROM conversations WHERE name = ?', name);
+}
+
+export function conversationOf(journal: Journal, turn: StoredTurn): StoredConversation {
+  const conversation = findConversation(journal, turn.conversation);
+  if (!conversation) throw new Error(`The journal has lost the conversation of ${turn.name}.`);
+  return conversation;
+}
+
+export function updateConversation(journal: Journal, name: string, changes: Partial<StoredConversation>): void {
+  journal.update('conversations', { name }, changes);
+}

@@ -1,0 +1,185 @@
+import { agentNamed } from '../../../journal/requests/admission';
+import { answerApproval, pendingApprovals } from '../../../journal/runs/approvals';
+import { resume, stop } from '../../../journal/runs/controls';
+import type { Journal } from '../../../journal/store/journal';
+import { deliveriesOf, isInDoubt, resend } from '../../../journal/replies/parts';
+import { questionOf } from '../../../journal/runs/questions';
+import { liveRun } from '../../../journal/runs/runs';
+import { findTurn, type StoredTurn } from '../../../journal/store/turns';
+import type { Inbox } from './inbox';
+import { type Block, literal } from '../outbound/markup/blocks';
+import { handleOf } from '../outbound/notices';
+import { chatOf, type Recipient } from '../origin';
+import type { Channels } from './channels';
+import type { ChatMessage, CommandName } from '../service';
+import { Refusal } from '../../../../contract/refusal';
+
+const USAGE: Record<CommandName, string> = {
+  ls: ': the turns of this chat',
+  stop: ' [#N | all]: end a turn',
+  resume: ' [#N] [TEXT]: go on with a turn that is held or waiting',
+  approve: ' [ID]: allow what Codex asks',
+  deny: ' [ID]: refuse it',
+  resend: ' [#N]: send again what may not have arrived',
+  new: ': start a new conversation',
+  use: ' AGENT: start one with another agent',
+  help: ': this list',
+};
+const LISTED_FINISHED = 5;
+const REACHABLE_FINISHED = 200;
+/** Telegram rounds a message's time down to the second. */
+const TIME_SLACK_MS = 1000;
+
+export interface Command {
+  name: CommandName;
+  rest: string;
+}
+
+/** Anything else that starts with a slash, such as a path, is a request. Telegram sends `/start` on first contact. */
+export function commandOf({ text, images, addressed }: ChatMessage, prefix: string): Command | null {
+  const [, mark, word = '', rest = ''] = /^\s*(\S)([a-z]+)(?:\s([\s\S]*))?$/i.exec(text) ?? [];
+  if (!addressed || images.length > 0 || (mark !== '/' && mark !== prefix)) return null;
+  const name = word === 'start' && !/\s/.test(rest.trim()) ? 'help' : word.toLowerCase();
+  return Object.hasOwn(USAGE, name) ? { name: name as CommandName, rest } : null;
+}
+
+export interface CommandScope {
+  journal: Journal;
+  inbox: Inbox;
+  channels: Channels;
+  to: Recipient;
+  sentAtMs: number;
+  prefix: string;
+}
+
+/** Acts on this chat's own turns only, and returns the answer. Throws a `Refusal` if it did nothing. */
+export function runCommand(scope: CommandScope, { name, rest }: Command): Block[] {
+  const { journal, inbox, channels, to, prefix } = scope;
+  const turns = inbox.turnsOf(to.chat, name === 'ls' ? LISTED_FINISHED : REACHABLE_FINISHED);
+  const open = turns.filter(({ endedAt, stop: cause }) => endedAt === null && cause === null);
+  const word = rest.trim();
+  const say = (text: string): Block[] => [literal(text)];
+  switch (name) {
+    case 'help':
+      return say(
+        [
+          'Write what you want done. The commands are:',
+          ...Object.entries(USAGE).map(([each, usage]) => prefix + each + usage),
+        ].join('\n'),
+      );
+    case 'ls':
+      return turns.length === 0
+        ? say('This chat has no turns yet.')
+        : turns.map((turn) => literal(describe(scope, turn)));
+    case 'new':
+    case 'use': {
+      if (name === 'new' && word !== '')
+        throw new Refusal('invalid', `Send ${prefix}new by itself, and then the request.`);
+      if (name === 'use' && word === '') throw new Refusal('invalid', `Name the agent, as in ${prefix}use default.`);
+      agentNamed(journal, name === 'use' ? word : channels.conversationAt(to).agent);
+      channels.startConversation(to, to.replyTo, name === 'use' ? word : undefined);
+      return say(
+        `The next message here starts a new conversation with ${channels.conversationAt(to).agent}. Earlier turns go on.`,
+      );
+    }
+    case 'stop': {
+      // The turn that holds up this place is the one meant, not those queued behind it.
+      const ahead = (here: StoredTurn[]): StoredTurn[] =>
+        here.filter(({ state, reason }) => here.length === 1 || state !== 'queued' || reason !== 'conversation');
+      const chosen =
+        word === 'all' ? open : [word ? named(scope, turns, word) : only(scope, name, ahead(nearest(scope, open)))];
+      const stopping = chosen.filter((turn) => open.includes(turn));
+      for (const turn of chosen) stop(journal, turn.name);
+      return say(
+        stopping.length > 0
+          ? `Stopping ${stopping.map(handleOf).join(', ')}.`
+          : 'Nothing of it was still open here, apart from what it may have handed on.',
+      );
+    }
+    case 'resume': {
+      const [, first = '', after = ''] = /^\s*(\S*)\s?([\s\S]*)$/.exec(rest) ?? [];
+      const isNamed = /^#\d+$/.test(first) || findTurn(journal, first) !== undefined;
+      const paused = open.filter(({ state }) => state === 'held' || state === 'waiting');
+      const turn = isNamed ? named(scope, turns, first) : only(scope, name, nearest(scope, paused));
+      if (turn.reason === 'approval')
+        throw new Refusal('conflict', `${handleOf(turn)} asks for approval: ${prefix}approve or ${prefix}deny.`);
+      const text = isNamed ? after : rest;
+      resume(journal, turn.name, `chat-${to.replyTo}`, text.trim() === '' ? undefined : text);
+      return say(`Resuming ${handleOf(turn)}.`);
+    }
+    case 'approve':
+    case 'deny': {
+      const idOf = (turn: StoredTurn): string | undefined =>
+        pendingApprovals(journal, liveRun(journal, turn.name)).find(({ id }) => word === '' || id === word)?.id;
+      const asking = open.filter(idOf);
+      const turn = only(scope, name, word ? asking : nearest(scope, asking));
+      // A message that was long on its way must not answer a question that its sender never saw.
+      if (word === '' && scope.sentAtMs + TIME_SLACK_MS < askedAtMs(journal, turn)) {
+        throw new Refusal(
+          'conflict',
+          `${handleOf(turn)} asked after you wrote that. To answer it: ${prefix}${name} ${idOf(turn) ?? ''}`,
+        );
+      }
+      answerApproval(journal, turn.name, name === 'approve', idOf(turn));
+      return say(`${name === 'approve' ? 'Approved' : 'Denied'} for ${handleOf(turn)}.`);
+    }
+    case 'resend': {
+      const inDoubt = turns.filter((each) => doubtsOf(journal, each) > 0);
+      const turn = word ? named(scope, turns, word) : only(scope, name, nearest(scope, inDoubt));
+      resend(journal, turn.name);
+      return say(`Sending again what was in doubt of ${handleOf(turn)}.`);
+    }
+  }
+}
+
+function askedAtMs(journal: Journal, { name }: StoredTurn): number {
+  const sql = "SELECT max(at) AS at FROM records WHERE turn = ? AND type = 'approval_asked'";
+  return journal.get<{ at: number }>(sql, name)?.at ?? Infinity;
+}
+
+function doubtsOf(journal: Journal, { name }: StoredTurn): number {
+  return deliveriesOf(journal, name).filter((part) => part.key.startsWith('reply/') && isInDoubt(part)).length;
+}
+
+function describe({ journal, prefix }: CommandScope, turn: StoredTurn): string {
+  const handle = handleOf(turn);
+  const [approval] = pendingApprovals(journal, liveRun(journal, turn.name));
+  const question = questionOf(journal, turn);
+  const hints = [
+    approval && `Codex asks: ${approval.subject}\n${prefix}approve ${approval.id} or ${prefix}deny ${approval.id}`,
+    question !== null && turn.state === 'held' && `The agent asks: ${question}`,
+    !approval &&
+      turn.state === 'held' &&
+      `${prefix}resume ${handle}${question === null ? '' : ' YOUR ANSWER'} or ${prefix}stop ${handle}`,
+    doubtsOf(journal, turn) > 0 && `Part of its answer is unknown or failed: ${prefix}resend ${handle}`,
+  ];
+  return [
+    `${handle} ${turn.state}${turn.reason ? ` (${turn.reason})` : ''}, ${turn.agent}: ${turn.title || '(image)'}`,
+    ...hints,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+/** A command in a thread means that thread's turns. One outside any thread falls back on the whole chat. */
+function nearest({ to }: CommandScope, turns: StoredTurn[]): StoredTurn[] {
+  const here = turns.filter((turn) => chatOf(turn).ref.thread === to.thread);
+  return here.length === 0 && (to.thread === null || to.thread === to.replyTo) ? turns : here;
+}
+
+function named({ prefix }: CommandScope, turns: StoredTurn[], word: string): StoredTurn {
+  const turn = turns.find((each) => [handleOf(each), String(each.seq), each.name].includes(word));
+  if (turn) return turn;
+  throw new Refusal(
+    'not_found',
+    `This chat has no turn ${JSON.stringify(word.slice(0, 140))}. ${prefix}ls lists its turns.`,
+  );
+}
+
+function only({ prefix }: CommandScope, verb: string, [turn, ...others]: StoredTurn[]): StoredTurn {
+  if (turn && others.length === 0) return turn;
+  const what = turn
+    ? `That could mean ${[turn, ...others].map(handleOf).join(' or ')}: say which.`
+    : `There is nothing to ${verb} here.`;
+  throw new Refusal('conflict', `${what} ${prefix}ls lists this chat's turns.`);
+}

@@ -1,0 +1,180 @@
+import { z } from 'zod';
+import { ChatError, noneIfClosed } from '../../chat-error';
+import { readImage } from '../download';
+import { plainText } from '../../outbound/markup/plain';
+import { allPages, type Page } from '../pages';
+import {
+  type Address,
+  type ChatImage,
+  type ChatMessage,
+  type ChatService,
+  CLOCK_SKEW_MS,
+  type Listener,
+  type Part,
+  type Place,
+  type Recovery,
+} from '../../service';
+import { LarkApi, type LarkApp } from './api';
+import { holdConnection } from './connection';
+import { contentOf, isFromPerson, type Item, itemSchema, messageOfItem } from './inbound';
+import { fitsLark, markOf, renderLark } from './render';
+
+/** Lark drops a second message with the same `uuid` for an hour. */
+const DEDUPE_MS = 50 * 60_000;
+
+const pageOf = <T>(item: z.ZodType<T>): z.ZodType<Page<T>> =>
+  z
+    .object({
+      data: z.object({
+        items: z.array(item).nullish(),
+        has_more: z.boolean().nullish(),
+        page_token: z.string().nullish(),
+      }),
+    })
+    .transform(({ data }) => ({ items: data.items ?? [], next: (data.has_more && data.page_token) || undefined }));
+
+const itemsSchema = pageOf(itemSchema);
+const chatsSchema = pageOf(z.object({ chat_id: z.string() }));
+const botSchema = z.object({ bot: z.object({ open_id: z.string() }) });
+const sentSchema = z.object({ code: z.literal(0), data: z.object({ message_id: z.string().optional() }).nullish() });
+
+export class Lark implements ChatService {
+  readonly traits = { answersInThreads: false, commandPrefix: '/', gapMs: { direct: 250, group: 250 } };
+  readonly fits = fitsLark;
+  private readonly app: LarkApp;
+  private readonly api: LarkApi;
+  private readonly silenceMs: number;
+  private ids: string[] | undefined;
+
+  constructor(options: { url: string | null; appId: string; appSecret: string; silenceMs: number }) {
+    const { url, appId, appSecret } = options;
+    // For any other id the SDK never connects, and does not say so.
+    if (!/^cli_[0-9a-fA-F]{16}$/.test(appId)) {
+      throw new ChatError('unavailable', 'The appId is not a Lark app id, which is cli_ and 16 hex digits.');
+    }
+    this.app = { domain: url ?? 'https://open.larksuite.com', appId, appSecret };
+    this.api = new LarkApi(this.app);
+    this.silenceMs = options.silenceMs;
+  }
+
+  async listen(listener: Listener): Promise<void> {
+    const self = await this.self();
+    await this.api.limiter.pass('connection', () => holdConnection(this.app, self, this.silenceMs, listener));
+  }
+
+  /** Lark lists groups only. */
+  async chats(): Promise<Place[]> {
+    const chats = await allPages((page_token) =>
+      this.api.call('list chats', chatsSchema, (client) =>
+        client.im.v1.chat.list({ params: { page_size: 100, page_token } }),
+      ),
+    );
+    return chats.map(({ chat_id }) => ({ chat: chat_id, thread: null, direct: false }));
+  }
+
+  async history(place: Place, sinceMs: number): Promise<ChatMessage[]> {
+    const self = await this.self();
+    const items = await this.list(place, sinceMs);
+    // A chat's list has only the first message of each thread.
+    const threads = place.thread ? [] : new Set(items.flatMap(({ thread_id }) => thread_id || []));
+    for (const thread of threads) items.push(...(await this.list({ ...place, thread }, sinceMs).catch(noneIfClosed)));
+    const unique = new Map(items.filter(isFromPerson).map((item) => [item.message_id, item]));
+    return [...unique.values()].map((item) => messageOfItem(item, place, self));
+  }
+
+  async read(place: Place, id: string): Promise<ChatMessage | 'deleted'> {
+    const self = await this.self();
+    try {
+      const { items } = await this.api.call('get message', itemsSchema, (client) =>
+        client.im.v1.message.get({ path: { message_id: id } }),
+      );
+      const item = items.find(({ message_id }) => message_id === id);
+      return !item || item.deleted ? 'deleted' : messageOfItem(item, place, self);
+    } catch (error) {
+      if (error instanceof ChatError && error.trouble === 'gone') return 'deleted';
+      throw error;
+    }
+  }
+
+  download({ key, location }: ChatImage): Promise<Uint8Array> {
+    return this.api.use('download', async (client) => {
+      const file = await client.im.v1.messageResource.get({
+        path: { message_id: location, file_key: key },
+        params: { type: 'image' },
+      });
+      return readImage(file.getReadableStream());
+    });
+  }
+
+  async react(_place: Place, id: string): Promise<void> {
+    await this.api.use('react', (client) =>
+      client.im.v1.messageReaction.create({
+        path: { message_id: id },
+        data: { reaction_type: { emoji_type: 'OnIt' } },
+      }),
+    );
+  }
+
+  async send({ replyTo, thread }: Address, part: Part): Promise<string | null> {
+    const data = { ...renderLark(part), uuid: part.key, reply_in_thread: thread !== null };
+    const sent = await this.api.call('reply', sentSchema, (client) =>
+      client.im.v1.message.reply({ path: { message_id: replyTo }, data }),
+    );
+    return sent.data?.message_id ?? null;
+  }
+
+  async recover(address: Address, part: Part, sentAtMs: number): Promise<Recovery> {
+    if (Date.now() - sentAtMs < DEDUPE_MS) {
+      try {
+        return { found: 'delivered', id: await this.send(address, part) };
+      } catch (error) {
+        // A refusal may be of the part or of the repeated `uuid`. The chat shows which.
+        if (!(error instanceof ChatError) || error.passing) throw error;
+      }
+    }
+    const self = await this.self();
+    const ours = (await this.list(address, sentAtMs - CLOCK_SKEW_MS)).filter(
+      ({ sender, parent_id }) =>
+        self.includes(sender.id ?? '') && (address.thread !== null || parent_id === address.replyTo),
+    );
+    const { msg_type } = renderLark(part);
+    const candidates = ours.filter((item) => item.deleted || item.msg_type === msg_type);
+    const match = candidates.find((item) =>
+      msg_type === 'post'
+        ? contentOf(item).text === plainText(part.blocks)
+        : item.body.content.includes(markOf(part.key)),
+    );
+    if (match) return { found: 'delivered', id: match.message_id };
+    // Only a card that shows the mark of another part is certainly not this one.
+    return { found: candidates.every(({ body }) => /\bk[0-9a-f]{19}\b/.test(body.content)) ? 'absent' : 'unknown' };
+  }
+
+  /** The bot is named by its open id in events, and by its app id in lists. */
+  private async self(): Promise<string[]> {
+    if (this.ids) return this.ids;
+    const { bot } = await this.api.call('bot info', botSchema, (client) =>
+      client.request({ method: 'GET', url: '/open-apis/bot/v3/info' }),
+    );
+    return (this.ids = [bot.open_id, this.app.appId]);
+  }
+
+  /** Oldest first. It is read from the newest, because a thread's list takes no start time. */
+  private async list({ chat, thread }: Place, sinceMs: number): Promise<Item[]> {
+    const container = thread
+      ? { container_id_type: 'thread', container_id: thread }
+      : { container_id_type: 'chat', container_id: chat, start_time: String(Math.floor(sinceMs / 1000)) };
+    const items = await allPages(async (page_token) => {
+      const params = {
+        ...container,
+        page_token,
+        page_size: 50,
+        sort_type: 'ByCreateTimeDesc' as const,
+        card_msg_content_type: 'user_card_content',
+      };
+      const page = await this.api.call('list messages', itemsSchema, (client) => client.im.v1.message.list({ params }));
+      const recent = page.items.filter(({ create_time }) => create_time >= sinceMs);
+      return { items: recent, next: recent.length === page.items.length ? page.next : undefined };
+    });
+    return items.reverse();
+  }
+}

@@ -1,0 +1,32 @@
+import { Api, HttpError } from 'grammy';
+import http from 'node:http';
+import https from 'node:https';
+import { messageOf } from '../../../../../contract/refusal';
+import { ChatError, REQUEST_TIMEOUT_MS } from '../../chat-error';
+
+/**
+ * Telegram cannot say afterwards whether it took a message, so each call has a connection of its own: whatever fails
+ * before that is made has sent nothing. grammY's errors do not show how far a call got.
+ */
+export async function onNewConnection<T>(
+  apiRoot: string,
+  token: string,
+  request: (api: Api) => Promise<T>,
+): Promise<T> {
+  const secure = apiRoot.startsWith('https:');
+  const agent: http.Agent = new (secure ? https : http).Agent();
+  const connect = agent.createConnection.bind(agent);
+  let connected = false as boolean;
+  agent.createConnection = (...args) =>
+    connect(...args)?.once(secure ? 'secureConnect' : 'connect', () => (connected = true));
+  try {
+    return await request(
+      new Api(token, { apiRoot, timeoutSeconds: REQUEST_TIMEOUT_MS / 1000, baseFetchConfig: { agent } }),
+    );
+  } catch (error) {
+    if (connected || !(error instanceof HttpError)) throw error;
+    throw new ChatError('unavailable', `cannot connect (${messageOf(error.error)})`);
+  } finally {
+    agent.destroy();
+  }
+}

@@ -1,0 +1,96 @@
+import type { JournalRecord, TurnEvent } from './events';
+import type { JsonValue } from './json';
+import type { Agent, SourceSettings } from './settings';
+import type { State } from './states';
+import type { TurnView } from './turn';
+
+/** What the caller supplied. All of it, and nothing else, makes the request's identity. */
+export interface Request {
+  text: string;
+  images?: Uint8Array[];
+  metadata?: JsonValue;
+  schema?: JsonValue;
+  agent?: string;
+  readOnly?: boolean;
+}
+
+/** Where a new conversation works. An existing one keeps its workspace, and refuses a `workspace` that differs. */
+export interface Binding {
+  /** An absolute path that the caller asked for. It goes before the agent's own. */
+  workspace?: string;
+  /** The caller's working directory, used when neither the caller nor the agent names a workspace. */
+  cwd?: string;
+  /** Work in a git worktree of that folder, on a branch of the conversation's own. */
+  worktree?: boolean;
+}
+
+export interface NewTurn extends Request, Binding {
+  conversation: string;
+  id?: string;
+}
+
+export interface Sent {
+  view: TurnView;
+  /** False when the same request was already there. */
+  created: boolean;
+  /** Set when this request opened its conversation: what the agent may do there. */
+  opened: Pick<Agent, 'model' | 'sandbox' | 'network' | 'approvals'> | null;
+}
+
+export interface TurnFilter {
+  states?: State[];
+  conversation?: string;
+  agent?: string;
+  /** Admitted at or after this ISO time. */
+  since?: string;
+  limit: number;
+}
+
+export interface SourceStatus {
+  name: string;
+  type: SourceSettings['type'];
+  connected: boolean;
+  error: string | null;
+  /** The ids of the last few senders who were turned away. */
+  strangers: string[];
+}
+
+export interface HostStatus {
+  host: { pid: number | null; name: string | null; url: string | null };
+  codex: { pid: number | null; version: string | null };
+  temporal: { pid: number | null; address: string | null; namespace: string | null; ui: string | null };
+  sources: SourceStatus[];
+  /** Why the config file on disk is not the one in use. */
+  configError: string | null;
+}
+
+/** What can be read from a home, with or without a running host. Each call throws a `Refusal` for bad input. */
+export interface Reader {
+  show(turn: string): TurnView;
+  /** Held turns and unanswered questions first, then the other open turns, then the finished ones, newest first. */
+  list(filter: TurnFilter): TurnView[];
+  journal(turn: string): JournalRecord[];
+  /** The turn's journalled events after `seq`, in order. */
+  eventsAfter(turn: string, seq: number): TurnEvent[];
+}
+
+/** What a running host does for any caller. Whatever resolves is on disk. */
+export interface HostApi extends Reader {
+  send(request: NewTurn): Promise<Sent>;
+  /** Resolves once the stop is on record. The turn reads `stopped` when its commands are dead. */
+  stop(turn: string): TurnView;
+  /** Stops every open turn, and returns them. */
+  stopAll(): TurnView[];
+  /** `id` makes a repeat harmless, and names the next turn if the text becomes one. `next` is that turn, if known. */
+  steer(turn: string, text: string, id?: string): { view: TurnView; next: string | null };
+  resume(turn: string, text?: string): TurnView;
+  /** Without `id`, answers the approval that is pending now. */
+  answerApproval(turn: string, approved: boolean, id?: string): TurnView;
+  /** Sends again one part of a chat reply that is `unknown` or `failed`, or all such parts. */
+  resend(turn: string, key?: string): TurnView;
+  /** Calls back for each new event of the turn, or of all turns for null. Returns the way to unsubscribe. */
+  subscribe(turn: string | null, listener: (event: TurnEvent) => void): () => void;
+  status(): HostStatus;
+  /** Begins to shut down. Unless `now`, running turns finish first. */
+  down(now: boolean): void;
+}

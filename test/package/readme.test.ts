@@ -1,0 +1,73 @@
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { marked, type Tokens } from 'marked';
+import { packageFile } from '../../contract/home';
+import { say, type TestHost } from '../../testkit';
+import { prepareHost } from '../support/host';
+
+const checkout = packageFile('.');
+const blocks = marked
+  .lexer(readFileSync(packageFile('README.md'), 'utf8'))
+  .filter((token): token is Tokens.Code => token.type === 'code');
+const [runCommand, testCommand, shellExample, sdkExample, ...others] = blocks.map(({ text }) => text);
+
+let host: TestHost;
+beforeAll(async () => (host = await prepareHost({ script: ({ lastText }) => say(`Re: ${lastText}`) })));
+afterAll(() => host.close());
+
+async function shell(script: string, cwd: string, env = {}) {
+  const running = promisify(execFile)('sh', ['-ec', script], { cwd, env: { ...host.env, ...env } });
+  running.child.stdin!.end();
+  return (await running).stdout;
+}
+
+test('the run command answers from an empty home, and CI calls the test command', async () => {
+  expect(await shell(runCommand.replace('npm ci && ', ''), checkout)).toBe('Re: What does this repository do?\n');
+  expect(readFileSync(packageFile('.ci/run'), 'utf8')).toContain(testCommand);
+  expect(others).toEqual([]);
+});
+
+test('the examples for the shell and the SDK work as written', async () => {
+  const app = host.workspace('app');
+  mkdirSync(join(app, 'node_modules'));
+  symlinkSync(checkout, join(app, 'node_modules/turnkeep'));
+  await shell(
+    'git init -q; git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m Start',
+    app,
+  );
+
+  const output = await shell(`turnkeep() { node_modules/turnkeep/bin/turnkeep "$@"; }\n${shellExample}`, app);
+  expect(output).toContain('Re: Make the tests pass\n');
+  expect(output).toMatch(/completed .* Update the dependencies/);
+  expect(await shell('node --input-type=module -e "$EXAMPLE"', app, { EXAMPLE: sdkExample })).toBe(
+    'completed Re: Make the tests pass\n',
+  );
+});
+
+test('every link in the manual leads to a file and a heading that exist', () => {
+  const pages = [
+    'README.md',
+    'CONTRIBUTING.md',
+    ...readdirSync(packageFile('docs')).map((name) => `docs/${name}`),
+  ].filter((name) => name.endsWith('.md'));
+  const anchorsOf = (file) =>
+    [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const links = pages.flatMap((page) =>
+    [...readFileSync(packageFile(page), 'utf8').matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].map(
+      ([, path, anchor]) => ({ page, path, anchor }),
+    ),
+  );
+  const broken = links.filter(({ page, path, anchor }) => {
+    const file = packageFile(path ? join(dirname(page), path) : page);
+    return !existsSync(file) || (anchor !== '' && !anchorsOf(file).includes(anchor));
+  });
+  expect(links.length).toBeGreaterThan(10);
+  expect(broken).toEqual([]);
+});

@@ -1,0 +1,381 @@
+import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { journalActivities } from '../../activities/journal/activities';
+import { admit } from '../../activities/journal/requests/admission';
+import { finish, rejoinQueue, release } from '../../activities/journal/queue/closing';
+import { noteEdited, stop } from '../../activities/journal/runs/controls';
+import { FORMAT_VERSION } from '../../activities/journal/store/format';
+import {
+  beginSharedWait,
+  gotThrough,
+  readSharedWaits,
+  recordReading,
+  setScout,
+} from '../../activities/journal/queue/shared-waits';
+import { handOff } from '../../activities/journal/runs/handoffs';
+import { Journal } from '../../activities/journal/store/journal';
+import { changePart, reserveParts } from '../../activities/journal/replies/parts';
+import { blockerOf, dueInLine } from '../../activities/journal/queue/queue';
+import { checkTextRequest } from '../../activities/journal/requests/request';
+import { endRun } from '../../activities/journal/runs/run-ending';
+import { markSending, markStarted, reserveRun } from '../../activities/journal/runs/runs';
+import { pause, plainStatus, take } from '../../activities/journal/queue/status';
+import { countsOf } from '../../activities/journal/reading/counts';
+import { getTurn, openTurns } from '../../activities/journal/store/turns';
+import { homeAt } from '../../contract/home';
+import { parseSettings } from '../../worker/config/settings-file';
+
+let home, settings, journal;
+const open = () => Journal.open(home, 'test', () => settings);
+
+beforeEach(() => {
+  home = homeAt(mkdtempSync(join(tmpdir(), 'turnkeep-journal-')));
+  settings = parseSettings(home, 'agents: { default: { handoffs: [default] } }');
+  journal = open();
+});
+
+afterEach(() => {
+  journal.close();
+  rmSync(home.dir, { recursive: true });
+});
+
+/** Every row of every table, through a connection of its own. */
+function everything() {
+  const db = new Sqlite(home.journal, { readonly: true });
+  const tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").pluck().all();
+  const rows = Object.fromEntries(tables.map((table) => [table, db.prepare(`SELECT * FROM "${table}"`).all()]));
+  db.close();
+  return rows;
+}
+
+function expectRefusal(write, refusal) {
+  const before = everything();
+  expect(write).toThrow(expect.objectContaining(refusal));
+  expect(everything()).toEqual(before);
+}
+
+function ask(name, { text = 'go', readOnly = false, workspace = `/${name.split('/')[0]}` } = {}) {
+  const [conversation, id] = name.split('/');
+  const request = checkTextRequest({ text, readOnly });
+  return admit(journal, {
+    conversation,
+    id,
+    request,
+    origin: { type: 'local' },
+    binding: { workspace, worktreeOf: null },
+  });
+}
+
+const turn = (name = 'a/1') => getTurn(journal, name);
+const COMPLETED = { standing: plainStatus('completed'), pendingHandoffs: 'block', tellsAudience: false } as const;
+const close = (name = 'a/1') => journal.write(() => finish(journal, turn(name), COMPLETED));
+const rest = (name, state, reason) =>
+  journal.write(() => pause(journal, turn(name), { ...plainStatus(state), reason }, null));
+const plan = (more = {}) => ({
+  kind: 'first',
+  n: 1,
+  says: 'request',
+  newThread: false,
+  resumes: [],
+  sendsBefore: 0,
+  ...more,
+});
+const reserve = (more = {}) => reserveRun(journal, 'a/1', plan(more));
+const mark = (more = {}) => markSending(journal, 'a/1', plan(more), { thread: 't', codex: 'c', login: 'l' }, null);
+const send = () => (reserve(), mark());
+
+function end(run, ending = {}, briefs = []) {
+  const yielded = { tokens: {}, files: [], findings: null, remaining: null, commands: [], clientIds: [] };
+  endRun(journal, run, {
+    ending: { outcome: 'crashed', trace: true, ...ending },
+    ...yielded,
+    prose: null,
+    briefs,
+    messages: [],
+    question: null,
+  });
+  return run;
+}
+
+describe('a write out of phase changes nothing', () => {
+  const briefs = [{ to: 'default', brief: '{}', wellFormed: true }];
+  const hand = () => journal.write(() => handOff(journal, turn(), 0, false));
+  const next = { kind: 'continue', sendsBefore: 1 };
+
+  test.each([
+    ['sending a run that is not reserved', () => null, () => mark()],
+    ['sending a run twice', send, () => mark()],
+    ['sending beside a live run', () => (send(), reserve(next)), () => mark(next)],
+    ['sending a run again that began', () => end(send()), () => mark({ sendsBefore: 1 })],
+    ['or that may have', () => end(send(), { outcome: 'not_found', trace: null }), () => mark({ sendsBefore: 1 })],
+    ['sending on a stale plan', () => end(send(), { outcome: 'not_found', trace: false }), () => mark()],
+    ['sending after a stop', () => (reserve(), stop(journal, 'a/1')), () => mark()],
+    ['sending after an edit', () => (reserve(), noteEdited(journal, 'a/1')), () => mark()],
+    ['sending without a permit', () => (reserve(), rest('a/1', 'waiting', 'quota')), () => mark()],
+    ['reserving after the end', () => close(), () => reserve()],
+    ['ending a run twice', () => end(send()), (run) => end(run)],
+    ['starting a run that has ended', () => end(send()), (run) => markStarted(journal, run, 'native')],
+    ['giving up the place of a live run', send, () => release(journal, turn())],
+    ['ending a turn with a live run', send, () => close()],
+    ['ending a turn twice', () => close(), () => close()],
+    ['rejoining without a refusal of images', () => null, () => rejoinQueue(journal, turn())],
+    ['handing off twice', () => (end(send(), {}, briefs), hand()), hand],
+    ['handing off after a stop', () => (end(send(), {}, briefs), stop(journal, 'a/1')), hand],
+  ])('%s', (_, prepare, write) => {
+    ask('a/1');
+    const prepared = prepare();
+    expectRefusal(() => write(prepared), { rule: 'out_of_phase' });
+  });
+
+  test('while a run that provably never began goes again under its key', () => {
+    ask('a/1');
+    end(send(), { outcome: 'not_found', trace: false });
+    expect(reserve()).toBe('first-1');
+    expect(mark({ sendsBefore: 1 })).toMatchObject({ key: 'first-1', sends: 2 });
+  });
+
+  test('a step that was decided on an older record is dropped', async () => {
+    const basis = { turn: 'a/1', version: ask('a/1').turn.version };
+    stop(journal, 'a/1');
+    const before = everything();
+    await journalActivities(journal, () => null).finish(basis, COMPLETED);
+    expect(everything()).toEqual(before);
+  });
+
+  test('and so is a handoff, if its request has led to another meanwhile', async () => {
+    ask('a/1');
+    end(send(), {}, [...briefs, { ...briefs[0], brief: '[]' }]);
+    hand();
+    const second = (seen) =>
+      journalActivities(journal, () => null).handOff({ turn: 'a/1', version: turn().version }, 1, false, seen);
+    await second(0);
+    expect(openTurns(journal)).toHaveLength(2);
+    await second(1);
+    expect(openTurns(journal)).toHaveLength(3);
+  });
+});
+
+describe('records', () => {
+  test('the same value under a known key changes nothing, and another is refused', () => {
+    journal.append('a/1', 'key', 'note', { n: 1 });
+    expect(journal.append('a/1', 'key', 'note', { n: 1 })).toBeNull();
+    expectRefusal(() => journal.append('a/1', 'key', 'note', { n: 2 }), { rule: 'different_value' });
+    expectRefusal(() => journal.append('a/1', 'key', 'other', { n: 1 }), { rule: 'different_value' });
+    expect(everything().records).toMatchObject([{ key: 'key', data: '{"n":1}' }]);
+  });
+
+  test('the same request under a known id is the same turn, and another is a conflict', () => {
+    expect([ask('a/1').created, ask('a/1').created]).toEqual([true, false]);
+    expectRefusal(() => ask('a/1', { text: 'other' }), { code: 'conflict' });
+  });
+
+  test.each([
+    ["UPDATE records SET data = '{}'", 'never rewritten'],
+    ['DELETE FROM records', 'never deleted'],
+  ])('`%s` is refused', (sql, why) => {
+    ask('a/1');
+    expectRefusal(() => journal.run(sql), { message: expect.stringContaining(why) });
+  });
+
+  test('a transaction that fails writes nothing and announces nothing', () => {
+    const heard = [];
+    journal.events.on('record', ({ key }) => heard.push(key));
+    const twice = () => [1, 2].forEach((n) => journal.append('a/1', 'key', 'note', { n }));
+    expectRefusal(() => journal.write(twice), { rule: 'different_value' });
+    journal.append('a/1', 'later', 'note', {});
+    expect(heard).toEqual(['later']);
+  });
+
+  test('a host that was replaced can no longer write', () => {
+    ask('a/1');
+    reserve();
+    const successor = open();
+    for (const write of [
+      () => ask('a/2'),
+      () => mark(),
+      () => stop(journal, 'a/1'),
+      () => journal.run('DELETE FROM runs'),
+    ]) {
+      expectRefusal(write, { rule: 'replaced_host' });
+    }
+    journal.close();
+    journal = successor;
+    expect(mark().sends).toBe(1);
+  });
+
+  test('a newer format is refused, and left as it is', () => {
+    journal.close();
+    const db = new Sqlite(home.journal);
+    db.pragma(`user_version = ${FORMAT_VERSION + 1}`);
+    db.close();
+    const before = readFileSync(home.journal);
+    expect(open).toThrow(/journal\.db was written by a newer Turnkeep.*Upgrade Turnkeep/);
+    expect(() => Journal.read(home, () => settings)).toThrow('newer Turnkeep');
+    expect(readFileSync(home.journal).equals(before)).toBe(true);
+  });
+});
+
+describe('blobs', () => {
+  test('text travels inline up to 64 KiB, counted in bytes', () => {
+    const most = 'é'.repeat(32 * 1024);
+    expect(journal.blobs.carry(most)).toBe(most);
+    const carried = journal.blobs.carry(`${most}.`);
+    expect(carried).toMatchObject({ bytes: 64 * 1024 + 1 });
+    expect(journal.blobs.text(carried)).toBe(`${most}.`);
+  });
+
+  test('one is stored once, under its hash, for its owner to read', () => {
+    const hash = 'ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad';
+    for (let count = 0; count < 2; count++)
+      expect(journal.blobs.put(Buffer.from('abc'))).toEqual({ blob: hash, bytes: 3 });
+    expect(readdirSync(home.blobs)).toEqual([hash]);
+    expect(statSync(join(home.blobs, hash)).mode & 0o777).toBe(0o400);
+  });
+
+  test('a damaged or missing one is never given out, and storing it again mends it', () => {
+    const ref = journal.blobs.put(Buffer.from('abc'));
+    const path = join(home.blobs, ref.blob);
+    chmodSync(path, 0o600);
+    writeFileSync(path, 'abd');
+    expect(() => journal.blobs.get(ref)).toThrow('damaged');
+    expect(journal.blobs.isWhole(ref)).toBe(false);
+    journal.blobs.put(Buffer.from('abc'));
+    expect(journal.blobs.isWhole(ref)).toBe(true);
+    rmSync(path);
+    expect(journal.blobs.isWhole(ref)).toBe(false);
+  });
+});
+
+describe('places', () => {
+  const blocker = (name) => blockerOf(journal, turn(name));
+  const shared = { workspace: '/shared' };
+
+  /** Ends the running turns one by one, and lets in those that are due. Returns the order in which they ran. */
+  function drain(after = () => undefined) {
+    const order = [];
+    for (let running; (running = openTurns(journal).find(({ state }) => state === 'running'));) {
+      order.push(running.name);
+      close(running.name);
+      after(running.name);
+      for (const name of dueInLine(journal)) expect(journal.write(() => take(journal, turn(name)))).toBe(true);
+    }
+    return order;
+  }
+
+  test('a conversation runs in order of admission, also behind a hold', () => {
+    for (const name of ['a/z', 'a/y', 'a/x']) ask(name);
+    rest('a/z', 'held', 'unknown_effect');
+    expect(blocker('a/x')).toEqual({ reason: 'conversation', by: 'a/y', hold: 'a/z' });
+    expect(dueInLine(journal)).toEqual([]);
+    take(journal, turn('a/z'));
+    expect(drain()).toEqual(['a/z', 'a/y', 'a/x']);
+  });
+
+  test('one turn writes in a workspace, beside readers and other workspaces', () => {
+    const asked = [ask('a/1', shared), ask('b/1', shared), ask('c/1', { ...shared, readOnly: true }), ask('d/1')];
+    expect(asked.map((each) => each.turn.state)).toEqual(['running', 'queued', 'running', 'running']);
+    expect(blocker('b/1')).toMatchObject({ reason: 'workspace', by: 'a/1' });
+    expect(take(journal, turn('b/1'))).toBe(false);
+  });
+
+  test.each([
+    ['waiting', 'quota', ['c/1']],
+    ['held', 'unknown_effect', ['b/1']],
+    ['held', 'approval', []],
+  ])('%s: %s lets in %j, of a turn that needs its workspace and one that needs its permit', (state, reason, due) => {
+    settings.maxRunningTurns = 1;
+    ask('a/1', shared);
+    ask('b/1', shared);
+    ask('c/1');
+    rest('a/1', state, reason);
+    expect(dueInLine(journal)).toEqual(due);
+  });
+
+  test('the last permit is given out, and no more', () => {
+    settings.maxRunningTurns = 2;
+    expect(['a/1', 'b/1', 'c/1'].map((name) => ask(name).turn.reason)).toEqual([null, null, 'capacity']);
+  });
+
+  test.each([
+    ['permits', 1, {}],
+    ['a workspace', 8, shared],
+  ])('conversations take turns at %s, however long the queue of one is', (_, permits, where) => {
+    settings.maxRunningTurns = permits;
+    for (const name of ['a/1', 'a/2', 'a/3', 'a/4', 'b/1', 'b/2', 'c/1']) ask(name, where);
+    expect(drain()).toEqual(['a/1', 'b/1', 'c/1', 'a/2', 'b/2', 'a/3', 'a/4']);
+  });
+
+  test('a newcomer does not take the permit that an older turn is about to get', () => {
+    settings.maxRunningTurns = 1;
+    ask('a/1');
+    ask('b/1');
+    expect(drain((ended) => ended === 'a/1' && ask('c/1'))).toEqual(['a/1', 'b/1', 'c/1']);
+  });
+});
+
+describe('gates', () => {
+  const fail = (kind, sentAt = Date.now() + 1) =>
+    beginSharedWait(journal, kind, { turn: 'a/1', sentAt, login: 'l', resetAt: null });
+  const gate = (kind = 'quota') => readSharedWaits(journal, 'default')[kind];
+  const [a, b] = ['a/1', 'b/1'].map((name) => ({ name, agent: 'default' }));
+  const blocked = { at: 1, result: 'read', account: 'a', allowed: false, windows: [] };
+
+  test('the first good reading is the record, until a new failure replaces it', () => {
+    fail('quota');
+    for (const reading of [{ at: 0, result: 'failed' }, blocked, { ...blocked, at: 2, allowed: null }]) {
+      recordReading(journal, a, gate().failedAt, reading);
+    }
+    expect(gate()).toMatchObject({ recorded: blocked, latest: { at: 2 }, readings: 3, sawBlocked: true });
+    fail('quota');
+    recordReading(journal, a, gate().failedAt - 1, blocked);
+    expect(gate()).toMatchObject({ recorded: null, latest: null, readings: 0, sawBlocked: false });
+  });
+
+  test('only a run that was sent after the failure opens the gate', () => {
+    fail('quota');
+    const { failedAt } = gate();
+    gotThrough(journal, b, failedAt - 1);
+    expect(gate()).not.toBeNull();
+    gotThrough(journal, b, failedAt + 1);
+    expect(gate()).toBeNull();
+  });
+
+  test('runs that were under way together count as one failure', () => {
+    fail('provider');
+    fail('provider', 0);
+    expect(gate('provider').failures).toBe(1);
+    fail('provider');
+    expect(gate('provider').failures).toBe(2);
+  });
+
+  test('the oldest that is able to run goes first, and keeps nobody waiting once it rests', () => {
+    ask('a/1', { workspace: '/shared' });
+    rest('a/1', 'held', 'usage_limit');
+    for (const name of ['b/1', 'c/1']) {
+      ask(name, { workspace: name === 'b/1' ? '/shared' : '/other' });
+      rest(name, 'waiting', 'quota');
+    }
+    fail('quota');
+    expect(gate().first).toBe('b/1');
+    take(journal, turn('b/1'));
+    setScout(journal, b);
+    expect(gate()).toMatchObject({ scout: 'b/1', first: 'c/1' });
+    rest('b/1', 'held', 'thread_lost');
+    expect(gate()).toMatchObject({ scout: null, first: 'a/1' });
+  });
+});
+
+test('the parts that a turn left behind are counted as in doubt, as `show` has them', () => {
+  ask('a/1');
+  const message = { owner: 'a/1', message: 'reply/1', source: 'chat', recipient: '{}', loose: 0 } as const;
+  const [confirmed, sent] = reserveParts(journal, message, () => ['[]', '[]', '[]', '[]']);
+  changePart(journal, confirmed.seq, { state: 'confirmed' });
+  changePart(journal, sent.seq, { state: 'sent' });
+  close();
+  expect(countsOf(journal).doubtful).toEqual([
+    { state: 'unknown', count: 1 },
+    { state: 'failed', count: 2 },
+  ]);
+});

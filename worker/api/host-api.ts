@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto';
+import { agentNamed } from '../../activities/journal/requests/admission';
+import { answerApproval } from '../../activities/journal/runs/approvals';
+import { resume, stop } from '../../activities/journal/runs/controls';
+import type { Journal } from '../../activities/journal/store/journal';
+import { resend } from '../../activities/journal/replies/parts';
+import { journalReader } from '../../activities/journal/reading/reader';
+import { steer } from '../../activities/journal/requests/steers';
+import { openTurns } from '../../activities/journal/store/turns';
+import type { UiUrlOf } from '../../activities/journal/reading/view';
+import type { HostApi } from '../../contract/host-api';
+import type { Chats } from '../chat/chats';
+import type { Intake } from './intake';
+
+interface Dependencies extends Pick<HostApi, 'status' | 'down' | 'subscribe'> {
+  journal: Journal;
+  intake: Intake;
+  chats: Chats;
+  uiUrlOf: UiUrlOf;
+}
+
+/** Each call writes the journal first. The workflow hears of it afterwards, so nothing depends on Temporal being up. */
+export function createHostApi({ journal, intake, chats, uiUrlOf, ...rest }: Dependencies): HostApi {
+  const reader = journalReader(journal, uiUrlOf);
+  return {
+    ...reader,
+    ...rest,
+    async send(request) {
+      const { turn, created, openedConversation } = await intake(request);
+      const agent = openedConversation ? agentNamed(journal, turn.agent) : null;
+      const opened = agent && {
+        model: agent.model,
+        sandbox: agent.sandbox,
+        network: agent.network,
+        approvals: agent.approvals,
+      };
+      return { view: reader.show(turn.name), created, opened };
+    },
+    stop(turn) {
+      stop(journal, turn);
+      return reader.show(turn);
+    },
+    stopAll() {
+      const names = openTurns(journal).map((turn) => turn.name);
+      journal.write(() => names.forEach((name) => stop(journal, name)));
+      return names.map((name) => reader.show(name));
+    },
+    steer(turn, text, id = randomUUID().slice(0, 8)) {
+      const next = steer(journal, turn, id, text);
+      return { view: reader.show(turn), next };
+    },
+    resume(turn, text) {
+      resume(journal, turn, randomUUID().slice(0, 8), text);
+      return reader.show(turn);
+    },
+    resend(turn, key) {
+      resend(journal, turn, key);
+      chats.work();
+      return reader.show(turn);
+    },
+    answerApproval(turn, approved, id) {
+      answerApproval(journal, turn, approved, id);
+      return reader.show(turn);
+    },
+  };
+}

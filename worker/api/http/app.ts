@@ -1,0 +1,50 @@
+import type { ServerResponse } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { Hono } from 'hono';
+import type { Failure } from '../../../contract/api';
+import { messageOf } from '../../../contract/refusal';
+import type { guard } from './guard';
+import { Rejection, rejectionOf } from './rejection';
+import { respond, type Route } from './route';
+
+export interface Log {
+  error(fields: object, message: string): void;
+}
+
+type App = Hono<{ Bindings: HttpBindings }>;
+
+/** Routes write to Node's own response: an event stream has to see how much its reader has left unread. */
+export function createApp(routes: Route[], admit: ReturnType<typeof guard>, log: Log | null): App {
+  const app: App = new Hono();
+  app.use((context, next) => {
+    admit(context.env.incoming);
+    return next();
+  });
+  for (const route of routes) {
+    app.on(route.method, route.path, async ({ req, env }) => {
+      const query = Object.fromEntries(Object.entries(req.queries()).map(([name, all]) => [name, all.join(',')]));
+      await route.serve({ params: req.param(), query, incoming: env.incoming, outgoing: env.outgoing });
+      return RESPONSE_ALREADY_SENT;
+    });
+  }
+  app.notFound(({ env }) =>
+    reject(env.outgoing, new Rejection(404, 'not_found', 'There is no such route. GET /v1/openapi.json lists them.')),
+  );
+  app.onError((error, { req, env }) => {
+    const rejection = rejectionOf(error);
+    if (rejection === null) log?.error({ err: error, method: req.method, path: req.path }, 'A request failed');
+    return reject(env.outgoing, rejection ?? new Rejection(500, 'internal', `The host failed: ${messageOf(error)}`));
+  });
+  return app;
+}
+
+function reject(outgoing: ServerResponse, { status, code, message }: Rejection): Response {
+  if (outgoing.headersSent) {
+    outgoing.destroy();
+  } else {
+    if (status === 401) outgoing.setHeader('www-authenticate', 'Bearer');
+    respond(outgoing, status, 'application/json', JSON.stringify({ error: { code, message } } satisfies Failure));
+  }
+  return RESPONSE_ALREADY_SENT;
+}

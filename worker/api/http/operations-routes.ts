@@ -1,0 +1,12 @@
+import type { Client } from '@temporalio/client';
+import type { Journal } from '../../../activities/journal/store/journal';
+import { countsOf } from '../../../activities/journal/reading/counts';
+import type { HostStatus } from '../../../contract/host-api';
+import { Schedules } from '../../temporal/schedules';
+import { metricsRoute } from './metrics-route';
+import type { Route } from './route';
+import { scheduleRoutes } from './schedule-routes';
+
+export function operationsRoutes(journal: Journal, client: Client, status: () => HostStatus): Route[] {
+  return [...scheduleRoutes(new Schedules(client, journal)), metricsRoute(() => countsOf(journal), status)];
+}

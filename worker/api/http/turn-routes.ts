@@ -1,0 +1,116 @@
+import { z } from 'zod';
+import * as api from '../../../contract/api';
+import type { HostApi } from '../../../contract/host-api';
+import { Refusal } from '../../../contract/refusal';
+import { turnViewSchema } from '../../../contract/turn';
+import type { EventStreams } from './event-streams';
+import { route, turnOf, type Route } from './route';
+
+const TURN = '/v1/turns/:conversation/:id';
+
+/** The routes that need a running host. */
+export function turnRoutes(host: HostApi, streams: EventStreams): Route[] {
+  return [
+    route({
+      name: 'sendTurn',
+      method: 'post',
+      path: '/v1/turns',
+      summary: 'Send a request. The answer comes once it is on disk.',
+      body: api.newTurnSchema,
+      takesImages: true,
+      response: api.sentSchema,
+      handle: ({ body, images }) => host.send(images.length > 0 ? { ...body, images } : body),
+    }),
+    route({
+      name: 'followTurn',
+      method: 'get',
+      path: `${TURN}/events`,
+      summary: 'Follow a turn as server-sent events. The stream ends with the final turn, as a `view` event.',
+      query: api.eventsQuerySchema,
+      response: 'text/event-stream',
+      handle: ({ params, query, incoming, outgoing }) => {
+        const after = incoming.headers['last-event-id'] ?? query.after;
+        if (!api.eventsQuerySchema.shape.after.safeParse(after).success) {
+          throw new Refusal('invalid', 'Last-Event-ID must be the id of an event of this stream.');
+        }
+        const options = { after: after === undefined ? null : Number(after), live: query.live === 'true' };
+        streams.open(turnOf(params), outgoing, options);
+      },
+    }),
+    route({
+      name: 'stopTurn',
+      method: 'post',
+      path: `${TURN}/stop`,
+      summary: 'Stop a turn and those that it handed on. It reads `stopped` once its commands are dead.',
+      response: turnViewSchema,
+      handle: ({ params }) => host.stop(turnOf(params)),
+    }),
+    route({
+      name: 'steerTurn',
+      method: 'post',
+      path: `${TURN}/steer`,
+      summary: 'Add text to a running turn. If Codex does not take it, it becomes the next turn.',
+      body: api.steerSchema,
+      response: api.steeredSchema,
+      handle: ({ params, body }) => host.steer(turnOf(params), body.text, body.id),
+    }),
+    route({
+      name: 'resumeTurn',
+      method: 'post',
+      path: `${TURN}/resume`,
+      summary: 'End a hold, or make a waiting turn try now.',
+      body: api.resumeSchema,
+      response: turnViewSchema,
+      handle: ({ params, body }) => host.resume(turnOf(params), body.text),
+    }),
+    ...(['approve', 'deny'] as const).map((verb) =>
+      route({
+        name: `${verb}Turn`,
+        method: 'post',
+        path: `${TURN}/${verb}`,
+        summary: `${verb === 'approve' ? 'Approve' : 'Deny'} what Codex asked to do.`,
+        body: api.approvalAnswerSchema,
+        response: turnViewSchema,
+        handle: ({ params, body }) => host.answerApproval(turnOf(params), verb === 'approve', body.id),
+      }),
+    ),
+    route({
+      name: 'resendTurn',
+      method: 'post',
+      path: `${TURN}/resend`,
+      summary: 'Send again the parts of a chat reply that are `unknown` or `failed`. No work is run again.',
+      body: api.resendSchema,
+      response: turnViewSchema,
+      handle: ({ params, body }) => host.resend(turnOf(params), body.key),
+    }),
+    route({
+      name: 'stopAllTurns',
+      method: 'post',
+      path: '/v1/stop',
+      summary: 'Stop every open turn.',
+      response: z.array(turnViewSchema),
+      handle: () => host.stopAll(),
+    }),
+    route({
+      name: 'readStatus',
+      method: 'get',
+      path: '/v1/status',
+      summary: 'Read the state of the host, Codex and Temporal.',
+      response: api.hostStatusSchema,
+      handle: () => host.status(),
+    }),
+    route({
+      name: 'shutDown',
+      method: 'post',
+      path: '/v1/down',
+      summary: 'Begin to shut down the host, Codex and the embedded Temporal.',
+      body: api.downSchema,
+      response: api.hostStatusSchema,
+      handle: ({ body }) => {
+        const status = host.status();
+        host.down(body.now);
+        return status;
+      },
+    }),
+  ];
+}

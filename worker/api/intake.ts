@@ -1,0 +1,99 @@
+import { randomUUID } from 'node:crypto';
+import { addWorktree } from '../../activities/workspaces/worktree';
+import {
+  type Admission,
+  admit,
+  type Admitted,
+  agentFor,
+  agentNamed,
+  alreadyAdmitted,
+} from '../../activities/journal/requests/admission';
+import type { Journal } from '../../activities/journal/store/journal';
+import { checkRequest } from '../../activities/journal/requests/request';
+import { findConversation, type Origin, type StoredConversation } from '../../activities/journal/store/turns';
+import { isFolder, resolveWorkspace, workspaceOfAgent } from '../../activities/journal/queue/workspaces';
+import type { Binding, NewTurn } from '../../contract/host-api';
+import { checkName } from '../../contract/names';
+import { Refusal } from '../../contract/refusal';
+
+/** Checks a request, binds its conversation to a workspace, and admits it. The host then starts its workflow. */
+export type Intake = (request: NewTurn, origin?: Origin) => Promise<Admitted>;
+
+export function createIntake(journal: Journal, childEnv: () => NodeJS.ProcessEnv): Intake {
+  const bind = async (conversation: string, agent: string, given: Binding): Promise<Admission['binding']> => {
+    const folder = folderFor(journal, agent, given);
+    if (!given.worktree) return folder === null ? undefined : { workspace: folder, worktreeOf: null };
+    if (folder === null) throw new Refusal('invalid', 'A worktree needs a workspace that is a git repository.');
+    return { workspace: await addWorktree(journal.home, folder, conversation, childEnv()), worktreeOf: folder };
+  };
+
+  /** Git does not let two commands add to one repository's worktrees at once. */
+  let binding: Promise<unknown> = Promise.resolve();
+
+  return async (given, origin = { type: 'local' }) => {
+    const conversation = checkName('conversation name', given.conversation);
+    const id = checkName('turn id', given.id ?? randomUUID().slice(0, 8));
+    const request = await checkRequest(given);
+    const settle = async (): Promise<Admitted> => {
+      const known = findConversation(journal, conversation);
+      if (known) checkBinding(known, given);
+      if (known && !alreadyAdmitted(journal, `${conversation}/${id}`, request)) checkStillThere(journal, known);
+      const bound = known ? undefined : await bind(conversation, agentFor(journal, conversation, request.agent), given);
+      return admit(journal, { conversation, id, request, origin, binding: bound });
+    };
+    if (!given.worktree) return settle();
+    const admitted = binding.then(settle);
+    binding = admitted.catch(() => undefined);
+    return admitted;
+  };
+}
+
+/**
+ * For a conversation whose turns Temporal will start, since a workflow's input may carry no path. Refuses what a `send`
+ * would, and changes nothing until `bind` is called.
+ */
+export function planBinding(
+  journal: Journal,
+  name: string,
+  asked: string | undefined,
+  given: Binding,
+): { agent: string; bind(): void } {
+  const agent = agentFor(journal, checkName('conversation name', name), asked ?? null);
+  const known = findConversation(journal, name);
+  if (known) {
+    checkBinding(known, given);
+    checkStillThere(journal, known);
+  }
+  const workspace = known ? null : folderFor(journal, agent, given);
+  return {
+    agent,
+    bind() {
+      if (workspace === null || findConversation(journal, name)) return;
+      journal.insert('conversations', { name, agent, workspace });
+    },
+  };
+}
+
+function folderFor(journal: Journal, agent: string, { workspace, cwd }: Binding): string | null {
+  const asked = workspace === undefined ? workspaceOfAgent(agentNamed(journal, agent)) : resolveWorkspace(workspace);
+  return asked ?? (cwd === undefined ? null : resolveWorkspace(cwd));
+}
+
+function checkBinding(known: StoredConversation, { workspace, worktree }: Binding): void {
+  const folder = known.worktreeOf ?? known.workspace;
+  const moved = workspace !== undefined && ![folder, known.workspace].includes(resolveWorkspace(workspace));
+  if (moved || (worktree && known.worktreeOf === null)) {
+    throw new Refusal(
+      'conflict',
+      `The conversation ${known.name} already works in ${known.workspace}. Name another with -c, or send with --new.`,
+    );
+  }
+}
+
+function checkStillThere({ home }: Journal, { workspace }: StoredConversation): void {
+  if (isFolder(workspace) || workspace.startsWith(`${home.workspaces}/`)) return;
+  throw new Refusal(
+    'invalid',
+    `The conversation's workspace, ${workspace}, is gone. Restore it, or start a new conversation with --new.`,
+  );
+}

@@ -1,0 +1,97 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from '@temporalio/client';
+import { NativeConnection } from '@temporalio/worker';
+import { createActivities } from '../../activities';
+import type { Driver } from '../../activities/codex/run/driver';
+import type { UiUrlOf } from '../../activities/journal/reading/view';
+import type { Sources } from '../../activities/sources/activities';
+import { messageOf, Refusal } from '../../contract/refusal';
+import { taskQueueOf } from '../../contract/temporal';
+import type { Logger } from '../home/log';
+import { admitBacklog, sweepUntil, wakeAfterRestart } from './sweep';
+import { ensureSearchAttributes, type TemporalService } from './server';
+import { createWorker, installRuntime } from './worker';
+import { wakeWhenDue } from './waker';
+import { Workflows } from './workflows';
+
+/** A worker cannot finish shutting down while its server is away, and nothing is lost if it does not. */
+const LEAVE_MS = 3000;
+
+interface Dependencies {
+  temporal: TemporalService;
+  driver: Driver;
+  sources: Sources;
+  uiUrlOf: UiUrlOf;
+  log: Logger;
+  /** Called if the worker ends by itself. A host without one is of no use. */
+  onFailure: () => void;
+}
+
+export interface Joined {
+  client: Client;
+  wakeWhoIsDue(): void;
+  leave(): Promise<void>;
+}
+
+/** Starts serving the host's task queue, and picks up where the last host left off. */
+export async function joinTemporal({
+  temporal,
+  driver,
+  sources,
+  uiUrlOf,
+  log,
+  onFailure,
+}: Dependencies): Promise<Joined> {
+  const { journal } = driver;
+  const { namespace, address } = temporal;
+  const unreachable = (error: unknown): never => {
+    // The SDK's core puts the server's own words amid a dump of the whole response.
+    const cause = /message: "([^"]+?)\.?"/.exec(messageOf(error))?.[1] ?? messageOf(error);
+    throw new Refusal(
+      'unavailable',
+      `Temporal at ${address} (namespace ${namespace}) cannot be used: ${cause}. Nothing is lost. Check temporal.yaml and the TEMPORAL_ variables, or run: turnkeep doctor`,
+    );
+  };
+  installRuntime(log);
+  const connection = await NativeConnection.connect(temporal.connectionOptions).catch(unreachable);
+  // Sharing the worker's connection lets a new workflow's first task come back with its start.
+  const client = new Client({ connection, namespace });
+  const searchable = await ensureSearchAttributes(connection, namespace).catch(unreachable);
+  const workflows = new Workflows(client, journal, searchable, log);
+  const [worker] = await Promise.all([
+    createWorker(
+      connection,
+      namespace,
+      taskQueueOf(journal.host),
+      createActivities({ driver, sources, uiUrlOf, searchable }),
+    ),
+    admitBacklog(workflows, journal).catch((err: unknown) =>
+      log.warn({ err }, 'The backlog could not be put in order.'),
+    ),
+  ]).catch(unreachable);
+
+  const leaving = new AbortController();
+  const working = worker.run().catch((err: unknown) => {
+    log.error({ err }, 'The Temporal worker failed.');
+    onFailure();
+  });
+  const wakeWhoIsDue = wakeWhenDue(journal, () => leaving.signal.aborted);
+  const catchUp = (): void => {
+    wakeWhoIsDue();
+    wakeAfterRestart(workflows, journal).catch((err: unknown) => log.warn({ err }, 'Not every open turn was woken.'));
+  };
+  catchUp();
+  temporal.onRestart(catchUp);
+  void sweepUntil(leaving.signal, workflows, journal, log);
+
+  return {
+    client,
+    wakeWhoIsDue,
+    async leave() {
+      leaving.abort();
+      journal.events.removeAllListeners('touched').removeAllListeners('admitted');
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      await Promise.race([working.then(() => connection.close()), sleep(LEAVE_MS, undefined, { ref: false })]);
+    },
+  };
+}

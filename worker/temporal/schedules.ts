@@ -1,0 +1,178 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Client,
+  type ScheduleDescription,
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+} from '@temporalio/client';
+import { z } from 'zod';
+import type { Journal } from '../../activities/journal/store/journal';
+import { findConversation } from '../../activities/journal/store/turns';
+import { checkName } from '../../contract/names';
+import { messageOf, Refusal } from '../../contract/refusal';
+import { type newScheduleSchema, type Schedule, scheduleSchema } from '../../contract/schedule';
+import { taskQueueOf, WORKFLOW_TYPE, workflowIdOf } from '../../contract/temporal';
+import { planBinding } from '../api/intake';
+import { checkSchedule } from './schedule-checks';
+
+const LISTING_PATIENCE_MS = 5000;
+const INVALID_ARGUMENT = 3;
+/** The note of a schedule whose adding has not finished. Adding it again finishes that. */
+const UNFINISHED = 'Being added';
+
+/** What was typed. Temporal rewrites a cron line into calendars, so the memo keeps it. */
+const MEMO = scheduleSchema.pick({ cron: true, timeZone: true, conversation: true, agent: true });
+const INPUT = z.tuple([z.object({ text: z.string() })]);
+
+/** The host's scheduled turns. Temporal keeps them and starts each turn, as any other client might. */
+export class Schedules {
+  constructor(
+    private readonly client: Client,
+    private readonly journal: Journal,
+  ) {}
+
+  /** Adding the same schedule again changes nothing. */
+  async add(request: z.output<typeof newScheduleSchema>): Promise<Schedule> {
+    const { name, cron, timeZone, text, conversation = name, workspace, cwd } = request;
+    checkSchedule(request);
+    const binding = planBinding(this.journal, conversation, request.agent, { workspace, cwd });
+    const { agent } = binding;
+    const memo = { cron, timeZone, conversation, agent };
+    try {
+      await this.client.schedule.create({
+        scheduleId: this.idOf(name),
+        spec: { cronExpressions: [cron.trim()], timezone: timeZone },
+        memo,
+        // Only Temporal can judge the times, and no turn may start before its conversation has a workspace.
+        state: { paused: true, note: UNFINISHED },
+        // After any downtime the first missed time starts a turn, and the others are skipped since that one is open.
+        policies: { overlap: 'SKIP', catchupWindow: '365 days' },
+        action: {
+          type: 'startWorkflow',
+          workflowType: WORKFLOW_TYPE,
+          taskQueue: taskQueueOf(this.journal.host),
+          workflowId: workflowIdOf(this.journal.host, `${conversation}/${name}`),
+          args: [{ text, agent }],
+        },
+      });
+    } catch (error) {
+      if (!(error instanceof ScheduleAlreadyRunning)) throw refusalOf(error);
+    }
+    const described = await this.describe(name);
+    checkSame(scheduleOf(this.journal, name, described) ?? missing(name), { ...memo, text });
+    if (described?.state.note === UNFINISHED) {
+      if (described.info.nextActionTimes.length === 0) {
+        await this.remove(name);
+        throw new Refusal('invalid', `The time ${JSON.stringify(cron)} never comes, so no schedule was added.`);
+      }
+      binding.bind();
+      await this.client.schedule
+        .getHandle(this.idOf(name))
+        .unpause('Added by Turnkeep')
+        .catch((error: unknown) => {
+          throw refusalOf(error);
+        });
+    }
+    // Temporal's list lags a moment, and the caller may list next.
+    const deadline = Date.now() + LISTING_PATIENCE_MS;
+    while (!(await this.names()).includes(name) && Date.now() < deadline) await sleep(50);
+    return (await this.find(name)) ?? missing(name);
+  }
+
+  async list(): Promise<Schedule[]> {
+    const found = await Promise.all((await this.names()).sort().map((name) => this.find(name)));
+    return found.filter((schedule) => schedule !== null);
+  }
+
+  /** A turn that the schedule has started goes on. */
+  async remove(name: string): Promise<Schedule> {
+    const schedule = (await this.find(checkName('schedule name', name))) ?? missing(name);
+    await this.client.schedule
+      .getHandle(this.idOf(name))
+      .delete()
+      .catch((error: unknown) => {
+        if (!(error instanceof ScheduleNotFoundError)) throw refusalOf(error);
+      });
+    return schedule;
+  }
+
+  private async find(name: string): Promise<Schedule | null> {
+    return scheduleOf(this.journal, name, await this.describe(name));
+  }
+
+  private async describe(name: string): Promise<ScheduleDescription | null> {
+    try {
+      return await this.client.schedule.getHandle(this.idOf(name)).describe();
+    } catch (error) {
+      if (error instanceof ScheduleNotFoundError) return null;
+      throw refusalOf(error);
+    }
+  }
+
+  private async names(): Promise<string[]> {
+    const prefix = this.idOf('');
+    const names = [];
+    try {
+      for await (const { scheduleId } of this.client.schedule.list()) {
+        if (scheduleId.startsWith(prefix)) names.push(scheduleId.slice(prefix.length));
+      }
+    } catch (error) {
+      throw refusalOf(error);
+    }
+    return names;
+  }
+
+  private idOf(name: string): string {
+    return `${taskQueueOf(this.journal.host)}/${name}`;
+  }
+}
+
+/** Null also for a schedule that something else made. */
+function scheduleOf(journal: Journal, name: string, described: ScheduleDescription | null): Schedule | null {
+  if (described === null) return null;
+  const { memo, action, info, state } = described;
+  const [typed, input] = [MEMO.safeParse(memo), INPUT.safeParse(action.args)];
+  if (!typed.success || !input.success) return null;
+  return {
+    name,
+    ...typed.data,
+    text: input.data[0].text,
+    workspace: findConversation(journal, typed.data.conversation)?.workspace ?? null,
+    problem: problemOf(journal, typed.data),
+    nextAt: state.paused ? null : (info.nextActionTimes[0]?.toISOString() ?? null),
+    lastAt: info.recentActions.at(-1)?.takenAt.toISOString() ?? null,
+    started: info.numActionsTaken,
+    skipped: info.numActionsSkippedOverlap,
+  };
+}
+
+function problemOf(journal: Journal, { conversation, agent }: Pick<Schedule, 'conversation' | 'agent'>): string | null {
+  try {
+    planBinding(journal, conversation, agent, {});
+    return null;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+function missing(name: string): never {
+  throw new Refusal('not_found', `There is no schedule ${name}. To see them all: turnkeep schedule ls`);
+}
+
+function checkSame(schedule: Schedule, wanted: Partial<Schedule>): void {
+  const differing = (Object.keys(wanted) as (keyof Schedule)[]).filter((key) => wanted[key] !== schedule[key]);
+  if (differing.length === 0) return;
+  throw new Refusal(
+    'conflict',
+    `The schedule ${schedule.name} exists with another ${differing.join(' and ')}, and was not changed. To replace it, first run: turnkeep schedule rm ${schedule.name}`,
+  );
+}
+
+function refusalOf(error: unknown): Refusal {
+  const cause = (error as Error).cause ?? error;
+  const words = messageOf(cause).replace(/\.$/, '');
+  // The SDK turns the server's complaint about a spec into a TypeError.
+  return (error as Error).name === 'TypeError' || (cause as { code?: unknown }).code === INVALID_ARGUMENT
+    ? new Refusal('invalid', `Temporal refused the schedule: ${words}.`)
+    : new Refusal('unavailable', `Temporal did not answer about schedules: ${words}.`);
+}

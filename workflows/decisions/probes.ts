@@ -1,0 +1,14 @@
+import type { Facts } from '../../contract/facts';
+import type { Step } from '../../contract/steps';
+
+const ONLY_PREPARES: Step['do'][] = ['look', 'read_quota', 'take', 'release', 'refuse_images', 'queue', 'wait', 'hold'];
+
+/** A look is good for one run, handoff or delivery. The steps that only lead up to it do not use it up. */
+export function keepsProbes(step: Step): boolean {
+  return ONLY_PREPARES.includes(step.do);
+}
+
+/** Whether news makes it pointless to go on waiting for a step. A host that died will never report on it. */
+export function overtakes(step: Step, before: Facts, after: Facts): boolean {
+  return after.hostEpoch !== before.hostEpoch || (after.stop !== null && (step.do === 'run' || step.do === 'follow'));
+}
