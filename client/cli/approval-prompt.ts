@@ -1,18 +1,19 @@
 import { createInterface } from 'node:readline';
+import { Mutex } from 'async-mutex';
 import { messageOf } from '../../contract/refusal';
 import type { Approval } from '../../contract/turn';
 import type { Turn } from '../turn';
 import { tell } from './terminal';
 import { approvalText } from './wording';
 
-let lastPrompt: Promise<unknown> = Promise.resolve();
+const terminal = new Mutex();
 
 /**
  * Asks the person at the terminal, one approval at a time, and passes the answer on. `signal` withdraws the question.
  * Resolves with false if they left it unanswered.
  */
 export function promptFor(turn: Turn, approval: Approval, signal: AbortSignal): Promise<boolean> {
-  const prompt = lastPrompt.then(async () => {
+  return terminal.runExclusive(async () => {
     const isApproved = signal.aborted ? null : await question(turn.name, approval, signal);
     if (isApproved === null) return signal.aborted;
     try {
@@ -23,8 +24,6 @@ export function promptFor(turn: Turn, approval: Approval, signal: AbortSignal): 
       return signal.aborted;
     }
   });
-  lastPrompt = prompt;
-  return prompt;
 }
 
 /** Only a plain yes or no counts: a stray Enter, typed while the turn ran, must decide nothing. */

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { Mutex } from 'async-mutex';
 import { addWorktree } from '../../activities/workspaces/worktree';
 import {
   type Admission,
@@ -28,7 +29,7 @@ export function createIntake(journal: Journal, childEnv: () => NodeJS.ProcessEnv
   };
 
   /** Git does not let two commands add to one repository's worktrees at once. */
-  let binding: Promise<unknown> = Promise.resolve();
+  const worktrees = new Mutex();
 
   return async (given, origin = { type: 'local' }) => {
     const conversation = checkName('conversation name', given.conversation);
@@ -41,10 +42,7 @@ export function createIntake(journal: Journal, childEnv: () => NodeJS.ProcessEnv
       const bound = known ? undefined : await bind(conversation, agentFor(journal, conversation, request.agent), given);
       return admit(journal, { conversation, id, request, origin, binding: bound });
     };
-    if (!given.worktree) return settle();
-    const admitted = binding.then(settle);
-    binding = admitted.catch(() => undefined);
-    return admitted;
+    return given.worktree ? worktrees.runExclusive(settle) : settle();
   };
 }
 

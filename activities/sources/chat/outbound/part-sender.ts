@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Mutex } from 'async-mutex';
 import { faultPoint } from '../../../fault-points';
 import type { Journal } from '../../../journal/store/journal';
 import { changePart, getPart, isDue, isOpen, reserveParts, type StoredPart } from '../../../journal/replies/parts';
@@ -13,7 +14,7 @@ import { type ChatService, digestOf, type Part } from '../service';
 const STEPS_PER_PART = 8;
 
 /** A chat's parts go out one at a time, also across a change of its source's settings. */
-export type Lanes = Map<string, { last: Promise<unknown>; sentAtMs: number }>;
+export type Lanes = Map<string, { mutex: Mutex; sentAtMs: number }>;
 
 export interface PartSenderOptions {
   journal: Journal;
@@ -47,14 +48,12 @@ export class PartSender {
   /** The parts are for one chat. False when one is still open, and the service should be tried again later. */
   carry(chat: string, parts: StoredPart[]): Promise<boolean> {
     const name = `${this.options.source}/${chat}`;
-    const lane = this.options.lanes.get(name) ?? { last: Promise.resolve(), sentAtMs: 0 };
+    const lane = this.options.lanes.get(name) ?? { mutex: new Mutex(), sentAtMs: 0 };
     this.options.lanes.set(name, lane);
-    const carried = lane.last.then(async () => {
+    return lane.mutex.runExclusive(async () => {
       for (const { seq } of parts) if (!(await this.settle(seq, lane))) return false;
       return true;
     });
-    lane.last = carried.catch(() => undefined);
-    return carried;
   }
 
   private async settle(seq: number, lane: { sentAtMs: number }): Promise<boolean> {
