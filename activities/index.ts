@@ -13,8 +13,9 @@ import { keepOriginal } from './journal/runs/original';
 import { noteObstacle } from './journal/runs/runs';
 import { getTurn, originOf, type StoredTurn } from './journal/store/turns';
 import { carriedView, type UiUrlOf } from './journal/reading/view';
-import { checkSource, deliver, type Sources } from './sources/activities';
+import { checkSource, deliver } from './sources/activities';
 import { localVerdict, mayStillAsk } from './sources/local';
+import type { Sources } from './sources/source';
 
 const HEARTBEAT_MS = 1000;
 

@@ -10,12 +10,9 @@ import { Journal } from '../activities/journal/store/journal';
 import { journalReader } from '../activities/journal/reading/reader';
 import { turnsWithLiveRuns } from '../activities/journal/runs/runs';
 import { openTurns } from '../activities/journal/store/turns';
-import type { Sources } from '../activities/sources/activities';
-import { localSource } from '../activities/sources/local';
 import type { HostStatus } from '../contract/host-api';
 import { type Home, homeAt, type HostFile } from '../contract/home';
 import { Refusal } from '../contract/refusal';
-import { Chats } from './chat/chats';
 import { Config } from './config';
 import { createHostApi } from './api/host-api';
 import { lockHome } from './home/lock';
@@ -27,6 +24,7 @@ import { LoginWatch } from './api/login-watch';
 import { Notifier } from './home/notifier';
 import { TurnEvents } from './api/turn-events';
 import { openTemporal } from './temporal/server/service';
+import { createSources } from './sources';
 import { ensureToken } from './home/token';
 
 export interface Host {
@@ -139,26 +137,27 @@ async function assemble(
     return closed;
   };
 
-  const chats = new Chats(journal, config, log);
+  const sources = createSources({ journal, config, log, intake });
   const status = (): HostStatus => ({
     host: { pid: process.pid, name: journal.host, url },
     codex: { pid: server.mark?.pid ?? null, version: server.version },
     temporal: { pid: temporal.pid(), address: temporal.address, namespace: temporal.namespace, ui: temporal.ui },
-    sources: chats.status(),
+    sources: Object.values(sources).flatMap((source) => source.status?.() ?? []),
     configError: config.error,
   });
   const hostApi = createHostApi({
     journal,
     intake,
-    chats,
+    sources,
     uiUrlOf,
     status,
     subscribe: turnEvents.subscribe,
     down: (now) => void ask('down', now),
   });
-  const sources: Sources = { local: localSource(journal), chat: chats.source };
-  chats.start();
-  closers.push(() => chats.close());
+  for (const source of Object.values(sources)) {
+    source.start?.();
+    closers.push(() => source.close?.());
+  }
 
   const joined = await joinTemporal({
     temporal,

@@ -8,19 +8,19 @@ import { journalReader } from '../../activities/journal/reading/reader';
 import { steer } from '../../activities/journal/requests/steers';
 import { openTurns } from '../../activities/journal/store/turns';
 import type { UiUrlOf } from '../../activities/journal/reading/view';
+import type { Sources } from '../../activities/sources/source';
 import type { HostApi } from '../../contract/host-api';
-import type { Chats } from '../chat/chats';
 import type { Intake } from './intake';
 
 interface Dependencies extends Pick<HostApi, 'status' | 'down' | 'subscribe'> {
   journal: Journal;
   intake: Intake;
-  chats: Chats;
+  sources: Sources;
   uiUrlOf: UiUrlOf;
 }
 
 /** Each call writes the journal first. The workflow hears of it afterwards, so nothing depends on Temporal being up. */
-export function createHostApi({ journal, intake, chats, uiUrlOf, ...rest }: Dependencies): HostApi {
+export function createHostApi({ journal, intake, sources, uiUrlOf, ...rest }: Dependencies): HostApi {
   const reader = journalReader(journal, uiUrlOf);
   return {
     ...reader,
@@ -55,7 +55,7 @@ export function createHostApi({ journal, intake, chats, uiUrlOf, ...rest }: Depe
     },
     resend(turn, key) {
       resend(journal, turn, key);
-      chats.work();
+      for (const source of Object.values(sources)) source.resend?.();
       return reader.show(turn);
     },
     answerApproval(turn, approved, id) {

@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Journal } from '../../activities/journal/store/journal';
 import { looseParts } from '../../activities/journal/replies/parts';
 import { openTurns } from '../../activities/journal/store/turns';
-import type { Line } from '../../activities/sources/chat/chat-source';
+import type { Bot } from '../../activities/sources/chat/bot';
 import { PartSender, type Lanes } from '../../activities/sources/chat/outbound/part-sender';
 import { Inbox } from '../../activities/sources/chat/inbound/inbox';
-import { chatOf, recipientOfPart } from '../../activities/sources/chat/origin';
+import { chatOf, isFromChat, recipientOfPart } from '../../activities/sources/chat/origin';
 import { Channels } from '../../activities/sources/chat/inbound/channels';
 import type { ChatEvent, ChatService } from '../../activities/sources/chat/service';
 import { messageOf } from '../../contract/refusal';
@@ -33,7 +33,7 @@ export interface LinkOptions {
 }
 
 /** Keeps one source connected, and its inbox moving, until `signal` aborts. */
-export class ChatConnection implements Line {
+export class ChatConnection implements Bot {
   readonly service: ChatService;
   readonly partSender: PartSender;
   connected = false;
@@ -143,7 +143,7 @@ export class ChatConnection implements Line {
   private wakeWaiting(): void {
     const { journal, source } = this.options;
     for (const turn of openTurns(journal))
-      if (turn.reason === 'source' && chatOf(turn).source === source) journal.touch(turn.name);
+      if (turn.reason === 'source' && isFromChat(turn) && chatOf(turn).source === source) journal.touch(turn.name);
   }
 
   private release(): void {

@@ -4,7 +4,7 @@ import { NativeConnection } from '@temporalio/worker';
 import { createActivities } from '../../activities';
 import type { Driver } from '../../activities/codex/run/driver';
 import type { UiUrlOf } from '../../activities/journal/reading/view';
-import type { Sources } from '../../activities/sources/activities';
+import type { Sources } from '../../activities/sources/source';
 import { messageOf, Refusal } from '../../contract/refusal';
 import { taskQueueOf } from '../../contract/temporal';
 import type { Logger } from '../home/log';

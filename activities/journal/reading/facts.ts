@@ -63,7 +63,7 @@ export function factsOf(journal: Journal, turn: StoredTurn, { codex, source, ...
       ending,
     })),
     live: live ? { ...watch, approval: pendingApprovals(journal, live)[0] ?? null } : null,
-    audience: origin.type === 'chat' ? origin.audience : 'private',
+    audience: 'audience' in origin ? origin.audience : 'private',
     source,
     edited: turn.edited === 1,
     replies: journal.recordsIn(name, 'reply').length,

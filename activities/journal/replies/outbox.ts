@@ -1,4 +1,4 @@
-/** Replies, messages and notices. All are recorded; those for a chat also wait in the outbox until their source has them. */
+/** Replies, messages and notices. All are recorded; those for a source also wait in the outbox until it has them. */
 import type { Facts } from '../../../contract/facts';
 import type { Notice } from '../../../contract/steps';
 import type { Carried, Status } from '../../../contract/turn';
@@ -11,7 +11,7 @@ export type Message = { key: string; text: string } & (
 );
 
 function enqueue(journal: Journal, turn: StoredTurn, key: string, kind: Message['kind'], seq: number | null): boolean {
-  const isDue = seq !== null && originOf(turn).type === 'chat';
+  const isDue = seq !== null && originOf(turn).type !== 'local';
   if (isDue) journal.insert('outbox', { turn: turn.name, key, kind, seq });
   return isDue;
 }

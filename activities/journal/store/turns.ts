@@ -7,8 +7,17 @@ import { type Journal, stored } from './journal';
 type Flag = 0 | 1;
 
 /** Where a request came from and where its replies go. A handed-on turn has the origin of the original request. */
-export type Origin =
-  { type: 'local' } | { type: 'chat'; source: string; audience: 'private' | 'group'; ref: Record<string, JsonValue> };
+export type Origin = { type: 'local' } | SourceOrigin;
+
+export interface SourceOrigin {
+  /** The key of its `Source` in `worker/sources.ts`. */
+  type: string;
+  /** Which one of that type, such as a bot's name in the config. */
+  source: string;
+  audience: 'private' | 'group';
+  /** What the source needs to find the request again and to answer it. Nothing else reads it. */
+  ref: Record<string, JsonValue>;
+}
 
 export interface StoredTurn {
   /** The journal position of its admission. */

@@ -31,9 +31,13 @@ export function chatOrigin(source: string, ref: Ref): Origin {
   return { type: 'chat', source, audience: ref.direct ? 'private' : 'group', ref };
 }
 
+export function isFromChat(turn: StoredTurn): boolean {
+  return originOf(turn).type === 'chat';
+}
+
 export function chatOf(turn: StoredTurn): { source: string; ref: Ref } {
   const origin = originOf(turn);
-  if (origin.type !== 'chat') throw new Error(`${turn.name} did not come from a chat.`);
+  if (origin.type !== 'chat' || !('ref' in origin)) throw new Error(`${turn.name} did not come from a chat.`);
   return { source: origin.source, ref: refSchema.parse(origin.ref) };
 }
 

@@ -3,7 +3,7 @@ import type { Journal } from '../../../journal/store/journal';
 import { looseParts } from '../../../journal/replies/parts';
 import { findConversation } from '../../../journal/store/turns';
 import { ChatError } from '../chat-error';
-import type { Line } from '../chat-source';
+import type { Bot } from '../bot';
 import { Inbox, type Pending } from './inbox';
 import { type Block, literal } from '../outbound/markup/blocks';
 import { chatOrigin, isAllowed, recipientOfPart } from '../origin';
@@ -25,7 +25,7 @@ export class Intake {
   constructor(
     private readonly journal: Journal,
     private readonly source: string,
-    private readonly line: Line,
+    private readonly bot: Bot,
   ) {
     this.inbox = new Inbox(journal, source);
     this.channels = new Channels(journal, source);
@@ -57,17 +57,17 @@ export class Intake {
   /** Sends the answers to commands, and the parts that a person asked for again. False if some are left. */
   async sendLoose(chat: string): Promise<boolean> {
     const parts = looseParts(this.journal, this.source).filter((part) => recipientOfPart(part).chat === chat);
-    return this.line.partSender.carry(chat, parts);
+    return this.bot.partSender.carry(chat, parts);
   }
 
   private commandOf(message: Pending): Command | null {
-    return commandOf(message, this.line.service.traits.commandPrefix);
+    return commandOf(message, this.bot.service.traits.commandPrefix);
   }
 
   private async takeBatch(batch: Batch): Promise<void> {
     const { journal, inbox, channels, source } = this;
     const { messages, lead } = batch;
-    const { service, partSender } = this.line;
+    const { service, partSender } = this.bot;
     const to = recipientOf(lead, service.traits);
     const answer = (blocks: () => Block[]): void =>
       inbox.settle(messages, () => {
@@ -117,7 +117,7 @@ export class Intake {
   private async isHopeless(lead: Pending, error: ChatError): Promise<boolean> {
     if (!error.passing) return true;
     const key = keyOf(lead);
-    if (error.trouble !== 'limited' && (await this.line.isListening()))
+    if (error.trouble !== 'limited' && (await this.bot.isListening()))
       this.failures.set(key, (this.failures.get(key) ?? 0) + 1);
     return (this.failures.get(key) ?? 0) >= DOWNLOAD_TRIES;
   }

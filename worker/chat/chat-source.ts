@@ -1,9 +1,15 @@
 import type { Journal } from '../../activities/journal/store/journal';
-import { ChatSource } from '../../activities/sources/chat/chat-source';
+import type { Message } from '../../activities/journal/replies/outbox';
+import type { StoredTurn } from '../../activities/journal/store/turns';
+import type { BotOf } from '../../activities/sources/chat/bot';
+import { verifyRequest } from '../../activities/sources/chat/inbound/verify';
+import { deliverToChat } from '../../activities/sources/chat/outbound/deliver';
 import type { Lanes } from '../../activities/sources/chat/outbound/part-sender';
 import { Inbox, withdrawForbidden } from '../../activities/sources/chat/inbound/inbox';
 import { openService } from '../../activities/sources/chat/services/open-service';
 import { Channels } from '../../activities/sources/chat/inbound/channels';
+import type { Source } from '../../activities/sources/source';
+import type { SourceVerdict } from '../../contract/facts';
 import type { SourceStatus } from '../../contract/host-api';
 import { messageOf } from '../../contract/refusal';
 import type { SourceSettings } from '../../contract/settings';
@@ -21,28 +27,33 @@ interface Entry {
   error?: string;
 }
 
-/** The host's chat sources, kept in step with its config and secrets. */
-export class Chats {
-  readonly source: ChatSource;
+/** All chats, as one `Source`. It keeps a connection for each bot, in step with the config and the secrets. */
+export class ChatSource implements Source {
   private readonly entries = new Map<string, Entry>();
   private readonly lanes: Lanes = new Map();
+  private readonly botOf: BotOf = (name) => this.entries.get(name)?.opened ?? Promise.resolve(null);
   private closed = false;
 
   constructor(
     private readonly journal: Journal,
     private readonly config: Config,
     private readonly log: Logger,
-  ) {
-    this.source = new ChatSource(journal, (name) => this.entries.get(name)?.opened ?? Promise.resolve(null));
-  }
+  ) {}
 
   start(): void {
     this.config.onChange(() => this.follow());
     this.follow();
   }
 
-  /** For parts that a person has asked to have sent again. */
-  work(): void {
+  check(turn: StoredTurn): Promise<SourceVerdict> {
+    return verifyRequest(this.journal, this.botOf, turn);
+  }
+
+  deliver(turn: StoredTurn, message: Message): Promise<'done' | 'retry'> {
+    return deliverToChat(this.journal, this.botOf, turn, message);
+  }
+
+  resend(): void {
     for (const { connection } of this.entries.values()) connection?.work();
   }
 

@@ -1,0 +1,42 @@
+import type { SourceVerdict } from '../../../../contract/facts';
+import type { Journal } from '../../../journal/store/journal';
+import type { StoredTurn } from '../../../journal/store/turns';
+import type { Bot, BotOf } from '../bot';
+import { ChatError } from '../chat-error';
+import { chatOf, isAllowed, type Ref } from '../origin';
+import { Inbox } from './inbox';
+
+/** Compares a turn's request with what the chat shows now. */
+export async function verifyRequest(journal: Journal, botOf: BotOf, turn: StoredTurn): Promise<SourceVerdict> {
+  const { source, ref } = chatOf(turn);
+  if (!isAllowed(journal, source, ref.sender)) return 'forbidden';
+  const inbox = new Inbox(journal, source);
+  if (ref.messages.some(({ id }) => inbox.find(ref.chat, id)?.deleted)) return 'deleted';
+  const bot = await botOf(source);
+  if (!bot) return 'unreachable';
+  try {
+    return await compare(bot, inbox, ref);
+  } catch (error) {
+    if (!(error instanceof ChatError)) throw error;
+    bot.report(error);
+    return 'unreachable';
+  }
+}
+
+async function compare(bot: Bot, inbox: Inbox, { chat, direct, messages, quoted }: Ref): Promise<SourceVerdict> {
+  let verdict: SourceVerdict = 'current';
+  for (const { id, thread, digest } of messages) {
+    const now = await bot.service.read({ chat, thread, direct }, id);
+    if (now === 'deleted') {
+      inbox.noteDeleted(chat, id);
+      return 'deleted';
+    }
+    // Where a message cannot be read, its edits come as events, and none may still be on its way.
+    if (now === 'unknown' && !(await bot.isListening())) return 'unreachable';
+    if ((now === 'unknown' ? inbox.find(chat, id)?.digest : now.digest) !== digest) verdict = 'edited';
+  }
+  if (quoted === null) return verdict;
+  const now = await bot.service.read({ chat, thread: quoted.thread, direct }, quoted.id);
+  if (now === 'unknown') return verdict;
+  return now === 'deleted' || now.images.map(({ key }) => key).join() !== quoted.imageKeys.join() ? 'edited' : verdict;
+}

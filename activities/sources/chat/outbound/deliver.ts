@@ -1,0 +1,22 @@
+import type { Message } from '../../../journal/replies/outbox';
+import type { Journal } from '../../../journal/store/journal';
+import type { StoredTurn } from '../../../journal/store/turns';
+import type { BotOf } from '../bot';
+import { chatOf } from '../origin';
+import { blocksOf } from './notices';
+
+/** Splits a message of the outbox into parts, once, and sends those that the chat does not have yet. */
+export async function deliverToChat(
+  journal: Journal,
+  botOf: BotOf,
+  turn: StoredTurn,
+  message: Message,
+): Promise<'done' | 'retry'> {
+  const { source, ref } = chatOf(turn);
+  const bot = await botOf(source);
+  if (!bot) return 'retry';
+  const parts = bot.partSender.reserve({ owner: turn.name, message: message.key, loose: 0 }, ref, () =>
+    blocksOf(journal, turn, message, bot.service.traits.commandPrefix, ref.direct),
+  );
+  return (await bot.partSender.carry(ref.chat, parts)) ? 'done' : 'retry';
+}

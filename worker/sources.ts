@@ -1,0 +1,25 @@
+import type { Journal } from '../activities/journal/store/journal';
+import { localSource } from '../activities/sources/local';
+import type { Source, Sources } from '../activities/sources/source';
+import type { Intake } from './api/intake';
+import { ChatSource } from './chat/chat-source';
+import type { Config } from './config';
+import type { Logger } from './home/log';
+
+/** What a source may use of its host. */
+export interface SourceContext {
+  journal: Journal;
+  config: Config;
+  log: Logger;
+  intake: Intake;
+}
+
+/** Every type of source. A key is stored in the origin of its turns, so it never changes. */
+export const SOURCE_TYPES: Record<string, (host: SourceContext) => Source> = {
+  local: ({ journal }) => localSource(journal),
+  chat: ({ journal, config, log }) => new ChatSource(journal, config, log),
+};
+
+export function createSources(host: SourceContext): Sources {
+  return Object.fromEntries(Object.entries(SOURCE_TYPES).map(([type, create]) => [type, create(host)]));
+}
