@@ -2,7 +2,7 @@ import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process'
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import { replaceFile } from '../activities/os/files';
 import { endProcess, markOf } from '../activities/os/processes';
@@ -60,8 +60,10 @@ export class TestHost {
   /** Writes the folders and starts the model, but no host. */
   static async prepare(options: TestHostOptions = {}): Promise<TestHost> {
     // The host could fetch nothing, since its only way out is the scripted model.
-    if (options.codex?.provider === 'stock') await findTemporal(null, console.error);
-    return new TestHost(await ScriptedModel.start(options.script), options);
+    const temporal = options.codex?.provider === 'stock' ? await findTemporal(null, console.error) : null;
+    const host = new TestHost(await ScriptedModel.start(options.script), options);
+    if (temporal !== null) host.env.PATH = [host.env.PATH, dirname(temporal)].join(delimiter);
+    return host;
   }
 
   static async start(options: TestHostOptions = {}): Promise<TestHost> {

@@ -84,7 +84,11 @@ class Follower {
     if (options.hint) tell(options.hint, 'dim');
     // The stream replays the turn's past. Its states are old news up to the one that we know.
     let isPast = view.runs.length > 0;
+    let answered =
+      view.runs.filter(({ outcome }) => outcome === 'question').length - Number(view.reason === 'question');
     for await (const event of stream) {
+      if (event.type === 'message' && answered > 0) continue;
+      if (event.type === 'state' && event.reason === 'question') answered--;
       if (event.type === 'view') {
         this.view = event.view;
         if (!(await this.putToPerson(event.view))) return;

@@ -16,7 +16,7 @@ test.each([
   ['Error running remote compact task: unexpected status 503 Service Unavailable: no', 'other', 'provider', 'all'],
   ['Error running remote compact task: unexpected status 401 Unauthorized: no', 'other', 'login', undefined],
   ['workspace routing discovery unauthorized (401)', 'other', 'login', undefined],
-  ['<html>400 Bad Request</html>', 'other', 'provider', 'all'],
+  ['<html>400 Bad Request</html>', 'badRequest', 'provider', 'all'],
   ['{"error":{"message":"Request timed out is no valid value"}}', 'other', 'refused', undefined],
   ['Something new', 'aKindOfNextYear', 'provider', 'unknown'],
   ['Something new', 'constructor', 'provider', 'unknown'],

@@ -46,13 +46,6 @@ export function wholeAnswer(items: Item[]): SplitAnswer {
   return { ...rest, prose: [...ahead, prose].filter(Boolean).join('\n\n') };
 }
 
-/** What the model has asked since the user last spoke. */
-export function openQuestion(items: Item[]): string | null {
-  const since = items.slice(items.findLastIndex(({ type }) => type === 'userMessage') + 1);
-  const asked = since.map(asideOf).flatMap((aside) => (aside?.isQuestion ? [aside.text] : []));
-  return [...new Set(asked)].join('\n\n') || null;
-}
-
 /** The files that a patch changed. A patch that failed halfway has changed some of them. */
 export function pathsOf({ type, status, changes = [] }: Item): string[] {
   return type === 'fileChange' && status !== 'declined' ? changes.map(({ path }) => path) : [];

@@ -99,7 +99,9 @@ export function failureOf(error: TurnError | null | undefined): Failure {
   const { sentence, body } = readErrorText(message);
   const [kind = 'other', details] =
     typeof info === 'string' ? [info] : (Object.entries(transportSchema.safeParse(info).data ?? {})[0] ?? []);
-  const byKind = Object.hasOwn(ERROR_KINDS, kind) ? ERROR_KINDS[kind] : undefined;
+  // A page is never the provider's word, whatever its status.
+  const byKind =
+    Object.hasOwn(ERROR_KINDS, kind) && !(kind === 'badRequest' && body === 'page') ? ERROR_KINDS[kind] : undefined;
   const known = KNOWN_TEXTS.find(([pattern]) => pattern.test(message))?.[1];
   if (known || typeof byKind === 'object') return { error: sentence, ...(known ?? (byKind as Verdict)) };
 

@@ -18,6 +18,8 @@ interface Evidence {
   tail: RolloutTail | null;
   /** How long Codex waited before its last try. */
   retryDelayMs: number;
+  /** The model began an item. One that broke off halfway is not in the rollout file. */
+  gotThrough: boolean;
   login: Login;
 }
 
@@ -28,7 +30,7 @@ const LONGEST_RETRY_AFTER_MS = 24 * 60 * 60 * 1000;
 export async function readFailure(
   connection: Connection | null,
   { dispatch }: SentRun,
-  { native, tail, retryDelayMs, login }: Evidence,
+  { native, tail, retryDelayMs, gotThrough, login }: Evidence,
 ): Promise<RunFailure> {
   const { strikes, ...ending } = failureOf(native.error);
   const message = native.error?.message ?? '';
@@ -47,7 +49,7 @@ export async function readFailure(
 
   const delayMs = retryDelayIn(message) ?? (retryDelayMs > OWN_BACK_OFF_MS ? retryDelayMs : null);
   const retryAt = delayMs === null ? undefined : Math.ceil(failedAt + Math.min(delayMs, LONGEST_RETRY_AFTER_MS));
-  const brokeOff = !!tail?.hasOutput && tail.endedCalls === 0 && delayMs === null;
+  const brokeOff = (gotThrough || !!tail?.hasOutput) && tail?.endedCalls === 0 && delayMs === null;
   const providerWasUp =
     strikes === 'this' ||
     brokeOff ||

@@ -10,9 +10,11 @@ import { type SentRun, sentRuns } from '../../journal/runs/runs';
 import { requestOf, schemaOf } from '../../journal/requests/stored-request';
 import { getTurn } from '../../journal/store/turns';
 import { schemaMismatch } from '../../answer/schema';
-import { answerOf, asideOf, finalAnswers, openQuestion, partialAnswers, pathsOf, wholeAnswer } from './answers';
+import { answerOf, asideOf, finalAnswers, partialAnswers, pathsOf, wholeAnswer } from './answers';
 import type { Connection } from '../server/connection';
 import { callsLeft, traceOf } from './evidence';
+import { OpenQuestion } from './open-question';
+import { questionBefore } from '../../journal/runs/questions';
 import { readErrorText } from './error-text';
 import { readInventory } from './inventory';
 import type { Item, NativeTurn } from '../server/protocol';
@@ -44,10 +46,18 @@ export async function resultOf(
   const { native, items, cause, retryDelayMs = 0 } = evidence;
   const tail = await readRollout(run.dispatch.rollout, run.dispatch.offset);
   const trace = traceOf(run.dispatch, items, tail);
+  const open = new OpenQuestion(questionBefore(journal, run), items);
+  const asked = cause === 'question' ? open.textOrLastMessage : open.text;
   const { ending, ...forSharedWaits } =
     native?.status === 'failed' && cause !== 'stopped'
-      ? await readFailure(connection, run, { native, tail, retryDelayMs, login: server.login })
-      : { ending: endingOf(journal, run, evidence, trace), resetAt: null };
+      ? await readFailure(connection, run, {
+          native,
+          tail,
+          retryDelayMs,
+          gotThrough: !!evidence.gotThrough,
+          login: server.login,
+        })
+      : { ending: endingOf(journal, run, evidence, trace, asked), resetAt: null };
   const { outcome } = ending;
   const calls = await callsLeft(connection, run.dispatch, native, tail);
   const { workspace, hasSchema } = getTurn(journal, run.turn);
@@ -72,7 +82,7 @@ export async function resultOf(
     clientIds: [...items.flatMap((item) => item.clientId ?? []), ...(tail?.clientIds ?? [])],
     ...forSharedWaits,
     messages: speaks ? messagesOf(items, outcome === 'completed' && !hasSchema) : [],
-    question: outcome === 'question' ? openQuestion(items) : null,
+    question: speaks && outcome !== 'completed' ? asked : null,
     usedTools: tail === null || tail.callIds.length > 0,
     leftScripts: !!tail?.yieldedScripts,
     prose: null,
@@ -111,8 +121,9 @@ export function within(workspace: string, path: string): string {
 function endingOf(
   journal: Journal,
   run: SentRun,
-  { native, cause, refusal, items }: RunEvidence,
+  { native, cause, refusal }: RunEvidence,
   trace: boolean | null,
+  asked: string | null,
 ): RunFailure['ending'] {
   if (native?.status === 'completed') {
     if (trace !== false || !run.dispatch.hasInput) return { outcome: 'completed', error: null };
@@ -121,7 +132,7 @@ function endingOf(
     return { outcome: 'refused', cause: 'hook', error: `Codex ended the turn without taking the message. ${why}` };
   }
   // A steer may have answered the question just before the interrupt.
-  if (cause === 'question' && openQuestion(items) === null) return { outcome: 'stalled', error: null };
+  if (cause === 'question' && asked === null) return { outcome: 'stalled', error: null };
   if (cause) return { outcome: cause, error: null };
   if (trace) return { outcome: 'crashed', error: null };
   if (refusal === undefined) return { outcome: 'not_found', error: null };
@@ -184,7 +195,7 @@ async function readAnswer(
   const unfinished = report?.unfinished ?? null;
   const inventory = unfinished && connection && (await readInventory(connection, sentRuns(journal, run.turn)));
   const hasWords = prose.trim() !== '';
-  const question = report?.question ?? (hasWords ? null : openQuestion(items));
+  const question = report?.question ?? (hasWords ? null : new OpenQuestion(questionBefore(journal, run), items).text);
   return {
     prose: hasWords ? prose : (report?.question ?? null),
     question,

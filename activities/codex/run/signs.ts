@@ -1,5 +1,6 @@
 /** What a live run's events say about why the model is not at work. */
 import { asideOf } from '../result/answers';
+import type { OpenQuestion } from '../result/open-question';
 import type { Item } from '../server/protocol';
 
 export class Signs {
@@ -10,8 +11,9 @@ export class Signs {
   /** How long Codex waited before its last try. It keeps to `Retry-After`, and tells that to nobody. */
   lastDelayMs = 0;
 
-  private hasAsked = false;
   private failedAt = 0;
+
+  constructor(private readonly question: OpenQuestion) {}
 
   failed(): void {
     this.lastDelayMs = this.retrying ? performance.now() - this.failedAt : 0;
@@ -21,13 +23,11 @@ export class Signs {
 
   /** Called when an item starts, and again when it ends. */
   saw(item: Item, hasEnded: boolean): void {
-    const aside = asideOf(item);
-    const isChatter = item.type === 'reasoning' || aside !== null || item.phase === 'commentary';
-    if (item.type === 'userMessage') this.hasAsked = false;
-    if (aside?.isQuestion) this.hasAsked = true;
+    const isChatter = item.type === 'reasoning' || asideOf(item) !== null || item.phase === 'commentary';
+    this.question.saw(item);
     // A command in the background may end at any time.
     if (hasEnded) return;
-    if (!isChatter) this.asleep = this.hasAsked && item.type === 'sleep';
+    if (!isChatter) this.asleep = item.type === 'sleep' && this.question.text !== null;
     this.retrying = false;
     this.lastDelayMs = 0;
   }

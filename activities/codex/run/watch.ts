@@ -19,6 +19,8 @@ import type { Item, NativeTurn, ThreadEvent } from '../server/protocol';
 import { readRollout } from '../rollout/rollout';
 import { resultOf, type RunEvidence } from '../result/run-result';
 import type { CodexServer } from '../server/server';
+import { OpenQuestion } from '../result/open-question';
+import { questionBefore } from '../../journal/runs/questions';
 import { Signs } from './signs';
 import { noteOf, noteOfItem } from './warnings';
 
@@ -43,7 +45,7 @@ export class Watch implements ThreadListener {
   phase: 'watching' | 'ending' | 'concluded' | 'lost' = 'watching';
   /** False while no activity waits for the run's end. */
   attended = true;
-  readonly signs = new Signs();
+  readonly signs: Signs;
 
   private readonly turn: StoredTurn;
   private readonly speaks: boolean;
@@ -71,6 +73,7 @@ export class Watch implements ThreadListener {
   ) {
     this.turn = getTurn(deps.journal, run.turn);
     this.speaks = run.kind !== 'inspect' && run.kind !== 'repair';
+    this.signs = new Signs(new OpenQuestion(questionBefore(deps.journal, run)));
     this.questions = new Questions(deps.journal, connection, run);
     this.narration = new Narration(this.turn, this.speaks, deps.publish);
     this.unlisten = connection.listen(run.dispatch.thread, this);

@@ -4,7 +4,7 @@ import { Refusal } from '../../../contract/refusal';
 import type { Carried } from '../../../contract/turn';
 import { admit } from './admission';
 import { sha256 } from '../store/blobs';
-import { type Journal, stored, type StoredRecord } from '../store/journal';
+import { type Journal, stored } from '../store/journal';
 import { checkTextRequest } from './request';
 import { sentRuns } from '../runs/runs';
 import { takeOrQueue } from '../queue/status';
@@ -67,8 +67,7 @@ export function steer(journal: Journal, name: string, id: string, text: string):
 
 /** A steer that came after the model's question is its answer, and goes to the next run as a resume's text would. */
 export function answerWithSteers(journal: Journal, turn: StoredTurn): void {
-  const isQuestion = ({ data }: StoredRecord): boolean => stored<{ isQuestion: boolean }>(data).isQuestion;
-  const askedSeq = journal.recordsIn(turn.name, 'message').findLast(isQuestion)?.seq ?? Infinity;
+  const askedSeq = journal.recordsIn(turn.name, 'message').at(-1)?.seq ?? Infinity;
   const answers = steersOf(journal, turn.name, 'pending', 'missed').filter(({ seq }) => seq > askedSeq);
   for (const { id } of answers) {
     const text = journal.blobs.carry(textOf(journal, turn.name, id) ?? '');

@@ -1,6 +1,7 @@
 /** What the agent asks the user: in a run that is held for the answer, or at the end of its turn. */
 import type { Carried } from '../../../contract/turn';
 import { type Journal, stored } from '../store/journal';
+import { resumesOf } from './controls';
 import { runRecordKey, type SentRun, sentRuns } from './runs';
 import type { StoredTurn } from '../store/turns';
 
@@ -18,6 +19,15 @@ export function questionOf(journal: Journal, turn: StoredTurn, runs = sentRuns(j
   if (!run || (turn.reason !== 'question' && !run.ending?.answer?.asks)) return null;
   const question = stored<{ text: Carried }>(journal.record(turn.name, runRecordKey(run, 'question'))?.data);
   return question && journal.blobs.text(question.text);
+}
+
+/** What the turn's last work run had asked when it was cut short, unless the user has answered since. */
+export function questionBefore(journal: Journal, run: SentRun): string | null {
+  const works = ({ kind }: SentRun): boolean => kind !== 'inspect' && kind !== 'repair';
+  const before = sentRuns(journal, run.turn).findLast((each) => each.seq < run.seq && works(each));
+  const record = before && works(run) ? journal.record(run.turn, runRecordKey(before, 'question')) : undefined;
+  if (!record || resumesOf(journal, run.turn).some(({ seq, hasText }) => hasText && seq > record.seq)) return null;
+  return journal.blobs.text(stored<{ text: Carried }>(record.data).text);
 }
 
 export function hasGoneOn(journal: Journal, { conversation, seq }: StoredTurn): boolean {

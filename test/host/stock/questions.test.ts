@@ -69,6 +69,22 @@ test('the options are part of the question, and short sleeps are caught too', as
   await turn.stop();
 });
 
+test('a question stays open from one run to the next', async () => {
+  const view = await (await rig.story(ask('Which database?'), httpError(429), sleep(20)).send()).wait();
+  expect([view.question, ...runsOf(view)]).toEqual([
+    expect.stringContaining('Which'),
+    'first:provider',
+    'continue:question',
+  ]);
+  await rig.turnkeep.turn(view.turn).stop();
+});
+
+test('a message with no question mark counts once the model does nothing but sleep', async () => {
+  const turn = await rig.story(tell('Please name the database.'), sleep(20)).send();
+  expect((await turn.wait()).question).toBe('Please name the database.');
+  await turn.stop();
+});
+
 test('a question that was asked and slept on while the host was down is found', async () => {
   const story = rig.story(() => rig.host.kill('host').then(() => ask('Which database?')), sleep(600_000));
   const turn = await story.send();
@@ -79,15 +95,17 @@ test('a question that was asked and slept on while the host was down is found', 
   expect(await eventsOf(turn, 'message')).toMatchObject([{ isQuestion: true }]);
 });
 
-test('a sleep after news, or after a question that a steer has answered, is left alone', async () => {
+test('a sleep after news, after more work, or after a question that a steer has answered, is left alone', async () => {
   const news = rig.story(tell('See https://example.com/?run=1 meanwhile.'), sleep(1500), say('Done'));
+  const worked = rig.story(tell('Why did it fail? A stale lock.'), run('true'), sleep(1500), say('Done'));
   const steered = rig.story(
     ask('Which database?'),
     async () => (await (await sent).steer('SQLite'), run('true')),
     ({ lastText }) => (lastText === 'SQLite' ? ((steered.responses = [say('Done')]), sleep(1500)()) : run('sleep 0.1')),
   );
   const sent = steered.send();
-  for (const turn of [await news.send(), await sent]) expect(runsOf(await turn.wait())).toEqual(['first:completed']);
+  for (const turn of [await news.send(), await worked.send(), await sent])
+    expect(runsOf(await turn.wait())).toEqual(['first:completed']);
 });
 
 test('an answer that only asks completes, and is listed first until the conversation goes on', async () => {

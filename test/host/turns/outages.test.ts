@@ -1,6 +1,6 @@
 import { renameSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cutStream, hang, httpError, logIn, run, say } from '../../../testkit';
+import { cutStream, hang, httpError, logIn, run, say, streamEvent } from '../../../testkit';
 import { startBareCodex } from '../../support/bare-codex';
 import { configureCodex, NO_RETRIES } from '../../support/host';
 import { QUICK, reaches, Rig, runsOf } from '../../support/rig';
@@ -54,7 +54,8 @@ describe('once Codex has given up', () => {
   );
 
   test('an answer that always breaks off comes to rest, with no other turn to compare it with', async () => {
-    const turn = await rig.story([say('Well,', { phase: 'commentary' }), cutStream()]).send();
+    const item = { type: 'message', role: 'assistant', id: 'half', content: [] };
+    const turn = await rig.story([streamEvent('response.output_item.added', { item }), cutStream()]).send();
     const { reason, runs } = await turn.wait();
     expect([reason, runs.length]).toEqual(['retries_exhausted', 4]);
     await turn.stop();
