@@ -197,9 +197,8 @@ export class ScriptedModel {
       const moves = await (request.compaction ? this.compact(request) : this.script(request));
       return await respond(channel, [moves].flat(), request.codeMode);
     } catch (cause) {
-      // This reaches the host as a 400 would, which is final, so a faulty script fails the turn with its own message.
-      const body = { error: { message: `The model's script failed: ${String(cause)}` } };
-      const error = { code: 'invalid_prompt', message: JSON.stringify(body) };
+      // This refusal is final, so a faulty script fails the turn with its own message.
+      const error = { code: 'invalid_prompt', message: `The model's script failed: ${String(cause)}` };
       channel.send({ type: 'response.failed', response: { error } });
       channel.end();
       return null;

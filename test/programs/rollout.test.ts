@@ -103,6 +103,7 @@ describe.each([PLAIN, CODE_MODE])('a rollout of %s', (name) => {
       unendedCalls: [],
       exhaustedUntil: null,
       limitId: null,
+      promptRejected: false,
       tokens: { input: 500, cachedInput: 100, output: 50 },
       nativeTurns: [id],
       hasInput: true,

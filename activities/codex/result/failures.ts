@@ -67,7 +67,6 @@ const KNOWN_TEXTS: [RegExp, Verdict][] = [
   ],
   [/invalid_json_schema|Invalid schema for response_format/, { outcome: 'refused', cause: 'schema' }],
   [/model is not supported when using Codex|model_not_found/, { outcome: 'refused', cause: 'model' }],
-  [/^Invalid prompt\b/, POLICY],
   [
     /reason: content_filter/,
     {
@@ -94,7 +93,7 @@ const BROKEN_CONNECTION =
 
 const transportSchema = z.record(z.string(), z.object({ httpStatusCode: z.number().nullish() }));
 
-export function failureOf(error: TurnError | null | undefined): Failure {
+export function failureOf(error: TurnError | null | undefined, promptRejected = false): Failure {
   const { message = '', codexErrorInfo: info } = error ?? {};
   const { sentence, body } = readErrorText(message);
   const [kind = 'other', details] =
@@ -102,7 +101,7 @@ export function failureOf(error: TurnError | null | undefined): Failure {
   // A page is never the provider's word, whatever its status.
   const byKind =
     Object.hasOwn(ERROR_KINDS, kind) && !(kind === 'badRequest' && body === 'page') ? ERROR_KINDS[kind] : undefined;
-  const known = KNOWN_TEXTS.find(([pattern]) => pattern.test(message))?.[1];
+  const known = KNOWN_TEXTS.find(([pattern]) => pattern.test(message))?.[1] ?? (promptRejected ? POLICY : undefined);
   if (known || typeof byKind === 'object') return { error: sentence, ...(known ?? (byKind as Verdict)) };
 
   const status = details?.httpStatusCode ?? (Number(/unexpected status (\d{3})/.exec(message)?.[1]) || null);

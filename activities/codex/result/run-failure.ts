@@ -32,7 +32,7 @@ export async function readFailure(
   { dispatch }: SentRun,
   { native, tail, retryDelayMs, gotThrough, login }: Evidence,
 ): Promise<RunFailure> {
-  const { strikes, ...ending } = failureOf(native.error);
+  const { strikes, ...ending } = failureOf(native.error, tail?.promptRejected);
   const message = native.error?.message ?? '';
   // Codex gives the time in whole seconds.
   const failedAt = Math.min(Date.now(), ((native.completedAt ?? Infinity) + 1) * 1000);

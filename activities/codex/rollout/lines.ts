@@ -61,7 +61,12 @@ const Window = z.object({ used_percent: z.number(), resets_at: z.number().nullis
 
 /** `thread_rolled_back` is left out on purpose: the thread then lacks items that this file has. */
 const Event = z.discriminatedUnion('type', [
-  z.object({ type: z.literal(['task_started', 'task_complete', 'turn_aborted']), turn_id: z.string() }),
+  z.object({ type: z.literal(['task_started', 'turn_aborted']), turn_id: z.string() }),
+  z.object({
+    type: z.literal('task_complete'),
+    turn_id: z.string(),
+    error: z.object({ codex_error_info: z.string() }).nullish().catch(null),
+  }),
   z.object({ type: z.literal('item_completed'), turn_id: z.string(), item: TurnItem }),
   z.object({
     type: z.literal('token_count'),

@@ -22,6 +22,8 @@ export interface RolloutTail extends CallFacts {
   exhaustedUntil: number | null;
   /** The limit that this report was on. */
   limitId: string | null;
+  /** The provider rejected the prompt itself. Only this file says so: the protocol files that under `other`. */
+  promptRejected: boolean;
 }
 
 /** Reads from byte `offset` on. Null if the file is missing, unreadable or shorter than that. */
@@ -63,6 +65,7 @@ class TailReader {
   private subAgentLines = 0;
   private exhaustedUntil: number | null = null;
   private limitId: string | null = null;
+  private promptRejected = false;
   private readonly tokens: Tokens = { input: 0, cachedInput: 0, output: 0 };
 
   read(text: string): void {
@@ -93,6 +96,7 @@ class TailReader {
       tokens: this.tokens,
       exhaustedUntil: this.exhaustedUntil,
       limitId: this.limitId,
+      promptRejected: this.promptRejected,
       ...this.calls.facts(),
     };
   }
@@ -101,6 +105,9 @@ class TailReader {
     switch (event.type) {
       case 'task_started':
         this.turnIds.add(event.turn_id);
+        break;
+      case 'task_complete':
+        this.promptRejected = event.error?.codex_error_info === 'invalid_prompt';
         break;
       case 'token_count': {
         const windows = [event.rate_limits?.primary, event.rate_limits?.secondary];

@@ -114,7 +114,7 @@ describe('what Codex gives up at once', () => {
   test.each([
     ['overflows', failed('context_length_exceeded', 'Too long'), 'Start a new conversation'],
     ['outgrows the limit on output', incomplete('max_output_tokens'), 'shorter answer'],
-    ['meets an error that nobody knows', failed('invalid_prompt', 'the flux is low'), 'The flux is low.'],
+    ['meets an error that nobody knows', incomplete('low_flux'), 'reason: low_flux.'],
   ])('a request that always %s is held after four runs', async (_, failure, words) => {
     const turn = await rig.story(failure).send();
     const view = await turn.wait();
@@ -128,7 +128,7 @@ describe('what Codex gives up at once', () => {
 
   test('an error that nobody knows is tried again, and spends nothing while the backend is down', async () => {
     rig.model.quota = 'error';
-    const turn = await rig.story(...Array(5).fill(failed('invalid_prompt', 'The flux is low')), say('Done')).send();
+    const turn = await rig.story(...Array(5).fill(incomplete('low_flux')), say('Done')).send();
     expect((await turn.wait()).answer).toBe('Done');
     rig.model.quota = { allowed: true };
   });
@@ -144,6 +144,7 @@ describe('what Codex gives up at once', () => {
     [httpError(400, { detail: 'The thing is not right' }), 'The thing is not right.', 'Send it again'],
     [httpError(429, { error: { type: 'usage_not_included' } }), 'plan does not include', 'codex login'],
     [httpError(404, { error: { code: 'model_not_found', message: 'No such model' } }), 'model', 'turnkeep.yaml'],
+    [bad({ code: 'invalid_prompt', message: 'Not that' }), 'Not that.', 'Reword'],
     [failed('cyber_policy', 'This was flagged.'), 'flagged', 'Reword'],
   ])('a final refusal fails in one run, with a sentence and the way out (%#)', async (failure, what, wayOut) => {
     const story = rig.story(failure, say('Next'));
