@@ -32,16 +32,25 @@ export function createActivities({
   uiUrlOf,
   searchable,
 }: Dependencies): JournalActivities & OutsideActivities {
-  const { journal, server } = driver;
+  const { journal, settings, home, server } = driver;
 
   const observe = (name: string): ActivityResult => {
     const turn = getTurn(journal, name);
+    const snapshot = settings();
     const watch = driver.watching(name);
     const source =
-      originOf(turn).type === 'local' ? localVerdict(journal, turn) : mayStillAsk(journal, turn) ? null : 'forbidden';
+      originOf(turn).type === 'local'
+        ? localVerdict(journal, snapshot, turn)
+        : mayStillAsk(journal, snapshot, turn)
+          ? null
+          : 'forbidden';
     const run = { watched: watch !== undefined, silent: watch?.silent ?? false, asleep: watch?.signs.asleep ?? false };
     const live = { codex: server.process, ...run, source };
-    return { facts: factsOf(journal, turn, live), view: carriedView(journal, turn, uiUrlOf), searchable };
+    return {
+      facts: factsOf(journal, snapshot, turn, live),
+      view: carriedView(journal, snapshot, turn, uiUrlOf),
+      searchable,
+    };
   };
 
   /** The work belongs to the host and goes on if the activity is cancelled. Only the waiting for it ends. */
@@ -65,7 +74,7 @@ export function createActivities({
   };
 
   const probes: { [At in keyof Probes]: (turn: StoredTurn) => Promise<Probes[At]> } = {
-    source: (turn) => checkSource(journal, sources, turn.name),
+    source: (turn) => checkSource(journal, settings, sources, turn.name),
     login: () => probeLogin(driver),
     obstacle: (turn) => probeObstacle(driver, turn),
     images: (turn) => probeImages(driver, turn),
@@ -73,7 +82,7 @@ export function createActivities({
     original: async (turn) => (await readOriginalBack(driver, turn)).seen,
   };
 
-  const quota = new QuotaReader(journal, server);
+  const quota = new QuotaReader(journal, settings, home, server);
 
   const keep = async (name: string): Promise<void> => {
     const { seen, original } = await readOriginalBack(driver, getTurn(journal, name));
@@ -82,7 +91,7 @@ export function createActivities({
   };
 
   return {
-    ...journalActivities(journal, observe),
+    ...journalActivities(journal, settings, observe),
     look: (turn, at) => {
       const seen = {};
       return outside(

@@ -26,6 +26,9 @@ import { TurnEvents } from './api/turn-events';
 import { openTemporal } from './temporal/server/service';
 import { createSources } from './sources';
 import { ensureToken } from './home/token';
+import { type HostSettings, hostSettings } from '../activities/journal/host-settings';
+import { HostEvents } from '../activities/journal/host-events';
+import { isAnyTurnRunning } from '../activities/journal/reading/counts';
 
 export interface Host {
   name: string;
@@ -95,7 +98,10 @@ async function assemble(
   const log = openLog(home);
   const config = Config.open(home, log);
   closers.push(() => config.close());
-  const journal = Journal.open(home, config.settings.host ?? newHostName(), () => config.settings);
+  let draining = false;
+  const settings = (): HostSettings => hostSettings(config.settings, home, draining);
+  const events = new HostEvents();
+  const journal = Journal.open(home, config.settings.host ?? newHostName(), events);
   closers.push(() => journal.close());
   let url: string | null = null;
   const hasAdopted = Object.values(detachedPids(home)).some((pid) => pid !== null);
@@ -117,16 +123,24 @@ async function assemble(
   closers.push(() => server.release());
   server.supervise();
 
-  const turnEvents = new TurnEvents(journal);
-  const driver = new Driver({ journal, server, log, childEnv, publish: turnEvents.publish });
-  const intake = createIntake(journal, childEnv);
+  const turnEvents = new TurnEvents(journal, events);
+  const driver = new Driver({ journal, settings, home, events, server, log, childEnv, publish: turnEvents.publish });
+  const intake = createIntake(journal, settings, home, childEnv);
   const uiUrlOf = uiUrls(temporal);
-  const notifier = new Notifier({ journal, reader: journalReader(journal, uiUrlOf), config, log });
+  const notifier = new Notifier({
+    journal,
+    home,
+    events,
+    reader: journalReader(journal, settings, uiUrlOf),
+    config,
+    log,
+  });
   closers.push(() => notifier.close());
   const hurry = new AbortController();
   const asked = new AbortController();
   const closed = once(asked.signal, 'abort').then(async () => {
     const everything = asked.signal.reason === 'down';
+    draining = everything;
     if (everything) await drain(journal, hurry.signal, log);
     await end(everything);
     log.info('The host has ended.');
@@ -137,7 +151,7 @@ async function assemble(
     return closed;
   };
 
-  const sources = createSources({ journal, config, log, intake });
+  const sources = createSources({ journal, settings, home, events, config, log, intake });
   const status = (): HostStatus => ({
     host: { pid: process.pid, name: journal.host, url },
     codex: { pid: server.mark?.pid ?? null, version: server.version },
@@ -147,6 +161,7 @@ async function assemble(
   });
   const hostApi = createHostApi({
     journal,
+    settings,
     intake,
     sources,
     uiUrlOf,
@@ -172,14 +187,14 @@ async function assemble(
     joined.wakeWhoIsDue();
     // An edit may lift a hold, or take away an agent that is at work.
     for (const turn of openTurns(journal))
-      if (turn.state === 'held' || turn.state === 'running') journal.touch(turn.name);
+      if (turn.state === 'held' || turn.state === 'running') events.emit('touched', turn.name, 'wake');
   });
 
   const loginWatch = new LoginWatch(driver, log);
   closers.push(() => loginWatch.close());
 
   const token = ensureToken(home);
-  const routes = operationsRoutes(journal, joined.client, status);
+  const routes = operationsRoutes(journal, settings, home, joined.client, status);
   const api = await serveApi({
     host: hostApi,
     token,
@@ -203,9 +218,8 @@ async function assemble(
 }
 
 async function drain(journal: Journal, hurry: AbortSignal, log: Logger): Promise<void> {
-  journal.draining = true;
   log.info('The host is going down, and starts no further turn.');
   // At least once, so that the request to go down gets its reply.
   do await sleep(50);
-  while (!hurry.aborted && journal.get("SELECT 1 FROM turns WHERE state = 'running'"));
+  while (!hurry.aborted && isAnyTurnRunning(journal));
 }

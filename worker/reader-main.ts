@@ -13,6 +13,7 @@ import { parseSettings } from './config/settings-file';
 import { serveReader } from './api/http';
 import { detachedPids } from './home/detached-processes';
 import { failAndExit, tellStarter } from './home/parent-process';
+import { hostSettings } from '../activities/journal/host-settings';
 
 function noTurn(turn: string): never {
   splitTurnName(turn);
@@ -31,9 +32,18 @@ async function main(): Promise<void> {
     settings = parseSettings(home, '');
     configError = messageOf(error);
   }
-  const journal = existsSync(home.journal) ? Journal.read(home, () => settings) : null;
+  const journal = existsSync(home.journal) ? Journal.read(home) : null;
   const token = randomBytes(24).toString('hex');
-  const { url } = await serveReader({ reader: journal ? journalReader(journal, () => null) : EMPTY, token });
+  const { url } = await serveReader({
+    reader: journal
+      ? journalReader(
+          journal,
+          () => hostSettings(settings, home),
+          () => null,
+        )
+      : EMPTY,
+    token,
+  });
   const pids = detachedPids(home);
   const status: HostStatus = {
     host: { pid: null, name: journal?.host ?? null, url: null },

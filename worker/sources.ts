@@ -5,10 +5,16 @@ import type { Intake } from './api/intake';
 import { ChatSource } from './chat/chat-source';
 import type { Config } from './config';
 import type { Logger } from './home/log';
+import type { HostSettings } from '../activities/journal/host-settings';
+import type { Home } from '../contract/home';
+import type { HostEvents } from '../activities/journal/host-events';
 
 /** What a source may use of its host. */
 export interface SourceContext {
   journal: Journal;
+  settings: () => HostSettings;
+  home: Home;
+  events: HostEvents;
   config: Config;
   log: Logger;
   intake: Intake;
@@ -16,8 +22,9 @@ export interface SourceContext {
 
 /** Every type of source. A key is stored in the origin of its turns, so it never changes. */
 export const SOURCE_TYPES: Record<string, (host: SourceContext) => Source> = {
-  local: ({ journal }) => localSource(journal),
-  chat: ({ journal, config, log }) => new ChatSource(journal, config, log),
+  local: ({ journal, settings }) => localSource(journal, settings),
+  chat: ({ journal, settings, home, events, config, log }) =>
+    new ChatSource(journal, settings, home, events, config, log),
 };
 
 export function createSources(host: SourceContext): Sources {

@@ -12,14 +12,23 @@ import type { Journal } from './store/journal';
 import { pause, take } from './queue/status';
 import { admitStart, postMail } from './requests/start';
 import { getTurn, type StoredTurn } from './store/turns';
+import type { HostSettings } from './host-settings';
 
-export function journalActivities(journal: Journal, observe: (turn: string) => ActivityResult): JournalActivities {
+export function journalActivities(
+  journal: Journal,
+  currentSettings: () => HostSettings,
+  observe: (turn: string) => ActivityResult,
+): JournalActivities {
   /** A step that was decided on an older record is dropped. That is also what makes running it twice harmless. */
-  const onBasis = ({ turn: name, version }: Basis, change: (turn: StoredTurn) => void): Promise<ActivityResult> =>
+  const onBasis = (
+    { turn: name, version }: Basis,
+    change: (turn: StoredTurn, settings: HostSettings) => void,
+  ): Promise<ActivityResult> =>
     settle(() => {
+      const settings = currentSettings();
       journal.write(() => {
         const turn = getTurn(journal, name);
-        if (turn.version === version && turn.endedAt === null) change(turn);
+        if (turn.version === version && turn.endedAt === null) change(turn, settings);
       });
       return name;
     });
@@ -40,33 +49,36 @@ export function journalActivities(journal: Journal, observe: (turn: string) => A
   };
 
   return {
-    admit: (start) => settle(() => admitStart(journal, start).name).then(thenFault('admitted')),
+    admit: (start) => settle(() => admitStart(journal, currentSettings(), start).name).then(thenFault('admitted')),
     observe: (turn) => settle(() => turn),
     post: (turn, mail) =>
       settle(() => {
-        postMail(journal, turn, mail);
+        postMail(journal, currentSettings(), turn, mail);
         return turn;
       }),
-    stand: (basis, standing, notice) => onBasis(basis, (turn) => pause(journal, turn, standing, notice)),
+    stand: (basis, standing, notice) =>
+      onBasis(basis, (turn, settings) => pause(journal, settings, turn, standing, notice)),
     take: (basis, waitsSeen) =>
-      onBasis(basis, (turn) => {
-        if (waitStamp(readSharedWaits(journal, turn.agent)) === waitsSeen && take(journal, turn))
-          setScout(journal, turn);
+      onBasis(basis, (turn, settings) => {
+        if (waitStamp(readSharedWaits(journal, settings, turn.agent)) === waitsSeen && take(journal, settings, turn))
+          setScout(journal, settings, turn);
       }),
-    release: (basis) => onBasis(basis, (turn) => releaseAndGoOn(journal, turn)),
+    release: (basis) => onBasis(basis, (turn, settings) => releaseAndGoOn(journal, settings, turn)),
     withdraw: (turn, cause) =>
       settle(() => {
         stop(journal, turn, cause);
         return turn;
       }),
-    refuseImages: (basis, model) => onBasis(basis, (turn) => refuseImages(journal, turn, model)),
-    rejoinQueue: (basis) => onBasis(basis, (turn) => rejoinQueue(journal, turn)).then(thenFault('images-rejoined')),
+    refuseImages: (basis, model) => onBasis(basis, (turn, settings) => refuseImages(journal, settings, turn, model)),
+    rejoinQueue: (basis) =>
+      onBasis(basis, (turn, settings) => rejoinQueue(journal, settings, turn)).then(thenFault('images-rejoined')),
     handOff: (basis, index, repaired, handedOnSeen) =>
-      onBasis(basis, (turn) => {
+      onBasis(basis, (turn, settings) => {
         // Another turn of the same request may have used up the last handoff since this was decided.
-        if (handedOn(journal, turn) === handedOnSeen) handOff(journal, turn, index, repaired);
+        if (handedOn(journal, turn) === handedOnSeen) handOff(journal, settings, turn, index, repaired);
       }).then(thenFault('handed-off')),
     blockHandoff: (basis, index, why) => onBasis(basis, (turn) => blockHandoff(journal, turn.name, index, why)),
-    finish: (basis, closing) => onBasis(basis, (turn) => finish(journal, turn, closing)).then(thenFault('finished')),
+    finish: (basis, closing) =>
+      onBasis(basis, (turn, settings) => finish(journal, settings, turn, closing)).then(thenFault('finished')),
   };
 }

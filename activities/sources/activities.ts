@@ -5,10 +5,16 @@ import { markDelivered, pendingMessage } from '../journal/replies/outbox';
 import { getTurn, originOf } from '../journal/store/turns';
 import { mayStillAsk } from './local';
 import type { Sources } from './source';
+import type { HostSettings } from '../journal/host-settings';
 
-export async function checkSource(journal: Journal, sources: Sources, name: string): Promise<SourceVerdict> {
+export async function checkSource(
+  journal: Journal,
+  settings: () => HostSettings,
+  sources: Sources,
+  name: string,
+): Promise<SourceVerdict> {
   const turn = getTurn(journal, name);
-  if (!mayStillAsk(journal, turn)) return 'forbidden';
+  if (!mayStillAsk(journal, settings(), turn)) return 'forbidden';
   const verdict = (await sources[originOf(turn).type]?.check(turn)) ?? 'unreachable';
   if (verdict === 'edited') noteEdited(journal, name);
   return verdict;

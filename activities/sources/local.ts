@@ -4,25 +4,26 @@ import type { Journal } from '../journal/store/journal';
 import { requestOf } from '../journal/requests/stored-request';
 import { getTurn, type StoredTurn } from '../journal/store/turns';
 import type { Source } from './source';
+import type { HostSettings } from '../journal/host-settings';
 
 /** Anyone who reaches the host may ask its agents. A handed-on turn also needs each handoff above it to be allowed. */
-export function mayStillAsk(journal: Journal, turn: StoredTurn): boolean {
-  if (turn.parent === null) return journal.settings().agents.has(turn.agent);
+export function mayStillAsk(journal: Journal, settings: HostSettings, turn: StoredTurn): boolean {
+  if (turn.parent === null) return settings.agents.has(turn.agent);
   const parent = getTurn(journal, turn.parent);
-  return mayHandTo(journal, parent.agent, turn.agent) && mayStillAsk(journal, parent);
+  return mayHandTo(journal, settings, parent.agent, turn.agent) && mayStillAsk(journal, settings, parent);
 }
 
 /** The CLI, the SDK and Temporal leave their request with us, so the stored copy is the source. */
-export function localVerdict(journal: Journal, turn: StoredTurn): SourceVerdict {
-  if (!mayStillAsk(journal, turn)) return 'forbidden';
+export function localVerdict(journal: Journal, settings: HostSettings, turn: StoredTurn): SourceVerdict {
+  if (!mayStillAsk(journal, settings, turn)) return 'forbidden';
   const { text } = requestOf(journal, turn.name);
   return typeof text === 'string' || journal.blobs.isWhole(text) ? 'current' : 'edited';
 }
 
 /** Their replies are read from the journal, so there is nothing to deliver. */
-export function localSource(journal: Journal): Source {
+export function localSource(journal: Journal, settings: () => HostSettings): Source {
   return {
-    check: (turn) => Promise.resolve(localVerdict(journal, turn)),
+    check: (turn) => Promise.resolve(localVerdict(journal, settings(), turn)),
     deliver: () => Promise.resolve('done'),
   };
 }

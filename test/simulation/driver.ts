@@ -1,23 +1,29 @@
 /** What activities/codex does, against the model of Codex. Every write goes through the real journal. */
 import { askApproval, answerTo } from '../../activities/journal/runs/approvals';
 import { noteHalted } from '../../activities/journal/runs/controls';
-import {
-  beginSharedWait,
-  gotThrough,
-  readSharedWaits,
-  recordReading,
-} from '../../activities/journal/queue/shared-waits';
+import { beginSharedWait, readSharedWaits } from '../../activities/journal/queue/shared-waits';
 import { briefOf, handoffsOf } from '../../activities/journal/runs/handoffs';
 import type { Journal } from '../../activities/journal/store/journal';
 import { keepOriginal } from '../../activities/journal/runs/original';
 import { endRun, type RunResult } from '../../activities/journal/runs/run-ending';
-import { liveRun, markSending, markStarted, noteObstacle } from '../../activities/journal/runs/runs';
-import { reserveRun, type SentRun, whyNotSendable } from '../../activities/journal/runs/runs';
+import {
+  liveRun,
+  markSending,
+  markStarted,
+  noteObstacle,
+  reserveRun,
+  type SentRun,
+  whyNotSendable,
+} from '../../activities/journal/runs/runs';
 import { conversationOf, getTurn, updateConversation, updateTurn } from '../../activities/journal/store/turns';
 import type { Obstacle, Probes } from '../../contract/facts';
 import type { RunPlan } from '../../contract/steps';
 import type { Native } from './codex';
 import type { World } from './world';
+import { gotThrough } from '../../activities/journal/queue/got-through';
+import { recordReading } from '../../activities/journal/queue/quota-readings';
+import type { HostSettings } from '../../activities/journal/host-settings';
+import type { HostEvents } from '../../activities/journal/host-events';
 
 export class Obstructed extends Error {
   readonly detail = 'As simulated.';
@@ -46,10 +52,12 @@ export class Driver {
   constructor(
     private readonly world: World,
     private readonly journal: Journal,
+    private readonly settings: () => HostSettings,
+    private readonly events: HostEvents,
   ) {}
 
   async run(name: string, plan: RunPlan) {
-    if (whyNotSendable(this.journal, name, plan) === null) this.send(name, plan);
+    if (whyNotSendable(this.journal, this.settings(), name, plan) === null) this.send(name, plan);
     await this.attention(name);
   }
 
@@ -75,8 +83,9 @@ export class Driver {
 
   readQuota(name: string, readings: number) {
     const turn = getTurn(this.journal, name);
-    const gate = readSharedWaits(this.journal, turn.agent).quota;
-    if (gate?.readings === readings) recordReading(this.journal, turn, gate.failedAt, this.world.provider.readQuota());
+    const gate = readSharedWaits(this.journal, this.settings(), turn.agent).quota;
+    if (gate?.readings === readings)
+      recordReading(this.journal, this.settings(), turn, gate.failedAt, this.world.provider.readQuota());
   }
 
   keepOriginal(name: string) {
@@ -115,7 +124,8 @@ export class Driver {
     if (watch?.native !== native) return;
     const { run } = watch;
     try {
-      if (native.output && !watch.gotThrough) gotThrough(this.journal, getTurn(this.journal, run.turn), run.sentAt);
+      if (native.output && !watch.gotThrough)
+        gotThrough(this.journal, this.settings(), getTurn(this.journal, run.turn), run.sentAt);
       watch.gotThrough = native.output;
       if (native.outcome !== null) return this.conclude(run, native);
       const { question } = native;
@@ -132,7 +142,7 @@ export class Driver {
   letGo(name: string) {
     const watch = this.watches.get(name);
     this.watches.delete(name);
-    if (watch?.waiting.length === 0) this.journal.touch(name);
+    if (watch?.waiting.length === 0) this.events.emit('touched', name, 'wake');
     for (const resolve of watch?.waiting ?? []) resolve();
   }
 
@@ -154,7 +164,7 @@ export class Driver {
   }
 
   private send(name: string, plan: RunPlan) {
-    const { journal, world } = this;
+    const { journal, settings, world } = this;
     const { codex, provider, dice, odds, clock } = world;
     const { kind, says } = plan;
     this.connect();
@@ -168,7 +178,7 @@ export class Driver {
     const where = { thread: thread.id, rollout: '', offset: 0, codex: codex.process, boot: '' };
     const run = journal.write(() => {
       if (kind !== 'repair') updateConversation(journal, conversation, { thread: thread.id });
-      return markSending(journal, name, plan, { ...where, login, hasInput: says !== 'nothing' }, null);
+      return markSending(journal, settings(), name, plan, { ...where, login, hasInput: says !== 'nothing' }, null);
     });
     if (dice.chance(odds.startLost)) throw new Mishap('`turn/start` was lost.');
     const writes = !readOnly && agent !== 'reviewer' && kind !== 'inspect' && kind !== 'repair';
@@ -190,7 +200,7 @@ export class Driver {
 
   private conclude(run: SentRun, native: Native | undefined, cause?: 'stopped') {
     try {
-      endRun(this.journal, run, this.resultOf(run, native, cause));
+      endRun(this.journal, this.settings(), run, this.resultOf(run, native, cause));
     } finally {
       this.letGo(run.turn);
     }

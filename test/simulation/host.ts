@@ -14,12 +14,15 @@ import type { Native } from './codex';
 import { Driver, Mishap, Obstructed } from './driver';
 import { ActivityFailure, Execution } from './temporal';
 import type { World } from './world';
+import { hostSettings } from '../../activities/journal/host-settings';
+import { HostEvents } from '../../activities/journal/host-events';
 
 const HEARTBEAT_TIMEOUT_MS = 30 * SECOND;
 
 export class Host {
   /** While the host is down, this is the dead one's: it can be read, and refuses to write. */
   journal: Journal;
+  readonly settings = () => hostSettings(this.world.settings, this.world.home);
   up = false;
   readonly executions = new Map<string, Execution>();
   private driver: Driver;
@@ -29,12 +32,14 @@ export class Host {
   constructor(private readonly world: World) {}
 
   start() {
-    const { home, settings, clock, dice, odds, promises } = this.world;
+    const { home, clock, dice, odds, promises } = this.world;
     const dead = this.journal;
-    const journal = (this.journal = Journal.open(home, 'sim', () => settings));
+    const { settings } = this;
+    const events = new HostEvents();
+    const journal = (this.journal = Journal.open(home, 'sim', events));
     dead?.close();
     this.addFaults(journal);
-    this.driver = new Driver(this.world, journal);
+    this.driver = new Driver(this.world, journal, settings, events);
     let reject;
     this.died = { promise: new Promise((_, rejectIt) => (reject = rejectIt)), reject };
     this.died.promise.catch(() => undefined);
@@ -42,14 +47,14 @@ export class Host {
 
     const isAlive = () => this.up && this.journal === journal;
     const soon = (act: () => void) => clock.after(dice.between(1, 30), () => isAlive() && act());
-    journal.events.on('admitted', (turn) => soon(() => this.signal(turn, 'wake')));
-    journal.events.on('touched', (turn, by) => soon(() => dice.chance(odds.wakeLost) || this.signal(turn, by)));
-    journal.events.on('record', (record) => {
+    events.on('admitted', (turn) => soon(() => this.signal(turn, 'wake')));
+    events.on('touched', (turn, by) => soon(() => dice.chance(odds.wakeLost) || this.signal(turn, by)));
+    events.on('record', (record) => {
       promises.onRecord(record);
       if (record.type === 'handoff_sent') this.world.people.seeHandoff(JSON.parse(record.data).recipient);
       if (record.type === 'approval_answered') soon(() => this.hear(this.driver.watches.get(record.turn)?.native));
     });
-    wakeWhenDue(journal, () => !isAlive());
+    wakeWhenDue(journal, settings, events, () => !isAlive());
     for (const act of this.backlog.splice(0)) this.whenUp(act);
     for (const { name } of openTurns(journal)) soon(() => this.signal(name, 'wake'));
   }
@@ -115,15 +120,19 @@ export class Host {
   }
 
   private observe = (name: string): Pick<ActivityResult, 'facts'> => {
-    const { journal } = this;
+    const { journal, settings } = this;
     const turn = getTurn(journal, name);
     const watch = this.driver.watches.get(name);
     const isLocal = originOf(turn).type === 'local';
-    const source = isLocal ? localVerdict(journal, turn) : mayStillAsk(journal, turn) ? null : 'forbidden';
+    const source = isLocal
+      ? localVerdict(journal, settings(), turn)
+      : mayStillAsk(journal, settings(), turn)
+        ? null
+        : 'forbidden';
     const live = { codex: this.world.codex.process, watched: !!watch, silent: !!watch?.native.silent, source };
     // No decision reads the view, and a whole one takes long to make.
     const view = { state: turn.state, handoffs: [] };
-    return { facts: factsOf(journal, turn, live), view, searchable: false };
+    return { facts: factsOf(journal, settings(), turn, live), view, searchable: false };
   };
 
   /** Temporal hands nothing to a worker that is down. */
@@ -139,7 +148,7 @@ export class Host {
       await this.hop();
       promises.onStep(name, activity, args);
       try {
-        const observed = await journalActivities(this.journal, this.observe)[activity](...args);
+        const observed = await journalActivities(this.journal, this.settings, this.observe)[activity](...args);
         if (!dice.chance(odds.stepTwice)) return promises.onObserved(observed);
       } catch (error) {
         if (!(error instanceof Mishap)) this.world.fail(error);
@@ -169,12 +178,13 @@ export class Host {
 
   /** Returns what it saw. */
   private async perform(name: string, activity: string, args) {
-    const { journal, driver } = this;
-    const sources = { local: localSource(journal), chat: this.world.chat };
+    const { journal, settings, driver } = this;
+    const sources = { local: localSource(journal, settings), chat: this.world.chat };
     const [, what] = args;
     try {
       if (activity === 'deliver') return (await deliver(journal, sources, name, what)) ? {} : { source: 'unreachable' };
-      if (activity === 'look' && what === 'source') return { source: await checkSource(journal, sources, name) };
+      if (activity === 'look' && what === 'source')
+        return { source: await checkSource(journal, settings, sources, name) };
       if (activity === 'look') return { [what]: driver.look(name, what) };
       await driver[activity](...args);
       return {};

@@ -33,7 +33,9 @@ export class People {
       ? { type: 'chat', source: 'team', audience, ref: {} }
       : { type: 'local' };
     const binding = { workspace: `/workspace-${n % 3}`, worktreeOf: null };
-    this.insist((journal) => admit(journal, { conversation: `c${n}`, id, request, origin, binding }));
+    this.insist((journal) =>
+      admit(journal, this.world.host.settings(), { conversation: `c${n}`, id, request, origin, binding }),
+    );
   }
 
   stop(turn = this.someTurn()) {
@@ -55,7 +57,7 @@ export class People {
     const { dice, host } = this.world;
     const id = `r${++this.acts}`;
     if (turn && dice.chance(0.3)) host.whenUp(() => host.signal(turn.name, 'resume'));
-    else if (turn) this.insist((journal) => resume(journal, turn.name, id, undefined));
+    else if (turn) this.insist((journal) => resume(journal, this.world.host.settings(), turn.name, id, undefined));
   }
 
   changeMessage() {
@@ -66,7 +68,8 @@ export class People {
 
   attendToHolds() {
     for (const turn of openTurns(this.world.host.journal)) {
-      if (turn.reason === 'approval') this.insist((journal) => answerApproval(journal, turn.name, true, undefined));
+      if (turn.reason === 'approval')
+        this.insist((journal) => answerApproval(journal, this.world.host.settings(), turn.name, true, undefined));
       else if (NEED_A_PERSON.includes(turn.reason)) this.resume(turn);
     }
   }

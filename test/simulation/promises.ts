@@ -1,13 +1,14 @@
 /** Turnkeep's promises, checked against what really happened in the simulated world. */
-import { waitersAt, readSharedWaits } from '../../activities/journal/queue/shared-waits';
+import { readSharedWaits } from '../../activities/journal/queue/shared-waits';
 import { handoffsOf } from '../../activities/journal/runs/handoffs';
-import type { StoredRecord } from '../../activities/journal/store/journal';
 import { repliesOf } from '../../activities/journal/replies/outbox';
 import { dueInLine } from '../../activities/journal/queue/queue';
 import { getTurn, originOf, type StoredTurn } from '../../activities/journal/store/turns';
 import type { Facts, ActivityResult, SourceVerdict } from '../../contract/facts';
 import type { Native, Start } from './codex';
 import type { World } from './world';
+import { waitersAt } from '../../activities/journal/queue/waiters';
+import type { StoredRecord } from '../../activities/journal/store/records';
 
 /** What is known of one turn without asking the decisions. */
 class Truth {
@@ -166,10 +167,12 @@ export class Promises {
 
   /** Nothing is about to happen for a while, so whoever could go on must have been woken. */
   onQuiet() {
-    const { journal } = this.world.host;
-    const gates = readSharedWaits(journal, 'default');
-    const free = (['login', 'quota'] as const).flatMap((kind) => (gates[kind] ? [] : waitersAt(journal, kind)));
-    const asleep = [...dueInLine(journal), ...free];
+    const { journal, settings } = this.world.host;
+    const gates = readSharedWaits(journal, settings(), 'default');
+    const free = (['login', 'quota'] as const).flatMap((kind) =>
+      gates[kind] ? [] : waitersAt(journal, settings(), kind),
+    );
+    const asleep = [...dueInLine(journal, settings()), ...free];
     this.keep('a turn is woken when it can go on', asleep.length === 0, asleep.join());
   }
 

@@ -7,13 +7,7 @@ import { admit } from '../../activities/journal/requests/admission';
 import { finish, rejoinQueue, release } from '../../activities/journal/queue/closing';
 import { noteEdited, stop } from '../../activities/journal/runs/controls';
 import { FORMAT_VERSION } from '../../activities/journal/store/format';
-import {
-  beginSharedWait,
-  gotThrough,
-  readSharedWaits,
-  recordReading,
-  setScout,
-} from '../../activities/journal/queue/shared-waits';
+import { beginSharedWait, readSharedWaits, setScout } from '../../activities/journal/queue/shared-waits';
 import { handOff } from '../../activities/journal/runs/handoffs';
 import { Journal } from '../../activities/journal/store/journal';
 import { changePart, reserveParts } from '../../activities/journal/replies/parts';
@@ -26,13 +20,18 @@ import { countsOf } from '../../activities/journal/reading/counts';
 import { getTurn, openTurns } from '../../activities/journal/store/turns';
 import { homeAt } from '../../contract/home';
 import { parseSettings } from '../../worker/config/settings-file';
+import { gotThrough } from '../../activities/journal/queue/got-through';
+import { recordReading } from '../../activities/journal/queue/quota-readings';
+import { hostSettings } from '../../activities/journal/host-settings';
+import { HostEvents } from '../../activities/journal/host-events';
 
-let home, settings, journal;
-const open = () => Journal.open(home, 'test', () => settings);
+let home, settings, events, journal;
+const open = () => Journal.open(home, 'test', events);
 
 beforeEach(() => {
   home = homeAt(mkdtempSync(join(tmpdir(), 'turnkeep-journal-')));
-  settings = parseSettings(home, 'agents: { default: { handoffs: [default] } }');
+  settings = hostSettings(parseSettings(home, 'agents: { default: { handoffs: [default] } }'), home);
+  events = new HostEvents();
   journal = open();
 });
 
@@ -59,7 +58,7 @@ function expectRefusal(write, refusal) {
 function ask(name, { text = 'go', readOnly = false, workspace = `/${name.split('/')[0]}` } = {}) {
   const [conversation, id] = name.split('/');
   const request = checkTextRequest({ text, readOnly });
-  return admit(journal, {
+  return admit(journal, settings, {
     conversation,
     id,
     request,
@@ -70,9 +69,9 @@ function ask(name, { text = 'go', readOnly = false, workspace = `/${name.split('
 
 const turn = (name = 'a/1') => getTurn(journal, name);
 const COMPLETED = { standing: plainStatus('completed'), pendingHandoffs: 'block', tellsAudience: false } as const;
-const close = (name = 'a/1') => journal.write(() => finish(journal, turn(name), COMPLETED));
+const close = (name = 'a/1') => journal.write(() => finish(journal, settings, turn(name), COMPLETED));
 const rest = (name, state, reason) =>
-  journal.write(() => pause(journal, turn(name), { ...plainStatus(state), reason }, null));
+  journal.write(() => pause(journal, settings, turn(name), { ...plainStatus(state), reason }, null));
 const plan = (more = {}) => ({
   kind: 'first',
   n: 1,
@@ -83,12 +82,13 @@ const plan = (more = {}) => ({
   ...more,
 });
 const reserve = (more = {}) => reserveRun(journal, 'a/1', plan(more));
-const mark = (more = {}) => markSending(journal, 'a/1', plan(more), { thread: 't', codex: 'c', login: 'l' }, null);
+const mark = (more = {}) =>
+  markSending(journal, settings, 'a/1', plan(more), { thread: 't', codex: 'c', login: 'l' }, null);
 const send = () => (reserve(), mark());
 
 function end(run, ending = {}, briefs = []) {
   const yielded = { tokens: {}, files: [], findings: null, remaining: null, commands: [], clientIds: [] };
-  endRun(journal, run, {
+  endRun(journal, settings, run, {
     ending: { outcome: 'crashed', trace: true, ...ending },
     ...yielded,
     prose: null,
@@ -101,7 +101,7 @@ function end(run, ending = {}, briefs = []) {
 
 describe('a write out of phase changes nothing', () => {
   const briefs = [{ to: 'default', brief: '{}', wellFormed: true }];
-  const hand = () => journal.write(() => handOff(journal, turn(), 0, false));
+  const hand = () => journal.write(() => handOff(journal, settings, turn(), 0, false));
   const next = { kind: 'continue', sendsBefore: 1 };
 
   test.each([
@@ -117,10 +117,10 @@ describe('a write out of phase changes nothing', () => {
     ['reserving after the end', () => close(), () => reserve()],
     ['ending a run twice', () => end(send()), (run) => end(run)],
     ['starting a run that has ended', () => end(send()), (run) => markStarted(journal, run, 'native')],
-    ['giving up the place of a live run', send, () => release(journal, turn())],
+    ['giving up the place of a live run', send, () => release(journal, settings, turn())],
     ['ending a turn with a live run', send, () => close()],
     ['ending a turn twice', () => close(), () => close()],
-    ['rejoining without a refusal of images', () => null, () => rejoinQueue(journal, turn())],
+    ['rejoining without a refusal of images', () => null, () => rejoinQueue(journal, settings, turn())],
     ['handing off twice', () => (end(send(), {}, briefs), hand()), hand],
     ['handing off after a stop', () => (end(send(), {}, briefs), stop(journal, 'a/1')), hand],
   ])('%s', (_, prepare, write) => {
@@ -140,7 +140,11 @@ describe('a write out of phase changes nothing', () => {
     const basis = { turn: 'a/1', version: ask('a/1').turn.version };
     stop(journal, 'a/1');
     const before = everything();
-    await journalActivities(journal, () => null).finish(basis, COMPLETED);
+    await journalActivities(
+      journal,
+      () => settings,
+      () => null,
+    ).finish(basis, COMPLETED);
     expect(everything()).toEqual(before);
   });
 
@@ -149,7 +153,11 @@ describe('a write out of phase changes nothing', () => {
     end(send(), {}, [...briefs, { ...briefs[0], brief: '[]' }]);
     hand();
     const second = (seen) =>
-      journalActivities(journal, () => null).handOff({ turn: 'a/1', version: turn().version }, 1, false, seen);
+      journalActivities(
+        journal,
+        () => settings,
+        () => null,
+      ).handOff({ turn: 'a/1', version: turn().version }, 1, false, seen);
     await second(0);
     expect(openTurns(journal)).toHaveLength(2);
     await second(1);
@@ -181,7 +189,7 @@ describe('records', () => {
 
   test('a transaction that fails writes nothing and announces nothing', () => {
     const heard = [];
-    journal.events.on('record', ({ key }) => heard.push(key));
+    events.on('record', ({ key }) => heard.push(key));
     const twice = () => [1, 2].forEach((n) => journal.append('a/1', 'key', 'note', { n }));
     expectRefusal(() => journal.write(twice), { rule: 'different_value' });
     journal.append('a/1', 'later', 'note', {});
@@ -212,7 +220,7 @@ describe('records', () => {
     db.close();
     const before = readFileSync(home.journal);
     expect(open).toThrow(/journal\.db was written by a newer Turnkeep.*Upgrade Turnkeep/);
-    expect(() => Journal.read(home, () => settings)).toThrow('newer Turnkeep');
+    expect(() => Journal.read(home)).toThrow('newer Turnkeep');
     expect(readFileSync(home.journal).equals(before)).toBe(true);
   });
 });
@@ -249,7 +257,7 @@ describe('blobs', () => {
 });
 
 describe('places', () => {
-  const blocker = (name) => blockerOf(journal, turn(name));
+  const blocker = (name) => blockerOf(journal, settings, turn(name));
   const shared = { workspace: '/shared' };
 
   /** Ends the running turns one by one, and lets in those that are due. Returns the order in which they ran. */
@@ -259,7 +267,8 @@ describe('places', () => {
       order.push(running.name);
       close(running.name);
       after(running.name);
-      for (const name of dueInLine(journal)) expect(journal.write(() => take(journal, turn(name)))).toBe(true);
+      for (const name of dueInLine(journal, settings))
+        expect(journal.write(() => take(journal, settings, turn(name)))).toBe(true);
     }
     return order;
   }
@@ -268,8 +277,8 @@ describe('places', () => {
     for (const name of ['a/z', 'a/y', 'a/x']) ask(name);
     rest('a/z', 'held', 'unknown_effect');
     expect(blocker('a/x')).toEqual({ reason: 'conversation', by: 'a/y', hold: 'a/z' });
-    expect(dueInLine(journal)).toEqual([]);
-    take(journal, turn('a/z'));
+    expect(dueInLine(journal, settings)).toEqual([]);
+    take(journal, settings, turn('a/z'));
     expect(drain()).toEqual(['a/z', 'a/y', 'a/x']);
   });
 
@@ -277,7 +286,7 @@ describe('places', () => {
     const asked = [ask('a/1', shared), ask('b/1', shared), ask('c/1', { ...shared, readOnly: true }), ask('d/1')];
     expect(asked.map((each) => each.turn.state)).toEqual(['running', 'queued', 'running', 'running']);
     expect(blocker('b/1')).toMatchObject({ reason: 'workspace', by: 'a/1' });
-    expect(take(journal, turn('b/1'))).toBe(false);
+    expect(take(journal, settings, turn('b/1'))).toBe(false);
   });
 
   test.each([
@@ -290,7 +299,7 @@ describe('places', () => {
     ask('b/1', shared);
     ask('c/1');
     rest('a/1', state, reason);
-    expect(dueInLine(journal)).toEqual(due);
+    expect(dueInLine(journal, settings)).toEqual(due);
   });
 
   test('the last permit is given out, and no more', () => {
@@ -318,27 +327,27 @@ describe('places', () => {
 describe('gates', () => {
   const fail = (kind, sentAt = Date.now() + 1) =>
     beginSharedWait(journal, kind, { turn: 'a/1', sentAt, login: 'l', resetAt: null });
-  const gate = (kind = 'quota') => readSharedWaits(journal, 'default')[kind];
+  const gate = (kind = 'quota') => readSharedWaits(journal, settings, 'default')[kind];
   const [a, b] = ['a/1', 'b/1'].map((name) => ({ name, agent: 'default' }));
   const blocked = { at: 1, result: 'read', account: 'a', allowed: false, windows: [] };
 
   test('the first good reading is the record, until a new failure replaces it', () => {
     fail('quota');
     for (const reading of [{ at: 0, result: 'failed' }, blocked, { ...blocked, at: 2, allowed: null }]) {
-      recordReading(journal, a, gate().failedAt, reading);
+      recordReading(journal, settings, a, gate().failedAt, reading);
     }
     expect(gate()).toMatchObject({ recorded: blocked, latest: { at: 2 }, readings: 3, sawBlocked: true });
     fail('quota');
-    recordReading(journal, a, gate().failedAt - 1, blocked);
+    recordReading(journal, settings, a, gate().failedAt - 1, blocked);
     expect(gate()).toMatchObject({ recorded: null, latest: null, readings: 0, sawBlocked: false });
   });
 
   test('only a run that was sent after the failure opens the gate', () => {
     fail('quota');
     const { failedAt } = gate();
-    gotThrough(journal, b, failedAt - 1);
+    gotThrough(journal, settings, b, failedAt - 1);
     expect(gate()).not.toBeNull();
-    gotThrough(journal, b, failedAt + 1);
+    gotThrough(journal, settings, b, failedAt + 1);
     expect(gate()).toBeNull();
   });
 
@@ -359,8 +368,8 @@ describe('gates', () => {
     }
     fail('quota');
     expect(gate().first).toBe('b/1');
-    take(journal, turn('b/1'));
-    setScout(journal, b);
+    take(journal, settings, turn('b/1'));
+    setScout(journal, settings, b);
     expect(gate()).toMatchObject({ scout: 'b/1', first: 'c/1' });
     rest('b/1', 'held', 'thread_lost');
     expect(gate()).toMatchObject({ scout: null, first: 'a/1' });

@@ -11,23 +11,25 @@ import type { UiUrlOf } from '../../activities/journal/reading/view';
 import type { Sources } from '../../activities/sources/source';
 import type { HostApi } from '../../contract/host-api';
 import type { Intake } from './intake';
+import type { HostSettings } from '../../activities/journal/host-settings';
 
 interface Dependencies extends Pick<HostApi, 'status' | 'down' | 'subscribe'> {
   journal: Journal;
+  settings: () => HostSettings;
   intake: Intake;
   sources: Sources;
   uiUrlOf: UiUrlOf;
 }
 
 /** Each call writes the journal first. The workflow hears of it afterwards, so nothing depends on Temporal being up. */
-export function createHostApi({ journal, intake, sources, uiUrlOf, ...rest }: Dependencies): HostApi {
-  const reader = journalReader(journal, uiUrlOf);
+export function createHostApi({ journal, settings, intake, sources, uiUrlOf, ...rest }: Dependencies): HostApi {
+  const reader = journalReader(journal, settings, uiUrlOf);
   return {
     ...reader,
     ...rest,
     async send(request) {
       const { turn, created, openedConversation } = await intake(request);
-      const agent = openedConversation ? agentNamed(journal, turn.agent) : null;
+      const agent = openedConversation ? agentNamed(journal, settings(), turn.agent) : null;
       const opened = agent && {
         model: agent.model,
         sandbox: agent.sandbox,
@@ -46,11 +48,11 @@ export function createHostApi({ journal, intake, sources, uiUrlOf, ...rest }: De
       return names.map((name) => reader.show(name));
     },
     steer(turn, text, id = randomUUID().slice(0, 8)) {
-      const next = steer(journal, turn, id, text);
+      const next = steer(journal, settings(), turn, id, text);
       return { view: reader.show(turn), next };
     },
     resume(turn, text) {
-      resume(journal, turn, randomUUID().slice(0, 8), text);
+      resume(journal, settings(), turn, randomUUID().slice(0, 8), text);
       return reader.show(turn);
     },
     resend(turn, key) {
@@ -59,7 +61,7 @@ export function createHostApi({ journal, intake, sources, uiUrlOf, ...rest }: De
       return reader.show(turn);
     },
     answerApproval(turn, approved, id) {
-      answerApproval(journal, turn, approved, id);
+      answerApproval(journal, settings(), turn, approved, id);
       return reader.show(turn);
     },
   };

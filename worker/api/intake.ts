@@ -11,21 +11,33 @@ import {
 } from '../../activities/journal/requests/admission';
 import type { Journal } from '../../activities/journal/store/journal';
 import { checkRequest } from '../../activities/journal/requests/request';
-import { findConversation, type Origin, type StoredConversation } from '../../activities/journal/store/turns';
-import { isFolder, resolveWorkspace, workspaceOfAgent } from '../../activities/journal/queue/workspaces';
+import {
+  findConversation,
+  type Origin,
+  type StoredConversation,
+  addConversation,
+} from '../../activities/journal/store/turns';
 import type { Binding, NewTurn } from '../../contract/host-api';
 import { checkName } from '../../contract/names';
 import { Refusal } from '../../contract/refusal';
+import { isFolder, resolveWorkspace, workspaceOfAgent } from '../../activities/workspaces/paths';
+import type { Home } from '../../contract/home';
+import type { HostSettings } from '../../activities/journal/host-settings';
 
 /** Checks a request, binds its conversation to a workspace, and admits it. The host then starts its workflow. */
 export type Intake = (request: NewTurn, origin?: Origin) => Promise<Admitted>;
 
-export function createIntake(journal: Journal, childEnv: () => NodeJS.ProcessEnv): Intake {
+export function createIntake(
+  journal: Journal,
+  settings: () => HostSettings,
+  home: Home,
+  childEnv: () => NodeJS.ProcessEnv,
+): Intake {
   const bind = async (conversation: string, agent: string, given: Binding): Promise<Admission['binding']> => {
-    const folder = folderFor(journal, agent, given);
+    const folder = folderFor(journal, settings, agent, given);
     if (!given.worktree) return folder === null ? undefined : { workspace: folder, worktreeOf: null };
     if (folder === null) throw new Refusal('invalid', 'A worktree needs a workspace that is a git repository.');
-    return { workspace: await addWorktree(journal.home, folder, conversation, childEnv()), worktreeOf: folder };
+    return { workspace: await addWorktree(home, folder, conversation, childEnv()), worktreeOf: folder };
   };
 
   /** Git does not let two commands add to one repository's worktrees at once. */
@@ -38,9 +50,11 @@ export function createIntake(journal: Journal, childEnv: () => NodeJS.ProcessEnv
     const settle = async (): Promise<Admitted> => {
       const known = findConversation(journal, conversation);
       if (known) checkBinding(known, given);
-      if (known && !alreadyAdmitted(journal, `${conversation}/${id}`, request)) checkStillThere(journal, known);
-      const bound = known ? undefined : await bind(conversation, agentFor(journal, conversation, request.agent), given);
-      return admit(journal, { conversation, id, request, origin, binding: bound });
+      if (known && !alreadyAdmitted(journal, `${conversation}/${id}`, request)) checkStillThere(home, known);
+      const bound = known
+        ? undefined
+        : await bind(conversation, agentFor(journal, settings(), conversation, request.agent), given);
+      return admit(journal, settings(), { conversation, id, request, origin, binding: bound });
     };
     return given.worktree ? worktrees.runExclusive(settle) : settle();
   };
@@ -52,28 +66,36 @@ export function createIntake(journal: Journal, childEnv: () => NodeJS.ProcessEnv
  */
 export function planBinding(
   journal: Journal,
+  settings: () => HostSettings,
+  home: Home,
   name: string,
   asked: string | undefined,
   given: Binding,
 ): { agent: string; bind(): void } {
-  const agent = agentFor(journal, checkName('conversation name', name), asked ?? null);
+  const agent = agentFor(journal, settings(), checkName('conversation name', name), asked ?? null);
   const known = findConversation(journal, name);
   if (known) {
     checkBinding(known, given);
-    checkStillThere(journal, known);
+    checkStillThere(home, known);
   }
-  const workspace = known ? null : folderFor(journal, agent, given);
+  const workspace = known ? null : folderFor(journal, settings, agent, given);
   return {
     agent,
     bind() {
       if (workspace === null || findConversation(journal, name)) return;
-      journal.insert('conversations', { name, agent, workspace });
+      addConversation(journal, { name, agent, workspace, worktreeOf: null });
     },
   };
 }
 
-function folderFor(journal: Journal, agent: string, { workspace, cwd }: Binding): string | null {
-  const asked = workspace === undefined ? workspaceOfAgent(agentNamed(journal, agent)) : resolveWorkspace(workspace);
+function folderFor(
+  journal: Journal,
+  settings: () => HostSettings,
+  agent: string,
+  { workspace, cwd }: Binding,
+): string | null {
+  const asked =
+    workspace === undefined ? workspaceOfAgent(agentNamed(journal, settings(), agent)) : resolveWorkspace(workspace);
   return asked ?? (cwd === undefined ? null : resolveWorkspace(cwd));
 }
 
@@ -88,7 +110,7 @@ function checkBinding(known: StoredConversation, { workspace, worktree }: Bindin
   }
 }
 
-function checkStillThere({ home }: Journal, { workspace }: StoredConversation): void {
+function checkStillThere(home: Home, { workspace }: StoredConversation): void {
   if (isFolder(workspace) || workspace.startsWith(`${home.workspaces}/`)) return;
   throw new Refusal(
     'invalid',

@@ -1,8 +1,10 @@
 import type { Logger } from 'pino';
 import type { Driver } from '../../activities/codex/run/driver';
-import { endSharedWait, readSharedWait, waitersAt } from '../../activities/journal/queue/shared-waits';
+import { readSharedWait } from '../../activities/journal/queue/shared-waits';
 import { takeOrQueue } from '../../activities/journal/queue/status';
 import { getTurn } from '../../activities/journal/store/turns';
+import { endSharedWait } from '../../activities/journal/queue/wait-store';
+import { waitersAt } from '../../activities/journal/queue/waiters';
 
 const INTERVAL_MS = 1000;
 
@@ -25,16 +27,17 @@ export class LoginWatch {
     const { journal, server } = this.driver;
     try {
       for (const key of ['login', 'quota'] as const) {
-        const shared = readSharedWait(journal, key);
+        const settings = this.driver.settings();
+        const shared = readSharedWait(journal, settings, key);
         // A quota that can be read is waited for under any login.
         if (!shared?.attended || (key === 'quota' && shared.latest?.result !== 'impossible')) continue;
         const { fingerprint } = server.login;
         if ([shared.login, this.tried, 'none'].includes(fingerprint) || this.driver.mayBeRenewingLogin) continue;
         journal.write(() => {
-          const waiters = waitersAt(journal, key).map((name) => getTurn(journal, name));
+          const waiters = waitersAt(journal, settings, key).map((name) => getTurn(journal, name));
           endSharedWait(journal, key);
           for (const turn of waiters) {
-            if (turn.placed && turn.stop === null) takeOrQueue(journal, turn);
+            if (turn.placed && turn.stop === null) takeOrQueue(journal, settings, turn);
             journal.touch(turn.name);
           }
         });

@@ -3,6 +3,7 @@ import type { Journal } from '../../activities/journal/store/journal';
 import { eventOf } from '../../activities/journal/reading/reader';
 import type { HostApi } from '../../contract/host-api';
 import type { TurnEvent } from '../../contract/events';
+import type { HostEvents } from '../../activities/journal/host-events';
 
 /** No turn has this name. */
 const EVERY_TURN = '*';
@@ -11,8 +12,8 @@ const EVERY_TURN = '*';
 export class TurnEvents {
   private readonly events = new EventEmitter<Record<string, [TurnEvent]>>().setMaxListeners(0);
 
-  constructor(journal: Journal) {
-    journal.events.on('record', (record) => {
+  constructor(journal: Journal, events: HostEvents) {
+    events.on('record', (record) => {
       const event =
         this.events.listenerCount(record.turn) + this.events.listenerCount(EVERY_TURN) > 0 && eventOf(journal, record);
       if (event) this.publish(event);

@@ -17,6 +17,9 @@ import type { Config } from '../config';
 import { secretsOf } from '../config/secrets';
 import type { Logger } from '../home/log';
 import { ChatConnection } from './connection';
+import type { HostSettings } from '../../activities/journal/host-settings';
+import type { Home } from '../../contract/home';
+import type { HostEvents } from '../../activities/journal/host-events';
 
 interface Entry {
   /** All that the connection depends on. */
@@ -36,6 +39,9 @@ export class ChatSource implements Source {
 
   constructor(
     private readonly journal: Journal,
+    private readonly settings: () => HostSettings,
+    private readonly home: Home,
+    private readonly events: HostEvents,
     private readonly config: Config,
     private readonly log: Logger,
   ) {}
@@ -46,11 +52,11 @@ export class ChatSource implements Source {
   }
 
   check(turn: StoredTurn): Promise<SourceVerdict> {
-    return verifyRequest(this.journal, this.botOf, turn);
+    return verifyRequest(this.journal, this.settings, this.botOf, turn);
   }
 
   deliver(turn: StoredTurn, message: Message): Promise<'done' | 'retry'> {
-    return deliverToChat(this.journal, this.botOf, turn, message);
+    return deliverToChat(this.journal, this.settings, this.botOf, turn, message);
   }
 
   resend(): void {
@@ -65,7 +71,7 @@ export class ChatSource implements Source {
         type,
         connected: connection?.connected ?? false,
         error: error ?? connection?.error ?? null,
-        strangers: new Inbox(this.journal, name).strangers(),
+        strangers: new Inbox(this.journal, this.settings, name).strangers(),
       };
     });
   }
@@ -92,15 +98,15 @@ export class ChatSource implements Source {
       before?.abort.abort();
       this.entries.set(name, this.open(name, settings, basis, silenceMs));
     }
-    withdrawForbidden(this.journal);
+    withdrawForbidden(this.journal, this.settings);
   }
 
-  private open(source: string, settings: SourceSettings, basis: string, silenceMs: number): Entry {
-    const { journal, log, lanes } = this;
+  private open(source: string, own: SourceSettings, basis: string, silenceMs: number): Entry {
+    const { journal, settings, home, events, log, lanes } = this;
     const abort = new AbortController();
     const secret = (variable: string): string => {
       const value = this.config.secret(variable);
-      if (value === null) throw new Error(`${variable} is not set. Put it in ${journal.home.secrets}, with mode 0600.`);
+      if (value === null) throw new Error(`${variable} is not set. Put it in ${home.secrets}, with mode 0600.`);
       return value;
     };
     new Channels(journal, source).noteConfigured();
@@ -109,10 +115,12 @@ export class ChatSource implements Source {
       log.error({ source }, entry.error);
       return null;
     };
-    const opened = openService(settings, { secret, silenceMs }).then(
+    const opened = openService(own, { secret, silenceMs }).then(
       (service) =>
         (entry.connection = new ChatConnection({
           journal,
+          settings,
+          events,
           log,
           source,
           service,

@@ -14,6 +14,8 @@ import type { Logger } from '../home/log';
 import { catchUp } from '../../activities/sources/chat/inbound/catch-up';
 import { backOffMs, RetryingJobs } from './retrying-jobs';
 import { Intake } from '../../activities/sources/chat/inbound/intake';
+import type { HostSettings } from '../../activities/journal/host-settings';
+import type { HostEvents } from '../../activities/journal/host-events';
 
 const HEARD_EVERY_MS = 60_000;
 /** New messages wait this long at most for the older ones that a catch-up may find. */
@@ -24,6 +26,8 @@ const STEADY_MS = 30_000;
 
 export interface LinkOptions {
   journal: Journal;
+  settings: () => HostSettings;
+  events: HostEvents;
   log: Logger;
   source: string;
   service: ChatService;
@@ -47,18 +51,18 @@ export class ChatConnection implements Bot {
   private hold: NodeJS.Timeout | null = null;
 
   constructor(private readonly options: LinkOptions) {
-    const { journal, source, service, lanes, silenceMs, signal } = options;
+    const { journal, settings, source, service, lanes, silenceMs, signal } = options;
     const report = (error: unknown): void => this.report(error);
     this.service = service;
-    this.partSender = new PartSender({ journal, source, service, lanes, settleMs: silenceMs, report });
-    this.inbox = new Inbox(journal, source);
+    this.partSender = new PartSender({ journal, settings, source, service, lanes, settleMs: silenceMs, report });
+    this.inbox = new Inbox(journal, settings, source);
     this.channels = new Channels(journal, source);
-    this.intake = new Intake(journal, source, this);
-    this.jobs = new RetryingJobs(signal, () => journal.settings().timings, report);
+    this.intake = new Intake(journal, settings, source, this);
+    this.jobs = new RetryingJobs(signal, () => settings().timings, report);
   }
 
   async run(): Promise<void> {
-    const { journal, signal } = this.options;
+    const { journal, settings, signal } = this.options;
     for (let failures = 0; !signal.aborted; failures++) {
       const startedAtMs = Date.now();
       try {
@@ -68,7 +72,7 @@ export class ChatConnection implements Bot {
         this.error = messageOf(error);
       }
       if (Date.now() - startedAtMs > STEADY_MS) failures = 0;
-      await sleep(backOffMs(journal.settings().timings, failures), undefined, { signal }).catch(() => undefined);
+      await sleep(backOffMs(settings().timings, failures), undefined, { signal }).catch(() => undefined);
     }
   }
 
@@ -105,7 +109,7 @@ export class ChatConnection implements Bot {
     const listener = { signal: connection.signal, store: (event: ChatEvent) => this.store(event) };
     const jobs = new RetryingJobs(
       connection.signal,
-      () => this.options.journal.settings().timings,
+      () => this.options.settings().timings,
       (error) => connection.signal.aborted || this.report(error),
     );
     let heardAtMs: number | null = null;
@@ -141,9 +145,10 @@ export class ChatConnection implements Bot {
   }
 
   private wakeWaiting(): void {
-    const { journal, source } = this.options;
+    const { journal, events, source } = this.options;
     for (const turn of openTurns(journal))
-      if (turn.reason === 'source' && isFromChat(turn) && chatOf(turn).source === source) journal.touch(turn.name);
+      if (turn.reason === 'source' && isFromChat(turn) && chatOf(turn).source === source)
+        events.emit('touched', turn.name, 'wake');
   }
 
   private release(): void {

@@ -3,7 +3,6 @@ import type { Check } from '../../contract/checkup';
 import type { Home } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';
 import { Config } from '../config';
-import { parseSettings } from '../config/settings-file';
 import { failure } from './check';
 import { codexChecks } from './codex-checks';
 import { configCheck, diskCheck, journalCheck, nodeCheck, notifyChecks } from './home-checks';
@@ -12,7 +11,7 @@ import { temporalChecks } from './temporal-checks';
 
 /** Starts no host and no turn, and changes nothing in the home. */
 export async function examine(home: Home): Promise<Check[]> {
-  const journal = journalCheck(home, () => parseSettings(home, ''));
+  const journal = journalCheck(home);
   const checks = [
     nodeCheck(),
     ...(await attempt('disk', 'Set TURNKEEP_HOME to a folder that you may write to.', () => [diskCheck(home)])),

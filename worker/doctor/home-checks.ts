@@ -7,8 +7,9 @@ import type { Home } from '../../contract/home';
 import { messageOf, Refusal } from '../../contract/refusal';
 import type { Settings } from '../../contract/settings';
 import { taskQueueOf } from '../../contract/temporal';
-import type { BlobRef } from '../../contract/turn';
 import { failure, ok, warning } from './check';
+import { integrityOf, blobsNamedIn } from '../../activities/journal/reading/integrity';
+import { countTurns } from '../../activities/journal/reading/counts';
 
 const MIB = 2 ** 20;
 const LOW_MIB = 1024;
@@ -41,14 +42,14 @@ export function diskCheck(home: Home): Check {
   return ok('disk', `${Math.floor(freeMib / 1024)} GiB free at ${folder}`);
 }
 
-export function journalCheck(home: Home, settings: () => Settings): Check {
+export function journalCheck(home: Home): Check {
   if (!existsSync(home.journal)) return ok('journal', 'none yet');
   const fix = 'Run turnkeep down, keep a copy of the home folder, and restore your last backup.';
   let journal: Journal | undefined;
   try {
-    journal = Journal.read(home, settings);
-    const verdict = journal.get<{ integrity_check: string }>('PRAGMA integrity_check(1)')?.integrity_check;
-    if (verdict !== 'ok') return failure('journal', `${home.journal} is damaged: ${verdict ?? ''}`, fix);
+    journal = Journal.read(home);
+    const verdict = integrityOf(journal);
+    if (verdict !== 'ok') return failure('journal', `${home.journal} is damaged: ${verdict}`, fix);
     const { blobs } = journal;
     const named = blobsNamedIn(journal);
     const lost = named.filter((blob) => !blobs.isWhole(blob));
@@ -56,7 +57,7 @@ export function journalCheck(home: Home, settings: () => Settings): Check {
       const detail = `${lost.length} of ${named.length} blobs are missing or damaged, such as ${lost[0].blob} of ${lost[0].turn}.`;
       return failure('journal', detail, `Copy them from a backup into ${home.blobs}. Other turns are not affected.`);
     }
-    const turns = journal.get<{ count: number }>('SELECT count(*) AS count FROM turns')?.count ?? 0;
+    const turns = countTurns(journal);
     return ok('journal', `intact (turns: ${turns}, blobs: ${named.length})`);
   } catch (error) {
     if (error instanceof Refusal) return failure('journal', error.message, 'Upgrade Turnkeep.');
@@ -66,22 +67,10 @@ export function journalCheck(home: Home, settings: () => Settings): Check {
   }
 }
 
-/** A caller's own JSON may have a key named `blob` too, so the search does not go into it. */
-function blobsNamedIn(journal: Journal): (BlobRef & { turn: string })[] {
-  return journal.all(
-    `SELECT node.value ->> 'blob' AS blob, node.value ->> 'bytes' AS bytes, turn
-     FROM records, json_tree(records.data) AS node
-     WHERE instr(records.data, '"blob":')
-       AND (node.path = '$.images' OR (node.path = '$' AND node.key NOT IN ('metadata', 'schema')))
-       AND CASE node.type WHEN 'object' THEN node.value ->> 'blob' END IS NOT NULL
-     GROUP BY 1`,
-  );
-}
-
 /** For a config that could be read. */
 export function configCheck(home: Home, settings: Settings, journalCheck: Check): Check {
   if (settings.host !== null && journalCheck.state === 'ok' && existsSync(home.journal)) {
-    const journal = Journal.read(home, () => settings);
+    const journal = Journal.read(home);
     journal.close();
     if (journal.host !== settings.host) {
       return warning(

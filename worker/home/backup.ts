@@ -13,6 +13,7 @@ import { basename, dirname, join, sep } from 'node:path';
 import Database from 'better-sqlite3';
 import { type Home, homeAt } from '../../contract/home';
 import { messageOf, Refusal } from '../../contract/refusal';
+import { dropCursors } from '../../activities/journal/chat/channels';
 
 /** A copy made in several steps starts again whenever the host writes, and might never end. */
 const ALL_PAGES = 2 ** 31 - 1;
@@ -60,7 +61,7 @@ async function fill(home: Home, copy: Home): Promise<void> {
   const journal = `${copy.journal}.partial`;
   await snapshot(home.journal, journal);
   // A restored host that caught up from here would run again whatever the chats asked after the backup.
-  new Database(journal).exec('DELETE FROM chat_cursors').close();
+  dropCursors(journal);
 
   const leftOut = [home.run, home.logs, home.hostFile];
   for (const name of readdirSync(home.dir)) {

@@ -4,13 +4,15 @@ import { closeSync, existsSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { replaceFile } from '../../activities/os/files';
-import { type Journal, stored, type StoredRecord } from '../../activities/journal/store/journal';
+import type { Journal } from '../../activities/journal/store/journal';
 import { nextSeq } from '../../activities/journal/queue/queue';
 import type { Reader } from '../../contract/host-api';
 import { stringifyJson } from '../../contract/json';
 import { isFinal } from '../../contract/states';
-import type { Status } from '../../contract/turn';
 import type { Config } from '../config';
+import { noticeAfter } from '../../activities/journal/reading/notices';
+import type { Home } from '../../contract/home';
+import type { HostEvents } from '../../activities/journal/host-events';
 
 const TIMEOUT_MS = 30_000;
 /** `stop --all` can end hundreds of turns in an instant. */
@@ -19,6 +21,8 @@ const RETRY_MS = 5000;
 
 interface Dependencies {
   journal: Journal;
+  home: Home;
+  events: HostEvents;
   reader: Pick<Reader, 'show'>;
   config: Config;
   log: Logger;
@@ -36,11 +40,11 @@ export class Notifier {
 
   /** Make it before any turn can move. */
   constructor(private readonly the: Dependencies) {
-    this.cursorFile = join(the.journal.home.dir, 'notified');
+    this.cursorFile = join(the.home.dir, 'notified');
     const saved = existsSync(this.cursorFile) ? parseInt(readFileSync(this.cursorFile, 'utf8')) : NaN;
     // In a backup the cursor is newer than the journal.
     this.cursor = saved <= this.lastSeq() ? saved : this.lastSeq();
-    the.journal.events.on('record', ({ type }) => {
+    the.events.on('record', ({ type }) => {
       if (type === 'notice') setImmediate(() => this.catchUp());
     });
     the.config.onChange(() => this.catchUp());
@@ -73,16 +77,15 @@ export class Notifier {
 
   private startWhatIsDue(command: string[]): void {
     const { journal, reader, log } = this.the;
-    const sql = "SELECT * FROM records WHERE seq > ? AND type = 'notice' ORDER BY seq LIMIT 1";
     while (this.running < MAX_AT_ONCE) {
-      const notice = journal.get<StoredRecord>(sql, this.cursor);
+      const notice = noticeAfter(journal, this.cursor);
       const seq = notice?.seq ?? this.lastSeq();
       replaceFile(this.cursorFile, String(seq));
       this.cursor = seq;
       if (notice === undefined) return;
 
       // A repeat is one more turn behind a cause that was reported already, such as an expired login.
-      const { repeat, ...standing } = stored<Status & { repeat: boolean }>(notice.data);
+      const { repeat, ...standing } = notice.data;
       if (repeat || !(standing.state === 'held' || isFinal(standing.state))) continue;
       const json = stringifyJson({ ...reader.show(notice.turn), ...standing });
       this.running++;
@@ -96,7 +99,7 @@ export class Notifier {
   }
 
   private async run([program = '', ...args]: string[], json: string): Promise<void> {
-    const { home } = this.the.journal;
+    const { home } = this.the;
     // A file and not a pipe, so that the command reads all of it even if the host ends first.
     const inputFile = join(home.run, 'notify.json');
     replaceFile(inputFile, `${json}\n`);

@@ -42,7 +42,7 @@ export async function joinTemporal({
   log,
   onFailure,
 }: Dependencies): Promise<Joined> {
-  const { journal } = driver;
+  const { journal, settings, events } = driver;
   const { namespace, address } = temporal;
   const unreachable = (error: unknown): never => {
     // The SDK's core puts the server's own words amid a dump of the whole response.
@@ -57,7 +57,7 @@ export async function joinTemporal({
   // Sharing the worker's connection lets a new workflow's first task come back with its start.
   const client = new Client({ connection, namespace });
   const searchable = await ensureSearchAttributes(connection, namespace).catch(unreachable);
-  const workflows = new Workflows(client, journal, searchable, log);
+  const workflows = new Workflows(client, journal, events, searchable, log);
   const [worker] = await Promise.all([
     createWorker(
       connection,
@@ -65,7 +65,7 @@ export async function joinTemporal({
       taskQueueOf(journal.host),
       createActivities({ driver, sources, uiUrlOf, searchable }),
     ),
-    admitBacklog(workflows, journal).catch((err: unknown) =>
+    admitBacklog(workflows, journal, settings).catch((err: unknown) =>
       log.warn({ err }, 'The backlog could not be put in order.'),
     ),
   ]).catch(unreachable);
@@ -75,21 +75,21 @@ export async function joinTemporal({
     log.error({ err }, 'The Temporal worker failed.');
     onFailure();
   });
-  const wakeWhoIsDue = wakeWhenDue(journal, () => leaving.signal.aborted);
+  const wakeWhoIsDue = wakeWhenDue(journal, settings, events, () => leaving.signal.aborted);
   const catchUp = (): void => {
     wakeWhoIsDue();
     wakeAfterRestart(workflows, journal).catch((err: unknown) => log.warn({ err }, 'Not every open turn was woken.'));
   };
   catchUp();
   temporal.onRestart(catchUp);
-  void sweepUntil(leaving.signal, workflows, journal, log);
+  void sweepUntil(leaving.signal, workflows, journal, settings, log);
 
   return {
     client,
     wakeWhoIsDue,
     async leave() {
       leaving.abort();
-      journal.events.removeAllListeners('touched').removeAllListeners('admitted');
+      events.removeAllListeners('touched').removeAllListeners('admitted');
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await Promise.race([working.then(() => connection.close()), sleep(LEAVE_MS, undefined, { ref: false })]);
     },

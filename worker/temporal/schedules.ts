@@ -14,6 +14,8 @@ import { type newScheduleSchema, type Schedule, scheduleSchema } from '../../con
 import { taskQueueOf, WORKFLOW_TYPE, workflowIdOf } from '../../contract/temporal';
 import { planBinding } from '../api/intake';
 import { checkSchedule } from './schedule-checks';
+import type { HostSettings } from '../../activities/journal/host-settings';
+import type { Home } from '../../contract/home';
 
 const LISTING_PATIENCE_MS = 5000;
 const INVALID_ARGUMENT = 3;
@@ -29,13 +31,18 @@ export class Schedules {
   constructor(
     private readonly client: Client,
     private readonly journal: Journal,
+    private readonly settings: () => HostSettings,
+    private readonly home: Home,
   ) {}
 
   /** Adding the same schedule again changes nothing. */
   async add(request: z.output<typeof newScheduleSchema>): Promise<Schedule> {
     const { name, cron, timeZone, text, conversation = name, workspace, cwd } = request;
     checkSchedule(request);
-    const binding = planBinding(this.journal, conversation, request.agent, { workspace, cwd });
+    const binding = planBinding(this.journal, this.settings, this.home, conversation, request.agent, {
+      workspace,
+      cwd,
+    });
     const { agent } = binding;
     const memo = { cron, timeZone, conversation, agent };
     try {
@@ -59,7 +66,7 @@ export class Schedules {
       if (!(error instanceof ScheduleAlreadyRunning)) throw refusalOf(error);
     }
     const described = await this.describe(name);
-    checkSame(scheduleOf(this.journal, name, described) ?? missing(name), { ...memo, text });
+    checkSame(scheduleOf(this.journal, this.settings, this.home, name, described) ?? missing(name), { ...memo, text });
     if (described?.state.note === UNFINISHED) {
       if (described.info.nextActionTimes.length === 0) {
         await this.remove(name);
@@ -97,7 +104,7 @@ export class Schedules {
   }
 
   private async find(name: string): Promise<Schedule | null> {
-    return scheduleOf(this.journal, name, await this.describe(name));
+    return scheduleOf(this.journal, this.settings, this.home, name, await this.describe(name));
   }
 
   private async describe(name: string): Promise<ScheduleDescription | null> {
@@ -128,7 +135,13 @@ export class Schedules {
 }
 
 /** Null also for a schedule that something else made. */
-function scheduleOf(journal: Journal, name: string, described: ScheduleDescription | null): Schedule | null {
+function scheduleOf(
+  journal: Journal,
+  settings: () => HostSettings,
+  home: Home,
+  name: string,
+  described: ScheduleDescription | null,
+): Schedule | null {
   if (described === null) return null;
   const { memo, action, info, state } = described;
   const [typed, input] = [MEMO.safeParse(memo), INPUT.safeParse(action.args)];
@@ -138,7 +151,7 @@ function scheduleOf(journal: Journal, name: string, described: ScheduleDescripti
     ...typed.data,
     text: input.data[0].text,
     workspace: findConversation(journal, typed.data.conversation)?.workspace ?? null,
-    problem: problemOf(journal, typed.data),
+    problem: problemOf(journal, settings, home, typed.data),
     nextAt: state.paused ? null : (info.nextActionTimes[0]?.toISOString() ?? null),
     lastAt: info.recentActions.at(-1)?.takenAt.toISOString() ?? null,
     started: info.numActionsTaken,
@@ -146,9 +159,14 @@ function scheduleOf(journal: Journal, name: string, described: ScheduleDescripti
   };
 }
 
-function problemOf(journal: Journal, { conversation, agent }: Pick<Schedule, 'conversation' | 'agent'>): string | null {
+function problemOf(
+  journal: Journal,
+  settings: () => HostSettings,
+  home: Home,
+  { conversation, agent }: Pick<Schedule, 'conversation' | 'agent'>,
+): string | null {
   try {
-    planBinding(journal, conversation, agent, {});
+    planBinding(journal, settings, home, conversation, agent, {});
     return null;
   } catch (error) {
     return messageOf(error);

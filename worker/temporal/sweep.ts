@@ -4,11 +4,12 @@ import { arrayFromPayloads, ValueError } from '@temporalio/common';
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { Journal } from '../../activities/journal/store/journal';
 import { admitStart } from '../../activities/journal/requests/start';
-import { openTurns } from '../../activities/journal/store/turns';
+import { openTurns, openWorkflows } from '../../activities/journal/store/turns';
 import { Refusal } from '../../contract/refusal';
 import { taskQueueOf, WORKFLOW_TYPE } from '../../contract/temporal';
 import type { Logger } from '../home/log';
 import type { Workflows } from './workflows';
+import type { HostSettings } from '../../activities/journal/host-settings';
 
 const LONGEST_INTERVAL_MS = 5000;
 /** Equal counts can hide a difference, so now and then the names are compared regardless. */
@@ -25,7 +26,11 @@ async function listRunning({ client }: Workflows, journal: Journal): Promise<Wor
 }
 
 /** Temporal hands out tasks in no order, so what was started while the host was away is admitted first, oldest first. */
-export async function admitBacklog(workflows: Workflows, journal: Journal): Promise<void> {
+export async function admitBacklog(
+  workflows: Workflows,
+  journal: Journal,
+  settings: () => HostSettings,
+): Promise<void> {
   const { client } = workflows;
   const known = new Set(openTurns(journal).map((turn) => turn.workflowId));
   const backlog = (await listRunning(workflows, journal)).filter(({ workflowId }) => !known.has(workflowId));
@@ -36,7 +41,7 @@ export async function admitBacklog(workflows: Workflows, journal: Journal): Prom
     const payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads;
     try {
       const [input, known] = arrayFromPayloads(loadedDataConverter.payloadConverter, payloads);
-      if (!known) admitStart(journal, { workflowId, input });
+      if (!known) admitStart(journal, settings(), { workflowId, input });
     } catch (error) {
       // Its workflow will come to the same end, and fail with the cause.
       if (!(error instanceof Refusal || error instanceof SyntaxError || error instanceof ValueError)) throw error;
@@ -56,6 +61,7 @@ export async function sweepUntil(
   signal: AbortSignal,
   workflows: Workflows,
   journal: Journal,
+  settings: () => HostSettings,
   log: Logger,
 ): Promise<void> {
   for (let round = 0; !signal.aborted; round++) {
@@ -65,9 +71,7 @@ export async function sweepUntil(
         await workflows.signal(turn);
         if (workflows.owed.has(turn)) break;
       }
-      const open = journal.all<{ name: string; workflowId: string }>(
-        'SELECT name, workflowId FROM turns WHERE endedAt IS NULL',
-      );
+      const open = openWorkflows(journal);
       if (
         open.length > 0 &&
         (round % FULL_EVERY === 0 || (await workflows.client.workflow.count(running(journal))).count !== open.length)
@@ -78,7 +82,7 @@ export async function sweepUntil(
     } catch (err) {
       log.debug({ err }, 'The sweep could not reach Temporal.');
     }
-    const intervalMs = Math.min(Math.max(journal.settings().timings.recheckMs, 1000), LONGEST_INTERVAL_MS);
+    const intervalMs = Math.min(Math.max(settings().timings.recheckMs, 1000), LONGEST_INTERVAL_MS);
     await sleep(intervalMs, undefined, { signal }).catch(() => undefined);
   }
 }

@@ -1,13 +1,17 @@
-import { waitKeys, readSharedWait, waitersAt } from '../../activities/journal/queue/shared-waits';
+import { readSharedWait } from '../../activities/journal/queue/shared-waits';
 import type { Journal } from '../../activities/journal/store/journal';
 import { dueInLine } from '../../activities/journal/queue/queue';
+import { waitKeys } from '../../activities/journal/queue/wait-store';
+import { waitersAt } from '../../activities/journal/queue/waiters';
+import type { HostSettings } from '../../activities/journal/host-settings';
+import type { HostEvents } from '../../activities/journal/host-events';
 
 /** The turns that have something to do, each with a stamp of why. */
-function due(journal: Journal): Map<string, string> {
-  const turns = new Map(dueInLine(journal).map((turn) => [turn, 'place']));
+function due(journal: Journal, settings: HostSettings): Map<string, string> {
+  const turns = new Map(dueInLine(journal, settings).map((turn) => [turn, 'place']));
   for (const key of waitKeys(journal)) {
-    const shared = readSharedWait(journal, key);
-    if (shared === null) for (const turn of waitersAt(journal, key)) turns.set(turn, 'open');
+    const shared = readSharedWait(journal, settings, key);
+    if (shared === null) for (const turn of waitersAt(journal, settings, key)) turns.set(turn, 'open');
     else if (shared.first !== null && shared.scout === null) turns.set(shared.first, `${key} ${shared.failedAt}`);
   }
   return turns;
@@ -17,20 +21,25 @@ function due(journal: Journal): Map<string, string> {
  * After each change to the journal, wakes the turns that it let through, once each. A wake is only a hint: every
  * waiter also looks again on a timer. Returns a way to look without a change.
  */
-export function wakeWhenDue(journal: Journal, isClosed: () => boolean): () => void {
+export function wakeWhenDue(
+  journal: Journal,
+  settings: () => HostSettings,
+  events: HostEvents,
+  isClosed: () => boolean,
+): () => void {
   let woken = new Map<string, string>();
   let planned = false;
   const look = (): void => {
     planned = false;
     if (isClosed()) return;
-    const now = due(journal);
-    for (const [turn, why] of now) if (woken.get(turn) !== why) journal.touch(turn);
+    const now = due(journal, settings());
+    for (const [turn, why] of now) if (woken.get(turn) !== why) events.emit('touched', turn, 'wake');
     woken = now;
   };
   const plan = (): void => {
     if (!planned) setImmediate(look);
     planned = true;
   };
-  journal.events.on('committed', plan);
+  events.on('committed', plan);
   return plan;
 }

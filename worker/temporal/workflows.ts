@@ -13,6 +13,7 @@ import {
   WORKFLOW_TYPE,
 } from '../../contract/temporal';
 import type { Logger } from '../home/log';
+import type { HostEvents } from '../../activities/journal/host-events';
 
 /** A call that Temporal does not answer by then is left to the sweep. */
 const CALL_MS = 10_000;
@@ -27,11 +28,12 @@ export class Workflows {
   constructor(
     readonly client: Client,
     private readonly journal: Journal,
+    events: HostEvents,
     private readonly searchable: boolean,
     private readonly log: Logger,
   ) {
-    journal.events.on('admitted', (turn) => void this.start(turn));
-    journal.events.on('touched', (turn, by) => void this.signal(turn, by));
+    events.on('admitted', (turn) => void this.start(turn));
+    events.on('touched', (turn, by) => void this.signal(turn, by));
   }
 
   start(name: string): Promise<void> {

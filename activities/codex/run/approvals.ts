@@ -8,6 +8,8 @@ import { getTurn } from '../../journal/store/turns';
 import type { Connection, Question } from '../server/connection';
 import type { Item } from '../server/protocol';
 import { SERVER_REQUESTS } from '../server/server-requests';
+import type { HostSettings } from '../../journal/host-settings';
+import type { HostEvents } from '../../journal/host-events';
 
 const wordsSchema = z.object({ message: z.string() });
 /** A person cannot be asked to approve what cannot be shown in full. */
@@ -19,6 +21,8 @@ export class Questions {
 
   constructor(
     private readonly journal: Journal,
+    private readonly settings: () => HostSettings,
+    private readonly events: HostEvents,
     private readonly connection: Connection,
     private readonly run: SentRun,
   ) {}
@@ -51,7 +55,7 @@ export class Questions {
   private mayAsk(): boolean {
     const { agent, readOnly } = getTurn(this.journal, this.run.turn);
     const works = this.run.kind !== 'inspect' && this.run.kind !== 'repair';
-    return works && !readOnly && this.journal.settings().agents.get(agent)?.approvals === 'on-request';
+    return works && !readOnly && this.settings().agents.get(agent)?.approvals === 'on-request';
   }
 
   private decline(question: Question, why: string, subject?: string): void {
@@ -80,7 +84,7 @@ export class Questions {
       if (question.id !== requestId) continue;
       this.open.delete(id);
       closeApproval(this.journal, this.run, id, null);
-      this.journal.touch(this.run.turn);
+      this.events.emit('touched', this.run.turn, 'wake');
     }
   }
 }

@@ -17,16 +17,23 @@ import { isFinalRefusal, send } from './send';
 import type { CodexServer } from '../server/server';
 import { Obstructed } from '../thread/threads';
 import { Watch, type WatchDependencies } from './watch';
+import type { Home } from '../../../contract/home';
+import type { HostSettings } from '../../journal/host-settings';
+import type { HostEvents } from '../../journal/host-events';
 
 const NEWS_MS = 2000;
 
 interface Dependencies extends WatchDependencies {
+  home: Home;
   childEnv: () => NodeJS.ProcessEnv;
 }
 
 /** The host's hold on Codex's runs. What it does for one turn it does one thing at a time, whoever asks and how often. */
 export class Driver {
   readonly journal: Journal;
+  readonly settings: () => HostSettings;
+  readonly home: Home;
+  readonly events: HostEvents;
   readonly server: CodexServer;
   readonly childEnv: Dependencies['childEnv'];
 
@@ -37,8 +44,9 @@ export class Driver {
 
   constructor(private readonly deps: Dependencies) {
     ({ journal: this.journal, server: this.server, childEnv: this.childEnv } = deps);
+    ({ settings: this.settings, home: this.home, events: this.events } = deps);
     this.idleThreads = new IdleThreads(deps.journal);
-    this.journal.events.on('record', ({ turn, type }) => {
+    this.events.on('record', ({ turn, type }) => {
       if (type === 'steer' || type === 'approval_answered') this.watching(turn)?.lookAtJournal();
     });
   }
@@ -57,12 +65,12 @@ export class Driver {
     const watch = new Watch(this.deps, connection, run);
     this.watches.set(run.turn, watch);
     // Lets the workflow's `status` query show the run. A run that is over at once needs no such wake.
-    const news = setTimeout(() => watch.over || this.journal.touch(run.turn), NEWS_MS).unref();
+    const news = setTimeout(() => watch.over || this.events.emit('touched', run.turn, 'wake'), NEWS_MS).unref();
     void watch.end().then(() => {
       clearTimeout(news);
       if (this.watches.get(run.turn) === watch) this.watches.delete(run.turn);
       // No activity waits on a run that is held for approval.
-      if (!watch.attended) this.journal.touch(run.turn);
+      if (!watch.attended) this.events.emit('touched', run.turn, 'wake');
       if (watch.phase === 'concluded') this.idleThreads.add(connection, run.dispatch.thread);
     });
     return watch;
@@ -70,7 +78,7 @@ export class Driver {
 
   async run(name: string, plan: RunPlan): Promise<void> {
     await this.inTurn(name, async () => {
-      if (whyNotSendable(this.journal, name, plan) !== null) return;
+      if (whyNotSendable(this.journal, this.settings(), name, plan) !== null) return;
       try {
         const { connection, login } = await this.server.connectAfresh().catch(codexDown);
         if (!this.loggedIn.has(connection) && (await lacksLogin(connection))) {
@@ -106,7 +114,13 @@ export class Driver {
       const connection = await this.server.connect().catch(() => null);
       await this.stopLiveRun(name, connection);
       if (liveRun(this.journal, name)) return;
-      await endWhatIsLeft(this.journal, connection?.isOpen ? connection : null, getTurn(this.journal, name));
+      await endWhatIsLeft(
+        this.journal,
+        this.settings,
+        this.home,
+        connection?.isOpen ? connection : null,
+        getTurn(this.journal, name),
+      );
       noteHalted(this.journal, name);
     });
   }
@@ -116,7 +130,12 @@ export class Driver {
     if (!run) return;
     // A run whose Codex is gone needs no rejoin, which might fail for ever.
     if (run.dispatch.codex !== connection?.process && !this.watching(name)) {
-      endRun(this.journal, run, await resultOf(this, null, run, { native: null, items: [], cause: 'stopped' }));
+      endRun(
+        this.journal,
+        this.settings(),
+        run,
+        await resultOf(this, null, run, { native: null, items: [], cause: 'stopped' }),
+      );
       return;
     }
     await this.rejoin(name, 'stopped');

@@ -8,6 +8,8 @@ import type { Connection } from '../server/connection';
 import { backgroundTerminals, orNull } from '../thread/native';
 import { setupOf } from '../thread/setup';
 import { reload } from '../thread/threads';
+import type { HostSettings } from '../../journal/host-settings';
+import type { Home } from '../../../contract/home';
 
 /** A command that was just being started when the interrupt came appears within this time, in no list of Codex's. */
 const STRAGGLER_MS = 150;
@@ -26,25 +28,37 @@ export async function runningCalls(connection: Connection, thread: string): Prom
 }
 
 /** For a turn with no live run. */
-export async function endWhatIsLeft(journal: Journal, connection: Connection | null, turn: StoredTurn): Promise<void> {
+export async function endWhatIsLeft(
+  journal: Journal,
+  settings: () => HostSettings,
+  home: Home,
+  connection: Connection | null,
+  turn: StoredTurn,
+): Promise<void> {
   // Once the turn has given up its place, what runs on the thread may be the next turn's.
   if (!turn.placed) return;
   for (const thread of new Set(sentRuns(journal, turn.name).map((run) => run.dispatch.thread))) {
     await endCommands(connection, thread, stored<string[]>(turn.spared) ?? []);
   }
   // A thread that cannot be loaded again has no scripts left either.
-  if (connection) await endScripts(journal, connection, turn).catch(() => undefined);
+  if (connection) await endScripts(journal, settings, home, connection, turn).catch(() => undefined);
 }
 
 /** A script that a completed run left yielded ends only when its thread is loaded again. */
-async function endScripts(journal: Journal, connection: Connection, turn: StoredTurn): Promise<void> {
+async function endScripts(
+  journal: Journal,
+  settings: () => HostSettings,
+  home: Home,
+  connection: Connection,
+  turn: StoredTurn,
+): Promise<void> {
   const run = sentRuns(journal, turn.name).findLast(
     ({ ending }) => ending?.outcome !== 'stopped' && ending?.background,
   );
   const conversation = conversationOf(journal, turn);
-  const agent = journal.settings().agents.get(turn.agent);
+  const agent = settings().agents.get(turn.agent);
   if (!run || !agent || conversation.scriptsLeftIn !== connection.process) return;
-  await reload(connection, run.dispatch.thread, await setupOf(connection, journal.home, conversation, agent));
+  await reload(connection, run.dispatch.thread, await setupOf(connection, home, conversation, agent));
 }
 
 /** An interrupt only moves a running command to the background. The connection is null when no Codex runs. */

@@ -1,7 +1,7 @@
 /** What Codex and the blob store show at this moment, for a decision that needs it fresh. */
 import type { Obstacle, Probes } from '../../../contract/facts';
 import { agentNamed } from '../../journal/requests/admission';
-import type { ImageRefusal } from '../../journal/queue/closing';
+import { imageRefusalOf } from '../../journal/queue/closing';
 import { readSharedWait } from '../../journal/queue/shared-waits';
 import { briefOf, handoffsOf } from '../../journal/runs/handoffs';
 import { type Journal, stored } from '../../journal/store/journal';
@@ -10,7 +10,6 @@ import { repliesOf } from '../../journal/replies/outbox';
 import { liveRun, noteObstacle, sentRuns } from '../../journal/runs/runs';
 import { orderedImageHash, requestOf } from '../../journal/requests/stored-request';
 import { conversationOf, type StoredTurn } from '../../journal/store/turns';
-import { isFolder } from '../../journal/queue/workspaces';
 import { answerOf, wholeAnswer } from '../result/answers';
 import { CodexError } from '../server/connection';
 import { codexDown, type Driver } from './driver';
@@ -22,18 +21,24 @@ import { requireSandbox } from '../server/sandbox-probe';
 import { setupOf } from '../thread/setup';
 import { Obstructed, reopen } from '../thread/threads';
 import { readUserConfig } from '../server/user-config';
+import { isFolder } from '../../workspaces/paths';
 
 /** Codex's own renewal of a token that is refused is no new login. */
 export async function probeLogin(driver: Driver): Promise<Probes['login']> {
   const { login } = await driver.server.connectAfresh().catch(codexDown);
-  return (driver.mayBeRenewingLogin ? readSharedWait(driver.journal, 'login')?.login : null) ?? login;
+  return (
+    (driver.mayBeRenewingLogin ? readSharedWait(driver.journal, driver.settings(), 'login')?.login : null) ?? login
+  );
 }
 
-export async function probeObstacle({ journal, server }: Driver, turn: StoredTurn): Promise<Probes['obstacle']> {
+export async function probeObstacle(
+  { journal, settings, home, server }: Driver,
+  turn: StoredTurn,
+): Promise<Probes['obstacle']> {
   try {
     const connection = await server.connect().catch(codexDown);
     const conversation = conversationOf(journal, turn);
-    const agent = journal.settings().agents.get(turn.agent);
+    const agent = settings().agents.get(turn.agent);
     if (!agent || liveRun(journal, turn.name)) return null;
     const access = likelyAccess(journal, turn);
     if (stored<Obstacle>(turn.obstacle)?.reason === 'sandbox' && isSandboxed(agent, access)) {
@@ -41,11 +46,7 @@ export async function probeObstacle({ journal, server }: Driver, turn: StoredTur
       server.retryMount();
     }
     if (conversation.thread !== null && turn.placed)
-      await reopen(
-        connection,
-        conversation.thread,
-        await setupOf(connection, journal.home, conversation, agent, access),
-      );
+      await reopen(connection, conversation.thread, await setupOf(connection, home, conversation, agent, access));
     return null;
   } catch (error) {
     if (error instanceof Obstructed) return noteObstacle(journal, turn.name, error);
@@ -60,10 +61,10 @@ function likelyAccess(journal: Journal, turn: StoredTurn): Access {
   return ending && ending.openCalls !== 0 ? 'inspect' : turn.readOnly ? 'read-only' : 'agent';
 }
 
-export async function probeImages({ journal, server }: Driver, turn: StoredTurn): Promise<Probes['images']> {
+export async function probeImages({ journal, settings, server }: Driver, turn: StoredTurn): Promise<Probes['images']> {
   const { connection } = await server.connectAfresh().catch(codexDown);
   const config = await readUserConfig(connection, isFolder(turn.workspace) ? turn.workspace : null).catch(codexDown);
-  const agent = agentNamed(journal, turn.agent);
+  const agent = agentNamed(journal, settings(), turn.agent);
   const { name, takesImages } = await modelOf(connection, agent, config, { afresh: true }).catch(codexDown);
   // Hashing 200 MiB at every look of a week's hold would tell nothing that is needed before the model can take them.
   return {
@@ -75,7 +76,7 @@ export async function probeImages({ journal, server }: Driver, turn: StoredTurn)
 
 function imagesAreAsFrozen(journal: Journal, turn: StoredTurn): boolean {
   const request = requestOf(journal, turn.name);
-  const refusal = stored<ImageRefusal>(journal.record(turn.name, 'images/refused')?.data);
+  const refusal = imageRefusalOf(journal, turn.name);
   const asRefused = refusal?.count === request.images.length && refusal.orderedHash === orderedImageHash(request);
   return (turn.imagesRefusedAt === null || asRefused) && request.images.every((image) => journal.blobs.isWhole(image));
 }

@@ -16,7 +16,7 @@ const READ_ONLY = { params: { sandbox: 'read-only' }, hash: 'none' };
  * Finds a run that was marked `sending`: still running, over, or nowhere. It asks the model nothing. Any `turn/start`
  * for it has been answered or went with a closed connection, so none can overtake these questions.
  */
-export async function locate({ journal }: Driver, watch: Watch, refusal?: string): Promise<void> {
+export async function locate({ journal, settings, home }: Driver, watch: Watch, refusal?: string): Promise<void> {
   const { connection, run } = watch;
   const { thread, rollout, offset } = run.dispatch;
   const setup = async (): Promise<{ params: object; hash: string }> => {
@@ -24,7 +24,7 @@ export async function locate({ journal }: Driver, watch: Watch, refusal?: string
       const turn = getTurn(journal, run.turn);
       return run.kind === 'repair'
         ? READ_ONLY
-        : await setupOf(connection, journal.home, conversationOf(journal, turn), agentNamed(journal, turn.agent));
+        : await setupOf(connection, home, conversationOf(journal, turn), agentNamed(journal, settings(), turn.agent));
     } catch {
       return READ_ONLY;
     }

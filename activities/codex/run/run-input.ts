@@ -1,15 +1,15 @@
 import { type JsonValue, parseJson } from '../../../contract/json';
 import type { RunPlan } from '../../../contract/steps';
 import { resumesOf } from '../../journal/runs/controls';
-import { type Journal, stored } from '../../journal/store/journal';
+import type { Journal } from '../../journal/store/journal';
 import { readOriginal } from '../../journal/runs/original';
-import type { RunResult } from '../../journal/runs/run-ending';
+import { workOfEndedRuns } from '../../journal/runs/run-ending';
 import { requestOf, schemaOf } from '../../journal/requests/stored-request';
 import type { StoredTurn } from '../../journal/store/turns';
-import { othersWroteSince } from '../../journal/queue/workspaces';
 import { lostThreadNote, noteFor, repairPrompt, WORKSPACE_CHANGED } from '../../answer/guidance';
 import { imageUrls } from './image-input';
 import { textInput } from '../thread/native';
+import { othersWroteSince } from '../../journal/queue/last-writers';
 
 /** What `turn/start` carries. Each text of a person's is an item of its own, exactly as it came. */
 export async function inputOf(
@@ -41,10 +41,7 @@ export async function inputOf(
 }
 
 function whatRanBefore(journal: Journal, turn: string): string {
-  const endings = journal
-    .recordsIn(turn, 'run')
-    .filter(({ type }) => type === 'run_ended')
-    .map(({ data }) => stored<Pick<RunResult, 'commands' | 'files'>>(data));
+  const endings = workOfEndedRuns(journal, turn);
   return lostThreadNote(
     endings.flatMap(({ commands }) =>
       commands.map(({ command, exitCode }) => `${command} (exit ${exitCode ?? 'unknown'})`),

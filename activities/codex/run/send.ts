@@ -53,11 +53,11 @@ async function prepareWork(
   agent: Agent,
   plan: RunPlan,
 ): Promise<Prepared> {
-  const { journal, server } = driver;
+  const { journal, home, server } = driver;
   const conversation = conversationOf(journal, turn);
   const access: Access = plan.kind === 'inspect' ? 'inspect' : turn.readOnly ? 'read-only' : 'agent';
   const [setup] = await Promise.all([
-    setupOf(connection, journal.home, conversation, agent, access),
+    setupOf(connection, home, conversation, agent, access),
     isSandboxed(agent, access) && requireSandbox(connection),
   ]);
   // A thread keeps the last model that it was given, so Codex's own choice has to be named to get it back.
@@ -87,13 +87,13 @@ async function prepareWork(
 }
 
 async function prepareRepair(
-  { journal, childEnv }: Driver,
+  { journal, settings, home, childEnv }: Driver,
   connection: Connection,
   turn: StoredTurn,
   agent: Agent,
 ): Promise<Prepared> {
-  const config = await readUserConfig(connection, sharedFolder(journal.home));
-  const params = await repairThreadParams(config, journal, agent, childEnv());
+  const config = await readUserConfig(connection, sharedFolder(home));
+  const params = await repairThreadParams(config, journal, settings, home, agent, childEnv());
   const thread = await startThread(connection, params, `repair of ${turn.name}`);
   connection.subscribed.set(thread.id, null);
   // The thread is new, so it needs no permissions passed again, which an administrator might refuse.
@@ -114,11 +114,10 @@ export async function send(
   turn: StoredTurn,
   plan: RunPlan,
 ): Promise<void> {
-  const { journal } = driver;
-  const agent = agentNamed(journal, turn.agent);
+  const { journal, settings, home } = driver;
+  const agent = agentNamed(journal, settings(), turn.agent);
   const conversation = conversationOf(journal, turn);
-  const folders =
-    plan.kind === 'repair' ? [] : [workspaceOf(journal.home, conversation), conversation.worktreeOf ?? []];
+  const folders = plan.kind === 'repair' ? [] : [workspaceOf(home, conversation), conversation.worktreeOf ?? []];
   const connection = await driver.server.fitFor(running, agent, folders.flat());
   const message = await inputOf(journal, turn, plan);
   const prepare = plan.kind === 'repair' ? prepareRepair : prepareWork;
@@ -144,7 +143,7 @@ export async function send(
   };
   const run = journal.write(() => {
     if (changes) updateConversation(journal, turn.conversation, changes);
-    return markSending(journal, turn.name, plan, dispatch, spared);
+    return markSending(journal, settings(), turn.name, plan, dispatch, spared);
   });
   faultPoint('marked-sending');
 

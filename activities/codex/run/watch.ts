@@ -2,7 +2,6 @@ import { EventEmitter, once } from 'node:events';
 import type { Logger } from 'pino';
 import type { TurnEvent } from '../../../contract/events';
 import { faultPoint } from '../../fault-points';
-import { gotThrough } from '../../journal/queue/shared-waits';
 import type { Journal } from '../../journal/store/journal';
 import { addNote } from '../../journal/runs/notes';
 import { postMessage } from '../../journal/replies/outbox';
@@ -23,9 +22,14 @@ import { OpenQuestion } from '../result/open-question';
 import { questionBefore } from '../../journal/runs/questions';
 import { Signs } from './signs';
 import { noteOf, noteOfItem } from './warnings';
+import { gotThrough } from '../../journal/queue/got-through';
+import type { HostSettings } from '../../journal/host-settings';
+import type { HostEvents } from '../../journal/host-events';
 
 export interface WatchDependencies {
   journal: Journal;
+  settings: () => HostSettings;
+  events: HostEvents;
   server: CodexServer;
   log: Logger;
   publish: (event: TurnEvent) => void;
@@ -74,7 +78,7 @@ export class Watch implements ThreadListener {
     this.turn = getTurn(deps.journal, run.turn);
     this.speaks = run.kind !== 'inspect' && run.kind !== 'repair';
     this.signs = new Signs(new OpenQuestion(questionBefore(deps.journal, run)));
-    this.questions = new Questions(deps.journal, connection, run);
+    this.questions = new Questions(deps.journal, deps.settings, deps.events, connection, run);
     this.narration = new Narration(this.turn, this.speaks, deps.publish);
     this.unlisten = connection.listen(run.dispatch.thread, this);
   }
@@ -120,7 +124,7 @@ export class Watch implements ThreadListener {
 
   private callIfNeeded(): void {
     if (!this.needsDecision) return;
-    if (!this.attended) this.deps.journal.touch(this.run.turn);
+    if (!this.attended) this.deps.events.emit('touched', this.run.turn, 'wake');
     this.changes.emit('change');
   }
 
@@ -175,7 +179,7 @@ export class Watch implements ThreadListener {
       };
       const result = await resultOf(this.deps, this.connection, this.run, evidence);
       faultPoint('before-ending');
-      endRun(this.deps.journal, this.run, result);
+      endRun(this.deps.journal, this.deps.settings(), this.run, result);
       this.letGo('concluded');
       faultPoint('ended');
     } finally {
@@ -214,7 +218,7 @@ export class Watch implements ThreadListener {
     if (item.type === 'sleep') this.callIfNeeded();
     if (this.gotThrough || NOT_FROM_THE_MODEL.includes(item.type)) return;
     this.gotThrough = true;
-    gotThrough(this.deps.journal, this.turn, this.run.sentAt, this.run.dispatch.model);
+    gotThrough(this.deps.journal, this.deps.settings(), this.turn, this.run.sentAt, this.run.dispatch.model);
   }
 
   private itemCompleted(item: Item): void {
@@ -260,14 +264,14 @@ export class Watch implements ThreadListener {
     this.steering = this.steering.then(pass).catch((error: unknown) => this.fail(error));
   }
 
-  private expectEvents(afterMs = this.deps.journal.settings().timings.stallMs): void {
+  private expectEvents(afterMs = this.deps.settings().timings.stallMs): void {
     if (this.over) return;
     this.silence = setTimeout(() => void this.checkSilence().catch((error: unknown) => this.fail(error)), afterMs);
   }
 
   /** Waiting for a person, a tool or the time to retry is not silence, as long as Codex itself still answers. */
   private async checkSilence(): Promise<void> {
-    const { stallMs } = this.deps.journal.settings().timings;
+    const { stallMs } = this.deps.settings().timings;
     const leftMs = (): number => this.heardAt + stallMs - performance.now();
     if (leftMs() > 0) {
       this.expectEvents(leftMs());

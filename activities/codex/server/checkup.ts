@@ -8,7 +8,6 @@ import { z } from 'zod';
 import { type Home, homeAt } from '../../../contract/home';
 import { messageOf } from '../../../contract/refusal';
 import type { Agent } from '../../../contract/settings';
-import { isFolder } from '../../journal/queue/workspaces';
 import type { Connection } from './connection';
 import { mountCommand, shownFolders } from './home-mount';
 import { codexHome } from './login';
@@ -18,6 +17,7 @@ import { setupOf } from '../thread/setup';
 import { type ShortLived, withShortLivedCodex } from './short-lived';
 import { Obstructed, startParams } from '../thread/threads';
 import { allowsNetwork } from '../thread/user-profile';
+import { isFolder } from '../../workspaces/paths';
 
 /** `$0` is the token's file. */
 const PROBE = 'if grep -qs . "$0"; then echo "it does not hide the token" >&2; exit 1; fi';

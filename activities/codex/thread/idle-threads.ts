@@ -3,6 +3,7 @@ import type { Journal } from '../../journal/store/journal';
 import type { Connection } from '../server/connection';
 import { backgroundTerminals, orNull } from './native';
 import { unsubscribe } from './threads';
+import { isThreadNeeded } from '../../journal/queue/queue';
 
 const SETTLE_MS = 200;
 const IDLE_MS = 60_000;
@@ -41,8 +42,6 @@ export class IdleThreads {
   }
 
   private isInUse(connection: Connection, thread: string): boolean {
-    const sql = `SELECT 1 FROM turns t JOIN conversations c ON c.name = t.conversation
-      WHERE t.endedAt IS NULL AND t.placed AND t.ready AND t.state IN ('running', 'queued') AND c.thread = ?`;
-    return connection.isWatched(thread) || this.journal.get(sql, thread) !== undefined;
+    return connection.isWatched(thread) || isThreadNeeded(this.journal, thread);
   }
 }

@@ -9,6 +9,8 @@ import { sharedFolder } from '../server/home-mount';
 import { noOutsideTools } from './outside-tools';
 import { codexProgram } from '../server/program';
 import type { UserConfig } from '../server/user-config';
+import type { HostSettings } from '../../journal/host-settings';
+import type { Home } from '../../../contract/home';
 
 const TOOL_FEATURES = [
   ...['shell_tool', 'view_image', 'multi_agent', 'multi_agent_v2', 'goals', 'sleep_tool', 'model_catalog_lookup'],
@@ -17,12 +19,17 @@ const TOOL_FEATURES = [
 const catalogSchema = z.object({ models: z.array(z.looseObject({})) });
 
 /** The patch tool and code mode belong to the model's catalog entry, and no setting turns them off. */
-async function writeToollessCatalog(journal: Journal, env: NodeJS.ProcessEnv): Promise<string> {
-  const program = codexProgram(journal.settings().programs.codex);
+async function writeToollessCatalog(
+  journal: Journal,
+  settings: () => HostSettings,
+  home: Home,
+  env: NodeJS.ProcessEnv,
+): Promise<string> {
+  const program = codexProgram(settings().programs.codex);
   const { stdout } = await promisify(execFile)(program, ['debug', 'models', '--bundled'], { env, maxBuffer: 2 ** 26 });
   const none = { apply_patch_tool_type: null, tool_mode: null, experimental_supported_tools: [] };
   const models = catalogSchema.parse(JSON.parse(stdout)).models.map((model) => ({ ...model, ...none }));
-  const file = join(sharedFolder(journal.home), 'models-without-tools.json');
+  const file = join(sharedFolder(home), 'models-without-tools.json');
   replaceFile(file, JSON.stringify({ models }));
   return file;
 }
@@ -31,6 +38,8 @@ async function writeToollessCatalog(journal: Journal, env: NodeJS.ProcessEnv): P
 export async function repairThreadParams(
   config: UserConfig,
   journal: Journal,
+  settings: () => HostSettings,
+  home: Home,
   agent: Agent,
   env: NodeJS.ProcessEnv,
 ): Promise<object> {
@@ -41,7 +50,7 @@ export async function repairThreadParams(
     sandbox: 'read-only',
     environments: [],
     config: {
-      model_catalog_json: await writeToollessCatalog(journal, env),
+      model_catalog_json: await writeToollessCatalog(journal, settings, home, env),
       web_search: 'disabled',
       'agents.enabled': false,
       'tools.experimental_request_user_input.enabled': false,

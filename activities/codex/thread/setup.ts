@@ -5,7 +5,6 @@ import type { Home } from '../../../contract/home';
 import type { Agent } from '../../../contract/settings';
 import { sha256 } from '../../journal/store/blobs';
 import type { StoredConversation } from '../../journal/store/turns';
-import { isFolder } from '../../journal/queue/workspaces';
 import type { Connection } from '../server/connection';
 import { guidanceFor } from '../../answer/guidance';
 import { deniedEntries, writableEntries } from './home-entries';
@@ -14,6 +13,7 @@ import { type Access, isReadOnly, type Permissions, permissionsOf } from './perm
 import { Obstructed } from './threads';
 import { readRequirements, readUserConfig, type UserConfig } from '../server/user-config';
 import { commitAccess } from '../../workspaces/worktree';
+import { isFolder } from '../../workspaces/paths';
 
 /** Codex's own screens write to these as they go, and each run names its model. No thread is loaded again for them. */
 const NOT_OF_A_THREAD = ['projects', 'tui', 'notice', 'desktop', 'model', 'model_reasoning_effort'];

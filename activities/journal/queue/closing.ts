@@ -1,7 +1,7 @@
 /** The ways in which a turn leaves its conversation. */
 import type { Closing } from '../../../contract/steps';
 import { blockHandoff, handoffsOf } from '../runs/handoffs';
-import { type Journal, JournalRefusal } from '../store/journal';
+import { type Journal, JournalRefusal, stored } from '../store/journal';
 import { emptyOutbox, postNotice } from '../replies/outbox';
 import { advance, blockerOf, nextSeq, turnAfter } from './queue';
 import { liveRun } from '../runs/runs';
@@ -9,38 +9,40 @@ import { plainStatus, setStatus, takeOrQueue } from './status';
 import { queueLeftoverSteers } from '../requests/steers';
 import { orderedImageHash, requestOf } from '../requests/stored-request';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 /** Gives up the place, the workspace and the permit. */
-export function release(journal: Journal, turn: StoredTurn): void {
+export function release(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
   if (liveRun(journal, turn.name)) throw new JournalRefusal('out_of_phase', `${turn.name} still has a live run.`);
   // While it is still placed, so that the steers line up ahead of the turns that were behind it.
-  if (turn.placed) queueLeftoverSteers(journal, turn);
+  if (turn.placed) queueLeftoverSteers(journal, settings, turn);
   updateTurn(journal, turn.name, { placed: 0, permit: 0, locked: 0, obstacle: null });
   advance(journal, turn.conversation);
   // The turn behind it now waits for something else. One that is free to go is woken anyway.
   const next = turn.placed ? turnAfter(journal, turn) : undefined;
-  if (next && blockerOf(journal, next)) journal.touch(next.name);
+  if (next && blockerOf(journal, settings, next)) journal.touch(next.name);
 }
 
-export function releaseAndGoOn(journal: Journal, turn: StoredTurn): void {
-  release(journal, turn);
+export function releaseAndGoOn(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
+  release(journal, settings, turn);
   journal.append(turn.name, 'released', 'released', {});
-  setStatus(journal, turn, plainStatus('running'));
+  setStatus(journal, settings, turn, plainStatus('running'));
 }
 
 export function finish(
   journal: Journal,
+  settings: HostSettings,
   turn: StoredTurn,
   { standing, pendingHandoffs, tellsAudience }: Closing,
 ): void {
-  release(journal, turn);
+  release(journal, settings, turn);
   const reason = standing.detail ?? `The turn is ${standing.state}.`;
   for (const { index } of handoffsOf(journal, turn.name).filter(({ state }) => state === 'pending')) {
     if (pendingHandoffs === 'block') blockHandoff(journal, turn.name, index, reason);
     else journal.update('handoffs', { turn: turn.name, index }, { reason });
   }
   emptyOutbox(journal, turn.name);
-  setStatus(journal, turn, standing);
+  setStatus(journal, settings, turn, standing);
   updateTurn(journal, turn.name, { endedAt: Date.now() });
   postNotice(journal, turn, { key: 'ending', repeat: false }, standing, tellsAudience);
 }
@@ -52,15 +54,19 @@ export interface ImageRefusal {
 }
 
 /** Freezes what was refused, and lets the queue move on. */
-export function refuseImages(journal: Journal, turn: StoredTurn, model: string): void {
+export function refuseImages(journal: Journal, settings: HostSettings, turn: StoredTurn, model: string): void {
   const request = requestOf(journal, turn.name);
   const refusal: ImageRefusal = { model, count: request.images.length, orderedHash: orderedImageHash(request) };
   journal.append(turn.name, 'images/refused', 'images_refused', refusal);
   updateTurn(journal, turn.name, { imagesRefusedAt: Date.now() });
-  release(journal, turn);
+  release(journal, settings, turn);
 }
 
-export function rejoinQueue(journal: Journal, turn: StoredTurn): void {
+export function imageRefusalOf(journal: Journal, turn: string): ImageRefusal | null {
+  return stored<ImageRefusal>(journal.record(turn, 'images/refused')?.data);
+}
+
+export function rejoinQueue(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
   if (turn.imagesRefusedAt === null || turn.imagesRejoined) {
     throw new JournalRefusal('out_of_phase', `${turn.name} has no refusal of images to come back from.`);
   }
@@ -68,5 +74,5 @@ export function rejoinQueue(journal: Journal, turn: StoredTurn): void {
   journal.append(turn.name, 'images/rejoined', 'images_rejoined', {});
   updateTurn(journal, turn.name, { imagesRejoined: 1, placed: 1, ready: null, rank });
   advance(journal, turn.conversation);
-  takeOrQueue(journal, getTurn(journal, turn.name));
+  takeOrQueue(journal, settings, getTurn(journal, turn.name));
 }

@@ -1,8 +1,10 @@
 /** What the turns at one gate have in common. */
 import type { Status } from '../../../contract/turn';
-import { type WaitKind, waitKeyOf, readSharedWait } from './shared-waits';
+import { readSharedWait } from './shared-waits';
 import { type Journal, stored } from '../store/journal';
 import { getTurn, type StoredTurn } from '../store/turns';
+import { type WaitKind, waitKeyOf } from './wait-store';
+import type { HostSettings } from '../host-settings';
 
 const WAIT_OF_REASON: Partial<Record<string, WaitKind>> = {
   login: 'login',
@@ -12,9 +14,9 @@ const WAIT_OF_REASON: Partial<Record<string, WaitKind>> = {
 };
 
 /** The first in line looks for them all. The timers of the others only cover a lost wake, and are not worth showing. */
-export function withSharedCheck(journal: Journal, turn: StoredTurn, standing: Status): Status {
+export function withSharedCheck(journal: Journal, settings: HostSettings, turn: StoredTurn, standing: Status): Status {
   const kind = turn.obstacle === null ? WAIT_OF_REASON[standing.reason ?? ''] : undefined;
-  const shared = kind ? readSharedWait(journal, waitKeyOf(journal, kind, turn.agent)) : null;
+  const shared = kind ? readSharedWait(journal, settings, waitKeyOf(journal, settings, kind, turn.agent)) : null;
   if (shared?.scout) return { ...standing, nextCheckAt: null };
   const first = shared?.first && shared.first !== turn.name ? getTurn(journal, shared.first) : null;
   if (!first || (kind !== 'provider' && first.seq > turn.seq)) return standing;

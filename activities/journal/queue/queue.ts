@@ -2,15 +2,20 @@
 import type { Facts } from '../../../contract/facts';
 import type { Journal } from '../store/journal';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 type Contender = Pick<StoredTurn, 'name' | 'seq' | 'ready' | 'agent' | 'workspace' | 'readOnly' | 'placed' | 'locked'>;
 
-export function writes(journal: Journal, turn: Pick<StoredTurn, 'agent' | 'readOnly' | 'placed'>): boolean {
-  return turn.placed === 1 && turn.readOnly === 0 && journal.settings().agents.get(turn.agent)?.sandbox !== 'read-only';
+export function writes(
+  journal: Journal,
+  settings: HostSettings,
+  turn: Pick<StoredTurn, 'agent' | 'readOnly' | 'placed'>,
+): boolean {
+  return turn.placed === 1 && turn.readOnly === 0 && settings.agents.get(turn.agent)?.sandbox !== 'read-only';
 }
 
-export function isCleared(journal: Journal, turn: StoredTurn): boolean {
-  return turn.permit === 1 && (turn.locked === 1 || !writes(journal, turn));
+export function isCleared(journal: Journal, settings: HostSettings, turn: StoredTurn): boolean {
+  return turn.permit === 1 && (turn.locked === 1 || !writes(journal, settings, turn));
 }
 
 function headOf(journal: Journal, conversation: string): StoredTurn | undefined {
@@ -39,12 +44,13 @@ export function advance(journal: Journal, conversation: string): void {
 /** Hands the free permits and workspaces, on paper, to the turns in line, up to but not including `before`. */
 function allot(
   journal: Journal,
+  settings: HostSettings,
   before?: Contender,
 ): { granted: string[]; free: number; writers: Map<string, string> } {
   const holders = journal.all<Contender>('SELECT name, workspace FROM turns WHERE locked = 1');
   const writers = new Map(holders.map((turn) => [turn.workspace, turn.name]));
   const running = journal.get<{ count: number }>('SELECT count(*) AS count FROM turns WHERE permit = 1')?.count ?? 0;
-  let free = journal.draining ? 0 : journal.settings().maxRunningTurns - running;
+  let free = settings.draining ? 0 : settings.maxRunningTurns - running;
   const granted: string[] = [];
   if (free <= 0) return { granted, free, writers };
 
@@ -55,7 +61,7 @@ function allot(
     before?.seq ?? 0,
   );
   for (const turn of line) {
-    if (writes(journal, turn) && !turn.locked) {
+    if (writes(journal, settings, turn) && !turn.locked) {
       if (writers.has(turn.workspace)) continue;
       writers.set(turn.workspace, turn.name);
     }
@@ -66,12 +72,12 @@ function allot(
 }
 
 /** The queued turns that nothing blocks any more. */
-export function dueInLine(journal: Journal): string[] {
-  return allot(journal).granted;
+export function dueInLine(journal: Journal, settings: HostSettings): string[] {
+  return allot(journal, settings).granted;
 }
 
-export function blockerOf(journal: Journal, turn: StoredTurn): Facts['blocker'] {
-  if (turn.endedAt !== null || isCleared(journal, turn)) return null;
+export function blockerOf(journal: Journal, settings: HostSettings, turn: StoredTurn): Facts['blocker'] {
+  if (turn.endedAt !== null || isCleared(journal, settings, turn)) return null;
   if (turn.placed && turn.ready === null) {
     const ahead = journal.get<{ name: string }>(
       `SELECT name FROM turns WHERE conversation = ? AND placed = 1 AND (rank, seq) < (?, ?)
@@ -81,11 +87,11 @@ export function blockerOf(journal: Journal, turn: StoredTurn): Facts['blocker'] 
       turn.seq,
     );
     const head = headOf(journal, turn.conversation);
-    return { reason: 'conversation', by: ahead?.name ?? null, hold: head ? holdOf(journal, head) : null };
+    return { reason: 'conversation', by: ahead?.name ?? null, hold: head ? holdOf(journal, settings, head) : null };
   }
 
-  const { granted, free, writers } = allot(journal, turn);
-  const writer = writes(journal, turn) && !turn.locked ? writers.get(turn.workspace) : undefined;
+  const { granted, free, writers } = allot(journal, settings, turn);
+  const writer = writes(journal, settings, turn) && !turn.locked ? writers.get(turn.workspace) : undefined;
   if (writer !== undefined) {
     const held = journal.get("SELECT 1 FROM turns WHERE name = ? AND state = 'held'", writer) !== undefined;
     return { reason: 'workspace', by: writer, hold: held ? writer : null };
@@ -97,19 +103,26 @@ export function blockerOf(journal: Journal, turn: StoredTurn): Facts['blocker'] 
 }
 
 /** Only a turn that asks for approval keeps a permit and a workspace while held, and so blocks other conversations. */
-function holdOf(journal: Journal, head: StoredTurn): string | null {
+function holdOf(journal: Journal, settings: HostSettings, head: StoredTurn): string | null {
   if (head.state === 'held') return head.name;
   const mayBeBlocked =
     head.state === 'queued' &&
     head.ready !== null &&
     journal.get("SELECT 1 FROM turns WHERE permit = 1 AND state = 'held'");
-  return mayBeBlocked ? (blockerOf(journal, head)?.hold ?? null) : null;
+  return mayBeBlocked ? (blockerOf(journal, settings, head)?.hold ?? null) : null;
 }
 
 /** The queued turns that cannot go on while this one is held. */
-export function turnsBehind(journal: Journal, held: string): string[] {
+export function turnsBehind(journal: Journal, settings: HostSettings, held: string): string[] {
   const { conversation, permit } = getTurn(journal, held);
   const sql = "SELECT * FROM turns WHERE state = 'queued' AND (conversation = ? OR ?)";
   const queued = journal.all<StoredTurn>(sql, conversation, permit);
-  return queued.filter((turn) => blockerOf(journal, turn)?.hold).map(({ name }) => name);
+  return queued.filter((turn) => blockerOf(journal, settings, turn)?.hold).map(({ name }) => name);
+}
+
+/** Whether a turn that runs, or is next to run, needs this thread. */
+export function isThreadNeeded(journal: Journal, thread: string): boolean {
+  const sql = `SELECT 1 FROM turns t JOIN conversations c ON c.name = t.conversation
+    WHERE t.endedAt IS NULL AND t.placed AND t.ready AND t.state IN ('running', 'queued') AND c.thread = ?`;
+  return journal.get(sql, thread) !== undefined;
 }

@@ -7,19 +7,20 @@ import { dropNotices, postNotice } from '../replies/outbox';
 import { blockerOf, turnsBehind, writes } from './queue';
 import { withSharedCheck } from './next-check';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 export function plainStatus(state: State): Status {
   return { state, reason: null, detail: null, next: null, nextCheckAt: null, expectedResetAt: null, blockedBy: null };
 }
 
 /** A look that changes nothing but its own next time leaves no record, or a week's wait would fill the journal. */
-export function setStatus(journal: Journal, turn: StoredTurn, standing: Status): void {
+export function setStatus(journal: Journal, settings: HostSettings, turn: StoredTurn, standing: Status): void {
   if (turn.endedAt !== null) throw new JournalRefusal('out_of_phase', `${turn.name} has already ended.`);
   const before = stored<Status>(turn.standing);
   const moved = before.state !== standing.state || before.reason !== standing.reason;
   const { state, reason } = standing;
   if (before.state === 'held' && state !== 'held')
-    for (const behind of turnsBehind(journal, turn.name)) journal.touch(behind);
+    for (const behind of turnsBehind(journal, settings, turn.name)) journal.touch(behind);
   updateTurn(journal, turn.name, {
     state,
     reason,
@@ -33,29 +34,35 @@ export function setStatus(journal: Journal, turn: StoredTurn, standing: Status):
 }
 
 /** A waiting turn keeps its workspace and a held one does not, except that an approval's run is live. */
-export function pause(journal: Journal, turn: StoredTurn, own: Status, notice: Notice | null): void {
-  const standing = withSharedCheck(journal, turn, own);
-  setStatus(journal, turn, standing);
+export function pause(
+  journal: Journal,
+  settings: HostSettings,
+  turn: StoredTurn,
+  own: Status,
+  notice: Notice | null,
+): void {
+  const standing = withSharedCheck(journal, settings, turn, own);
+  setStatus(journal, settings, turn, standing);
   if (standing.reason !== 'approval') {
     updateTurn(journal, turn.name, { permit: 0, locked: standing.state === 'held' ? 0 : turn.locked });
   }
   if (notice) postNotice(journal, turn, notice, standing);
   if (standing.state === 'held' && turn.state !== 'held' && turn.placed) {
-    for (const behind of turnsBehind(journal, turn.name)) journal.touch(behind);
+    for (const behind of turnsBehind(journal, settings, turn.name)) journal.touch(behind);
   }
 }
 
 /** Takes a permit, and the workspace if the turn writes. False if something is ahead of it. */
-export function take(journal: Journal, turn: StoredTurn): boolean {
-  if (blockerOf(journal, turn) !== null) return false;
-  updateTurn(journal, turn.name, { permit: 1, locked: writes(journal, turn) ? 1 : turn.locked });
-  setStatus(journal, turn, plainStatus('running'));
+export function take(journal: Journal, settings: HostSettings, turn: StoredTurn): boolean {
+  if (blockerOf(journal, settings, turn) !== null) return false;
+  updateTurn(journal, turn.name, { permit: 1, locked: writes(journal, settings, turn) ? 1 : turn.locked });
+  setStatus(journal, settings, turn, plainStatus('running'));
   return true;
 }
 
 /** Done along with whatever lets a turn go on, so that its sender never reads a state that is already over. */
-export function takeOrQueue(journal: Journal, turn: StoredTurn): void {
-  const blocker = blockerOf(journal, turn);
-  if (blocker === null) take(journal, turn);
-  else setStatus(journal, turn, { ...plainStatus('queued'), reason: blocker.reason, blockedBy: blocker.by });
+export function takeOrQueue(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
+  const blocker = blockerOf(journal, settings, turn);
+  if (blocker === null) take(journal, settings, turn);
+  else setStatus(journal, settings, turn, { ...plainStatus('queued'), reason: blocker.reason, blockedBy: blocker.by });
 }

@@ -37,3 +37,11 @@ export function countsOf(journal: Journal): Counts {
     })),
   };
 }
+
+export function countTurns(journal: Journal): number {
+  return journal.get<{ count: number }>('SELECT count(*) AS count FROM turns')?.count ?? 0;
+}
+
+export function isAnyTurnRunning(journal: Journal): boolean {
+  return journal.get("SELECT 1 FROM turns WHERE state = 'running'") !== undefined;
+}

@@ -9,6 +9,7 @@ import { outboxOf } from '../replies/outbox';
 import { blockerOf, isCleared } from '../queue/queue';
 import { reservations, sentRuns } from '../runs/runs';
 import { originOf, type StoredTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 /** What the host knows of a turn beyond the journal. */
 export interface LiveFacts {
@@ -19,9 +20,13 @@ export interface LiveFacts {
   source: SourceVerdict | null;
 }
 
-export function factsOf(journal: Journal, turn: StoredTurn, { codex, source, ...watch }: LiveFacts): Facts {
+export function factsOf(
+  journal: Journal,
+  settings: HostSettings,
+  turn: StoredTurn,
+  { codex, source, ...watch }: LiveFacts,
+): Facts {
   const { name } = turn;
-  const settings = journal.settings();
   const runs = sentRuns(journal, name);
   const live = runs.find((run) => run.ending === null);
   const answered = runs.findLast((run) => run.ending?.answer);
@@ -50,9 +55,9 @@ export function factsOf(journal: Journal, turn: StoredTurn, { codex, source, ...
     stop: turn.stop && { cause: turn.stop, halted: turn.halted === 1 },
     resumes: resumesOf(journal, name).map(({ seq, reason, hasText }) => ({ seq, reason, hasText })),
     placed: turn.placed === 1,
-    cleared: isCleared(journal, turn),
-    blocker: blockerOf(journal, turn),
-    gates: readSharedWaits(journal, turn.agent),
+    cleared: isCleared(journal, settings, turn),
+    blocker: blockerOf(journal, settings, turn),
+    gates: readSharedWaits(journal, settings, turn.agent),
     obstacle: stored<Obstacle>(turn.obstacle),
     runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({
       kind,
@@ -84,7 +89,7 @@ export function factsOf(journal: Journal, turn: StoredTurn, { codex, source, ...
       to,
       state,
       wellFormed: wellFormed === 1,
-      allowed: mayHandTo(journal, turn.agent, to),
+      allowed: mayHandTo(journal, settings, turn.agent, to),
     })),
     lineage: {
       depth: turn.depth,

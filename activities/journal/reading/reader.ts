@@ -2,10 +2,12 @@ import type { Reader, TurnFilter } from '../../../contract/host-api';
 import type { JournalRecord, TurnEvent } from '../../../contract/events';
 import { type JsonValue, parseJson } from '../../../contract/json';
 import type { BlobRef, Carried, Note, Status } from '../../../contract/turn';
-import { type Journal, stored, storedLossless, type StoredRecord } from '../store/journal';
+import { type Journal, stored, storedLossless } from '../store/journal';
 import { UNANSWERED } from '../runs/questions';
 import { getTurn, type StoredTurn } from '../store/turns';
 import { answerValue, iso, type UiUrlOf, wholeView } from './view';
+import type { StoredRecord } from '../store/records';
+import type { HostSettings } from '../host-settings';
 
 export function eventOf(journal: Journal, { seq, turn, type, data }: StoredRecord): TurnEvent | null {
   if (type === 'state') return { type, seq, turn, ...stored<Status>(data) };
@@ -61,12 +63,15 @@ function findTurns(journal: Journal, { states, conversation, agent, since, limit
   ].slice(0, limit);
 }
 
-export function journalReader(journal: Journal, uiUrlOf: UiUrlOf): Reader {
+export function journalReader(journal: Journal, currentSettings: () => HostSettings, uiUrlOf: UiUrlOf): Reader {
   const records = (turn: string, after: number): StoredRecord[] =>
     journal.all('SELECT * FROM records WHERE turn = ? AND +seq > ? ORDER BY +seq', getTurn(journal, turn).name, after);
   return {
-    show: (turn) => wholeView(journal, getTurn(journal, turn), uiUrlOf),
-    list: (filter) => findTurns(journal, filter).map((turn) => wholeView(journal, turn, uiUrlOf)),
+    show: (turn) => wholeView(journal, currentSettings(), getTurn(journal, turn), uiUrlOf),
+    list: (filter) => {
+      const settings = currentSettings();
+      return findTurns(journal, filter).map((turn) => wholeView(journal, settings, turn, uiUrlOf));
+    },
     journal: (turn) =>
       records(turn, 0).map((record): JournalRecord => ({
         ...record,

@@ -11,6 +11,7 @@ import { hasGoneOn, questionOf } from '../runs/questions';
 import { sentRuns } from '../runs/runs';
 import { withSharedCheck } from '../queue/next-check';
 import type { StoredTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 /** Keeps a view far below Temporal's limit on a payload. The journal has the whole of each. */
 const CARRIED = { files: 200, notes: 10, textLength: 4000 };
@@ -20,24 +21,28 @@ export function iso(time: number): string {
 }
 
 /** What a queued turn is behind, and when a shared wait is next looked at, change without waking it. So they are looked up. */
-function currentStatus(journal: Journal, turn: StoredTurn): Status & { behindHold: string | null } {
+function currentStatus(
+  journal: Journal,
+  settings: HostSettings,
+  turn: StoredTurn,
+): Status & { behindHold: string | null } {
   const standing = { ...stored<Status>(turn.standing), behindHold: null };
   if (turn.state === 'queued') {
-    const blocker = blockerOf(journal, turn);
+    const blocker = blockerOf(journal, settings, turn);
     if (!blocker) return standing;
     const stale = blocker.reason === standing.reason ? {} : { detail: null, next: null };
-    const words = journal.draining
+    const words = settings.draining
       ? { detail: 'The host is going down.', next: 'The turn runs at its next start.' }
       : stale;
     return { ...standing, ...words, reason: blocker.reason, blockedBy: blocker.by, behindHold: blocker.hold };
   }
-  return { ...standing, ...withSharedCheck(journal, turn, standing) };
+  return { ...standing, ...withSharedCheck(journal, settings, turn, standing) };
 }
 
 /** `linkTo` gives a workflow's page in the Temporal UI. */
 export type UiUrlOf = (workflowId: string) => string | null;
 
-function baseView(journal: Journal, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {
+function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {
   const runs = sentRuns(journal, turn.name);
   const replies = repliesOf(journal, turn.name).map(({ text }) => text);
   const sum = (field: keyof TurnView['tokens']): number =>
@@ -45,7 +50,7 @@ function baseView(journal: Journal, turn: StoredTurn, uiUrlOf: UiUrlOf): Carried
   const question = questionOf(journal, turn, runs);
   return {
     turn: turn.name,
-    ...currentStatus(journal, turn),
+    ...currentStatus(journal, settings, turn),
     ...(question !== null && turn.state === 'completed' && hasGoneOn(journal, turn) && { next: null }),
     answer: replies.at(-1) ?? null,
     replies,
@@ -86,8 +91,8 @@ function baseView(journal: Journal, turn: StoredTurn, uiUrlOf: UiUrlOf): Carried
   };
 }
 
-export function carriedView(journal: Journal, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {
-  const view = baseView(journal, turn, uiUrlOf);
+export function carriedView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {
+  const view = baseView(journal, settings, turn, uiUrlOf);
   const cut = (text: string | null): string | null => text?.slice(0, CARRIED.textLength).toWellFormed() ?? null;
   return {
     ...view,
@@ -111,8 +116,8 @@ export function answerValue(text: string, structured: boolean): JsonValue {
   }
 }
 
-export function wholeView(journal: Journal, turn: StoredTurn, uiUrlOf: UiUrlOf): TurnView {
-  const view = baseView(journal, turn, uiUrlOf);
+export function wholeView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): TurnView {
+  const view = baseView(journal, settings, turn, uiUrlOf);
   const replies = view.replies.map((reply) => answerValue(journal.blobs.text(reply), turn.hasSchema === 1));
   return { ...view, answer: replies.at(-1) ?? null, replies };
 }

@@ -17,8 +17,10 @@ import {
   type Origin,
   type StoredConversation,
   type StoredTurn,
+  addConversation,
 } from '../store/turns';
-import { workspaceOfAgent } from '../queue/workspaces';
+import { workspaceOfAgent } from '../../workspaces/paths';
+import type { HostSettings } from '../host-settings';
 
 const TITLE_LENGTH = 80;
 
@@ -43,8 +45,8 @@ export interface Admitted {
   openedConversation: boolean;
 }
 
-export function agentNamed(journal: Journal, name: string): Agent {
-  const { agents } = journal.settings();
+export function agentNamed(journal: Journal, settings: HostSettings, name: string): Agent {
+  const { agents } = settings;
   const agent = agents.get(name);
   if (agent) return agent;
   const known = [...agents.keys()].join(', ');
@@ -59,10 +61,10 @@ export function alreadyAdmitted(journal: Journal, name: string, request: Checked
 }
 
 /** The name of the agent that a request goes to. */
-export function agentFor(journal: Journal, conversation: string, asked: string | null): string {
+export function agentFor(journal: Journal, settings: HostSettings, conversation: string, asked: string | null): string {
   const bound = findConversation(journal, conversation)?.agent;
   const agent = asked ?? bound ?? 'default';
-  agentNamed(journal, agent);
+  agentNamed(journal, settings, agent);
   if (bound === undefined || bound === agent) return agent;
   throw new Refusal(
     'conflict',
@@ -71,16 +73,16 @@ export function agentFor(journal: Journal, conversation: string, asked: string |
 }
 
 /** One unique insert, which fixes a request's identity and its place in the conversation. */
-export function admit(journal: Journal, admission: Admission): Admitted {
+export function admit(journal: Journal, settings: HostSettings, admission: Admission): Admitted {
   const { conversation, request, origin, parent, inPlaceOf } = admission;
   const name = `${checkName('conversation name', conversation)}/${checkName('turn id', admission.id)}`;
   return journal.write(() => {
     const known = alreadyAdmitted(journal, name, request);
     if (known) return { turn: known, created: false, openedConversation: false };
 
-    const agent = agentFor(journal, conversation, request.agent);
+    const agent = agentFor(journal, settings, conversation, request.agent);
     const existing = findConversation(journal, conversation);
-    const { workspace } = existing ?? openConversation(journal, conversation, agent, admission.binding);
+    const { workspace } = existing ?? openConversation(journal, settings, conversation, agent, admission.binding);
     const workflowId = admission.workflowId ?? workflowIdOf(journal.host, name);
     const seq = nextSeq(journal);
     const now = Date.now();
@@ -114,7 +116,7 @@ export function admit(journal: Journal, admission: Admission): Admitted {
     const warning = request.schema === null ? null : strictModeWarning(request.schema);
     if (warning !== null) addNote(journal, name, { kind: 'schema', text: warning });
     advance(journal, conversation);
-    takeOrQueue(journal, getTurn(journal, name));
+    takeOrQueue(journal, settings, getTurn(journal, name));
     if (admission.workflowId === undefined) journal.announceAdmitted(name);
     return { turn: getTurn(journal, name), created: true, openedConversation: !existing };
   });
@@ -122,13 +124,16 @@ export function admit(journal: Journal, admission: Admission): Admitted {
 
 function openConversation(
   journal: Journal,
+  settings: HostSettings,
   name: string,
   agent: string,
   binding: Admission['binding'],
 ): { workspace: string } {
   const workspace =
-    binding?.workspace ?? workspaceOfAgent(agentNamed(journal, agent)) ?? join(journal.home.workspaces, name);
-  journal.insert('conversations', { name, agent, workspace, worktreeOf: binding?.worktreeOf ?? null });
+    binding?.workspace ??
+    workspaceOfAgent(agentNamed(journal, settings, agent)) ??
+    join(settings.emptyWorkspaces, name);
+  addConversation(journal, { name, agent, workspace, worktreeOf: binding?.worktreeOf ?? null });
   return { workspace };
 }
 

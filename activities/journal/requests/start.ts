@@ -11,6 +11,7 @@ import type { Journal } from '../store/journal';
 import { checkTextRequest } from './request';
 import { followUp, steer } from './steers';
 import { findTurn, getTurn, type StoredTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 const startSchema = z.strictObject({ text: z.string(), agent: z.string().optional() });
 const inputSchema = z.strictObject({ text: z.string(), id: z.string().optional(), steer: z.boolean().optional() });
@@ -36,7 +37,7 @@ function legalId(id: string): string {
     : `${name.slice(0, 28)}.${sha256(name).slice(0, 8)}-${stamp}`;
 }
 
-export function admitStart(journal: Journal, { workflowId, input, known }: Start): StoredTurn {
+export function admitStart(journal: Journal, settings: HostSettings, { workflowId, input, known }: Start): StoredTurn {
   const prefix = `${taskQueueOf(journal.host)}/`;
   if (!workflowId.startsWith(prefix)) {
     throw new Refusal('invalid', `The workflow id must be ${prefix}<conversation>/<id>.`);
@@ -49,17 +50,17 @@ export function admitStart(journal: Journal, { workflowId, input, known }: Start
   if (turn && known) return turn;
 
   const request = checkTextRequest(parse(startSchema, input, 'the input {"text": "…", "agent"?: "…"}'));
-  return admit(journal, { ...splitTurnName(name), request, origin: { type: 'local' }, workflowId }).turn;
+  return admit(journal, settings, { ...splitTurnName(name), request, origin: { type: 'local' }, workflowId }).turn;
 }
 
 /** A signal has no way to answer, so a bad one is recorded and ignored. */
-export function postMail(journal: Journal, name: string, mail: Mail): void {
+export function postMail(journal: Journal, settings: HostSettings, name: string, mail: Mail): void {
   if (mail.signal === 'stop') return stop(journal, name);
   const key = `signal/${mail.id}`;
   journal.write(() => {
     if (journal.record(name, key)) return;
     try {
-      journal.append(name, key, 'signal', { signal: mail.signal, turn: serve(journal, name, mail) });
+      journal.append(name, key, 'signal', { signal: mail.signal, turn: serve(journal, settings, name, mail) });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       journal.append(name, key, 'signal_ignored', { signal: mail.signal, why: messageOf(error).toWellFormed() });
@@ -68,9 +69,14 @@ export function postMail(journal: Journal, name: string, mail: Mail): void {
 }
 
 /** Returns the turn that the signal queued, if it queued one. */
-function serve(journal: Journal, name: string, mail: Exclude<Mail, { signal: 'stop' }>): string | null {
+function serve(
+  journal: Journal,
+  settings: HostSettings,
+  name: string,
+  mail: Exclude<Mail, { signal: 'stop' }>,
+): string | null {
   if (mail.signal === 'resume') {
-    resume(journal, name, mail.id, parse(resumeSchema, mail.payload, 'nothing, or {"text": "…"}')?.text);
+    resume(journal, settings, name, mail.id, parse(resumeSchema, mail.payload, 'nothing, or {"text": "…"}')?.text);
     return null;
   }
   const {
@@ -78,5 +84,7 @@ function serve(journal: Journal, name: string, mail: Exclude<Mail, { signal: 'st
     id = mail.id,
     steer: steers,
   } = parse(inputSchema, mail.payload, '{"text": "…", "id"?: "…", "steer"?: true}');
-  return steers ? steer(journal, name, id, text) : followUp(journal, getTurn(journal, name), id, text);
+  return steers
+    ? steer(journal, settings, name, id, text)
+    : followUp(journal, settings, getTurn(journal, name), id, text);
 }

@@ -9,6 +9,7 @@ import { checkTextRequest } from './request';
 import { sentRuns } from '../runs/runs';
 import { takeOrQueue } from '../queue/status';
 import { findTurn, getTurn, type StoredTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 interface SteerRow {
   id: string;
@@ -36,8 +37,15 @@ function move(journal: Journal, turn: string, id: string, state: SteerRow['state
 }
 
 /** Queues text as a new turn of the same conversation. It may do no more than the turn that it follows. */
-export function followUp(journal: Journal, turn: StoredTurn, id: string, text: string, askedSeq?: number): string {
-  return admit(journal, {
+export function followUp(
+  journal: Journal,
+  settings: HostSettings,
+  turn: StoredTurn,
+  id: string,
+  text: string,
+  askedSeq?: number,
+): string {
+  return admit(journal, settings, {
     conversation: turn.conversation,
     id,
     request: checkTextRequest({ text, readOnly: turn.readOnly === 1 }),
@@ -47,7 +55,7 @@ export function followUp(journal: Journal, turn: StoredTurn, id: string, text: s
 }
 
 /** Returns the next turn if the text became one. */
-export function steer(journal: Journal, name: string, id: string, text: string): string | null {
+export function steer(journal: Journal, settings: HostSettings, name: string, id: string, text: string): string | null {
   checkName('steer id', id);
   checkTextRequest({ text });
   return journal.write(() => {
@@ -56,17 +64,17 @@ export function steer(journal: Journal, name: string, id: string, text: string):
     if (known === text) return stored<{ turn: string }>(journal.record(name, `steer-queued/${id}`)?.data)?.turn ?? null;
     if (known !== null) throw new Refusal('conflict', `${name} already has a different steer "${id}". Use another id.`);
     if (turn.stop !== null) throw new Refusal('conflict', `${name} was stopped. Send the text as a new turn.`);
-    if (!turn.placed) return followUp(journal, turn, id, text);
+    if (!turn.placed) return followUp(journal, settings, turn, id, text);
 
     const seq = journal.append(name, `steer/${id}`, 'steer', { id, text: journal.blobs.carry(text) });
     journal.insert('steers', { turn: name, id, seq, state: 'pending' });
-    if (sentRuns(journal, name).at(-1)?.ending?.outcome === 'question') answerWithSteers(journal, turn);
+    if (sentRuns(journal, name).at(-1)?.ending?.outcome === 'question') answerWithSteers(journal, settings, turn);
     return null;
   });
 }
 
 /** A steer that came after the model's question is its answer, and goes to the next run as a resume's text would. */
-export function answerWithSteers(journal: Journal, turn: StoredTurn): void {
+export function answerWithSteers(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
   const askedSeq = journal.recordsIn(turn.name, 'message').at(-1)?.seq ?? Infinity;
   const answers = steersOf(journal, turn.name, 'pending', 'missed').filter(({ seq }) => seq > askedSeq);
   for (const { id } of answers) {
@@ -75,7 +83,7 @@ export function answerWithSteers(journal: Journal, turn: StoredTurn): void {
     move(journal, turn.name, id, 'taken');
   }
   if (answers.length === 0) return;
-  if (turn.reason === 'question') takeOrQueue(journal, turn);
+  if (turn.reason === 'question') takeOrQueue(journal, settings, turn);
   journal.touch(turn.name);
 }
 
@@ -94,13 +102,13 @@ export function settleSteers(journal: Journal, turn: string, clientIds: string[]
 }
 
 /** Called as the turn gives up its place. */
-export function queueLeftoverSteers(journal: Journal, turn: StoredTurn): void {
-  if (turn.stop !== null || !journal.settings().agents.has(turn.agent)) return;
+export function queueLeftoverSteers(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
+  if (turn.stop !== null || !settings.agents.has(turn.agent)) return;
   for (const { id, seq } of steersOf(journal, turn.name, 'pending', 'missed')) {
     const free = findTurn(journal, `${turn.conversation}/${id}`)
       ? `steer-${sha256(`${turn.name}/${id}`).slice(0, 12)}`
       : id;
-    const next = followUp(journal, turn, free, textOf(journal, turn.name, id) ?? '', seq);
+    const next = followUp(journal, settings, turn, free, textOf(journal, turn.name, id) ?? '', seq);
     move(journal, turn.name, id, 'queued', { turn: next });
   }
 }

@@ -4,7 +4,8 @@ import type { Approval } from '../../../contract/turn';
 import { type Journal, stored } from '../store/journal';
 import { liveRun, runRecordKey, type SentRun } from './runs';
 import { takeOrQueue } from '../queue/status';
-import { getTurn } from '../store/turns';
+import { getTurn, type StoredTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 export function askApproval(journal: Journal, run: SentRun, approval: Approval): void {
   const key = runRecordKey(run, `approval/${approval.id}`);
@@ -28,7 +29,13 @@ export function pendingApprovals(journal: Journal, run: SentRun | undefined): Ap
   return asked.filter(({ id }) => answerTo(journal, run.turn, id) === null);
 }
 
-export function answerApproval(journal: Journal, name: string, approved: boolean, id: string | undefined): void {
+export function answerApproval(
+  journal: Journal,
+  settings: HostSettings,
+  name: string,
+  approved: boolean,
+  id: string | undefined,
+): void {
   journal.write(() => {
     const turn = getTurn(journal, name);
     if (id !== undefined && answerTo(journal, name, id)?.approved === approved) return;
@@ -40,7 +47,13 @@ export function answerApproval(journal: Journal, name: string, approved: boolean
       throw new Refusal('conflict', `${name} has no ${id === undefined ? '' : 'such '}pending approval. ${now}`);
     }
     closeApproval(journal, run, approval.id, approved);
-    takeOrQueue(journal, turn);
+    takeOrQueue(journal, settings, turn);
     journal.touch(name);
   });
+}
+
+/** When the turn last asked for approval. */
+export function askedAtMs(journal: Journal, { name }: StoredTurn): number {
+  const sql = "SELECT max(at) AS at FROM records WHERE turn = ? AND type = 'approval_asked'";
+  return journal.get<{ at: number }>(sql, name)?.at ?? Infinity;
 }

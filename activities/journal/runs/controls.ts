@@ -7,6 +7,7 @@ import { descendantsOf } from './handoffs';
 import { type Journal, stored } from '../store/journal';
 import { takeOrQueue } from '../queue/status';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 /** Ends a turn and those that it handed on. A cause other than `stop` ends them as `withdrawn`. */
 export function stop(journal: Journal, name: string, cause: NonNullable<StoredTurn['stop']> = 'stop'): void {
@@ -43,7 +44,13 @@ interface StoredResume {
   text: Carried | null;
 }
 
-export function resume(journal: Journal, name: string, id: string, text: string | undefined): void {
+export function resume(
+  journal: Journal,
+  settings: HostSettings,
+  name: string,
+  id: string,
+  text: string | undefined,
+): void {
   if (text !== undefined) checkText(text, { mayBeBlank: false });
   journal.write(() => {
     const turn = getTurn(journal, name);
@@ -65,7 +72,7 @@ export function resume(journal: Journal, name: string, id: string, text: string 
     }
     const record: StoredResume = { reason: turn.reason, text: text === undefined ? null : journal.blobs.carry(text) };
     journal.append(name, `resume/${id}`, 'resume', record);
-    if (turn.placed) takeOrQueue(journal, turn);
+    if (turn.placed) takeOrQueue(journal, settings, turn);
     journal.touch(name);
   });
 }

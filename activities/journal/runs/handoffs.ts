@@ -6,6 +6,7 @@ import { type Journal, JournalRefusal, stored } from '../store/journal';
 import { checkTextRequest } from '../requests/request';
 import type { SentRun } from './runs';
 import { conversationOf, originOf, type StoredTurn } from '../store/turns';
+import type { HostSettings } from '../host-settings';
 
 /** One entry of a report's `handoffs`. `brief` is JSON text. */
 export interface Brief {
@@ -40,8 +41,8 @@ export function handedOn(journal: Journal, { root, name }: StoredTurn): number {
   return journal.all('SELECT 1 FROM turns WHERE root = ?', root ?? name).length;
 }
 
-export function mayHandTo(journal: Journal, from: string, to: string): boolean {
-  const { agents } = journal.settings();
+export function mayHandTo(journal: Journal, settings: HostSettings, from: string, to: string): boolean {
+  const { agents } = settings;
   return agents.has(to) && agents.get(from)?.handoffs.includes(to) === true;
 }
 
@@ -91,14 +92,20 @@ function derived(from: string, suffix: string): string {
 }
 
 /** The recipient's admission and the sender's record are one transaction, so a handoff goes out exactly once. */
-export function handOff(journal: Journal, sender: StoredTurn, index: number, repaired: boolean): void {
+export function handOff(
+  journal: Journal,
+  settings: HostSettings,
+  sender: StoredTurn,
+  index: number,
+  repaired: boolean,
+): void {
   const { to } = pending(journal, sender.name, index);
   if (sender.stop !== null) throw new JournalRefusal('out_of_phase', `${sender.name} was stopped.`);
   const { workspace, worktreeOf } = conversationOf(journal, sender);
-  const ownWorkspace = journal.settings().agents.get(to)?.workspace != null;
+  const ownWorkspace = settings.agents.get(to)?.workspace != null;
   try {
     const text = briefOf(journal, sender.name, index, repaired);
-    const { turn } = admit(journal, {
+    const { turn } = admit(journal, settings, {
       conversation: derived(sender.conversation, to),
       id: derived(sender.name.slice(sender.conversation.length + 1), String(index + 1)),
       request: checkTextRequest({ text, agent: to, readOnly: sender.readOnly === 1 }),

@@ -1,19 +1,15 @@
 import type { Bucket, Ending } from '../../../contract/facts';
-import {
-  clearScout,
-  beginSharedWait,
-  type WaitKind,
-  gotThrough,
-  endSharedWait,
-  othersGotThrough,
-} from '../queue/shared-waits';
+import { clearScout, beginSharedWait } from '../queue/shared-waits';
 import { type Brief, recordHandoffs, recordRepairedBriefs } from './handoffs';
-import type { Journal } from '../store/journal';
+import { type Journal, stored } from '../store/journal';
 import { type Aside, postMessage, postReply } from '../replies/outbox';
 import { recordQuestion } from './questions';
 import { mustBeLive, runRecordKey, type SentRun, sentRuns, type Yield } from './runs';
 import { answerWithSteers, settleSteers } from '../requests/steers';
 import { getTurn, type StoredTurn, updateConversation } from '../store/turns';
+import { type WaitKind, endSharedWait } from '../queue/wait-store';
+import { gotThrough, othersGotThrough } from '../queue/got-through';
+import type { HostSettings } from '../host-settings';
 
 /** All that was learnt about a run that is over. */
 export interface RunResult extends Yield {
@@ -43,16 +39,16 @@ const WAIT_OF: Partial<Record<Ending['outcome'], WaitKind>> = {
 };
 
 /** One transaction, so that no crash can part a run's end from its reply, its handoffs or the wait that it causes. */
-export function endRun(journal: Journal, run: SentRun, result: RunResult): void {
+export function endRun(journal: Journal, settings: HostSettings, run: SentRun, result: RunResult): void {
   journal.write(() => {
     mustBeLive(journal, run);
     const turn = getTurn(journal, run.turn);
-    const previousEnd = sentRuns(journal, run.turn).at(-2)?.ending?.at ?? run.sentAt;
+    const previous = sentRuns(journal, run.turn).at(-2);
     const { tokens, files, findings, remaining, commands } = result;
     const evidence = {
       ...result.ending,
       codex: run.dispatch.codex,
-      othersGotThrough: othersGotThrough(journal, run.turn, previousEnd),
+      othersGotThrough: othersGotThrough(journal, run.turn, previous?.ending?.at ?? run.sentAt, (previous ?? run).seq),
     };
     const record = { run: run.key, ...evidence, commands, files, tokens, findings, remaining };
     journal.append(run.turn, runRecordKey(run, 'ended'), 'run_ended', record);
@@ -64,7 +60,7 @@ export function endRun(journal: Journal, run: SentRun, result: RunResult): void 
     settleSteers(journal, run.turn, result.clientIds);
     for (const message of result.messages) postMessage(journal, turn, run.key, message);
     if (result.question !== null) recordQuestion(journal, run, result.question, ending.outcome === 'completed');
-    if (ending.outcome === 'question') answerWithSteers(journal, turn);
+    if (ending.outcome === 'question') answerWithSteers(journal, settings, turn);
     if (result.prose !== null) postReply(journal, turn, run.key, result.prose);
     if (run.kind === 'repair') recordRepairedBriefs(journal, run, result.briefs);
     else recordHandoffs(journal, run, result.briefs);
@@ -72,22 +68,36 @@ export function endRun(journal: Journal, run: SentRun, result: RunResult): void 
     if (result.leftScripts) updateConversation(journal, turn.conversation, { scriptsLeftIn: run.dispatch.codex });
 
     clearScout(journal, run.turn);
-    updateSharedWaits(journal, turn, run, result);
+    updateSharedWaits(journal, settings, turn, run, result);
   });
 }
 
-function updateSharedWaits(journal: Journal, turn: StoredTurn, { sentAt, dispatch }: SentRun, result: RunResult): void {
+function updateSharedWaits(
+  journal: Journal,
+  settings: HostSettings,
+  turn: StoredTurn,
+  { sentAt, dispatch }: SentRun,
+  result: RunResult,
+): void {
   const { ending, resetAt, limitId, renewedLogin } = result;
   const { model, account } = dispatch;
-  if (ending.outcome === 'completed') gotThrough(journal, turn, sentAt, model);
+  if (ending.outcome === 'completed') gotThrough(journal, settings, turn, sentAt, model);
   const kind = ending.providerWasUp ? undefined : WAIT_OF[ending.outcome];
   if (!kind) return;
   let bucket: Bucket | undefined;
   if (kind === 'quota' && model !== undefined) {
-    const isDefault = journal.settings().agents.get(turn.agent)?.model === null;
+    const isDefault = settings.agents.get(turn.agent)?.model === null;
     if (limitId === undefined) endSharedWait(journal, `quota/${model}`);
     else bucket = { id: limitId, model, isDefault };
   }
   const login = { login: renewedLogin ?? dispatch.login, renewed: renewedLogin !== undefined, account };
   beginSharedWait(journal, kind, { turn: turn.name, sentAt, ...login, resetAt, retryAt: ending.retryAt, bucket });
+}
+
+/** The commands and changed files of each of the turn's runs that is over, oldest first. */
+export function workOfEndedRuns(journal: Journal, turn: string): Pick<RunResult, 'commands' | 'files'>[] {
+  return journal
+    .recordsIn(turn, 'run')
+    .filter(({ type }) => type === 'run_ended')
+    .map(({ data }) => stored<Pick<RunResult, 'commands' | 'files'>>(data));
 }

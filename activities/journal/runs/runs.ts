@@ -7,7 +7,8 @@ import { readSharedWaits } from '../queue/shared-waits';
 import { type Journal, JournalRefusal, stored } from '../store/journal';
 import { isCleared } from '../queue/queue';
 import { getTurn, updateTurn } from '../store/turns';
-import { noteWriter } from '../queue/workspaces';
+import { noteWriter } from '../queue/last-writers';
+import type { HostSettings } from '../host-settings';
 
 const MAX_DETAIL_LENGTH = 600;
 
@@ -97,14 +98,14 @@ export function reserveRun(journal: Journal, turn: string, { kind, n }: Pick<Run
 }
 
 /** Why the journal would not let this plan be sent, or null. */
-export function whyNotSendable(journal: Journal, name: string, plan: RunPlan): string | null {
+export function whyNotSendable(journal: Journal, settings: HostSettings, name: string, plan: RunPlan): string | null {
   const turn = getTurn(journal, name);
   const runs = sentRuns(journal, name);
   const earlier = runs.find((run) => run.kind === plan.kind && run.n === plan.n)?.ending;
   if (turn.stop !== null || turn.endedAt !== null) return 'the turn is stopped or over';
   if (turn.edited) return 'the request was edited';
-  if (!isCleared(journal, turn)) return 'the turn has no permit';
-  if (readSharedWaits(journal, turn.agent).quota?.scout === null)
+  if (!isCleared(journal, settings, turn)) return 'the turn has no permit';
+  if (readSharedWaits(journal, settings, turn.agent).quota?.scout === null)
     return 'a usage limit has struck since it was planned';
   if (runs.some((run) => run.ending === null)) return 'a run is live';
   if (runs.reduce((sum, run) => sum + run.sends, 0) !== plan.sendsBefore)
@@ -115,6 +116,7 @@ export function whyNotSendable(journal: Journal, name: string, plan: RunPlan): s
 /** The one door to Codex. Of any number of callers with the same plan, one gets through. */
 export function markSending(
   journal: Journal,
+  settings: HostSettings,
   name: string,
   plan: RunPlan,
   dispatch: Dispatch,
@@ -123,7 +125,7 @@ export function markSending(
   const key = `${plan.kind}-${plan.n}`;
   return journal.write(() => {
     const row = journal.get<RunRow>('SELECT * FROM runs WHERE turn = ? AND key = ?', name, key);
-    const why = row ? whyNotSendable(journal, name, plan) : 'it is not reserved';
+    const why = row ? whyNotSendable(journal, settings, name, plan) : 'it is not reserved';
     if (!row || why !== null) throw new JournalRefusal('out_of_phase', `${name}/${key} cannot be sent: ${why ?? ''}.`);
 
     const turn = getTurn(journal, name);

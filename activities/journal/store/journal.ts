@@ -1,19 +1,10 @@
-import { EventEmitter } from 'node:events';
 import Sqlite, { type Database, type Statement } from 'better-sqlite3';
 import type { Home } from '../../../contract/home';
 import { parseJson, stringifyJson } from '../../../contract/json';
-import type { Settings } from '../../../contract/settings';
 import { Blobs } from './blobs';
 import { checkFormat, migrate } from './format';
-
-export interface StoredRecord {
-  seq: number;
-  at: number;
-  turn: string;
-  key: string;
-  type: string;
-  data: string;
-}
+import type { HostEvents } from '../host-events';
+import type { StoredRecord } from './records';
 
 /** A write that would have broken the record. Nothing of its transaction was written. */
 export class JournalRefusal extends Error {
@@ -27,40 +18,24 @@ export class JournalRefusal extends Error {
   }
 }
 
-/** Each is emitted once its transaction is on disk. */
-interface JournalEvents {
-  record: [StoredRecord];
-  /** A turn was admitted by something other than its own workflow, and needs one. */
-  admitted: [turn: string];
-  /** Something other than the turn's workflow changed what it should do. */
-  touched: [turn: string, by: 'stop' | 'wake'];
-  committed: [];
-}
+type JournalFiles = Pick<Home, 'journal' | 'blobs'>;
 
+/** The database and the blobs beside it. Its SQL methods are for this folder only, which the linter enforces. */
 export class Journal {
-  readonly events = new EventEmitter<JournalEvents>().setMaxListeners(0);
-  readonly blobs: Blobs;
-  /** Set while the host shuts down: no more permits are given out. */
-  draining = false;
-  /** The two latest turns that the provider served. */
-  readonly gotThrough: { turn: string; at: number }[] = [];
-
   private readonly statements = new Map<string, Statement>();
   private onCommit: (() => void)[] = [];
 
   private constructor(
     private readonly db: Database,
-    readonly home: Home,
+    readonly blobs: Blobs,
     readonly host: string,
     readonly epoch: number,
-    readonly settings: () => Settings,
-  ) {
-    this.blobs = new Blobs(home.blobs);
-  }
+    private readonly events: Pick<HostEvents, 'emit'> | null,
+  ) {}
 
   /** Makes the caller the home's host: any earlier one can no longer write. `name` is used only for a new home. */
-  static open(home: Home, name: string, settings: () => Settings): Journal {
-    const db = new Sqlite(home.journal);
+  static open(files: JournalFiles, name: string, events: Pick<HostEvents, 'emit'>): Journal {
+    const db = new Sqlite(files.journal);
     try {
       checkFormat(db);
       db.pragma('journal_mode = WAL');
@@ -70,7 +45,7 @@ export class Journal {
         db.prepare('INSERT INTO host SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM host)').run(name);
         return db.prepare('UPDATE host SET epoch = epoch + 1 RETURNING *').get() as { name: string; epoch: number };
       })();
-      return new Journal(db, home, host.name, host.epoch, settings);
+      return new Journal(db, new Blobs(files.blobs), host.name, host.epoch, events);
     } catch (error) {
       db.close();
       throw error;
@@ -78,11 +53,11 @@ export class Journal {
   }
 
   /** For looking at a home whose host is down. Every write is refused. */
-  static read(home: Home, settings: () => Settings): Journal {
-    const db = new Sqlite(home.journal, { readonly: true, fileMustExist: true });
+  static read(files: JournalFiles): Journal {
+    const db = new Sqlite(files.journal, { readonly: true, fileMustExist: true });
     checkFormat(db);
     const { name } = db.prepare('SELECT name FROM host').get() as { name: string };
-    return new Journal(db, home, name, 0, settings);
+    return new Journal(db, new Blobs(files.blobs), name, 0, null);
   }
 
   close(): void {
@@ -109,7 +84,7 @@ export class Journal {
     }
     if (outermost) {
       for (const announce of this.onCommit.splice(0)) announce();
-      this.events.emit('committed');
+      this.events?.emit('committed');
     }
     return result;
   }
@@ -125,17 +100,18 @@ export class Journal {
       const sql = 'INSERT INTO records (at, turn, key, type, data) VALUES (?, ?, ?, ?, ?)';
       const seq = Number(this.statement(sql).run(at, turn, key, type, data).lastInsertRowid);
       this.run('UPDATE turns SET version = ? WHERE name = ?', seq, turn);
-      this.onCommit.push(() => this.events.emit('record', { seq, at, turn, key, type, data }));
+      this.onCommit.push(() => this.events?.emit('record', { seq, at, turn, key, type, data }));
       return seq;
     });
   }
 
   announceAdmitted(turn: string): void {
-    this.onCommit.push(() => this.events.emit('admitted', turn));
+    this.onCommit.push(() => this.events?.emit('admitted', turn));
   }
 
+  /** Tells the turn's workflow of a change, once that is on disk. */
   touch(turn: string, by: 'stop' | 'wake' = 'wake'): void {
-    const announce = (): void => void this.events.emit('touched', turn, by);
+    const announce = (): void => void this.events?.emit('touched', turn, by);
     if (this.db.inTransaction) this.onCommit.push(announce);
     else announce();
   }

@@ -98,6 +98,10 @@ export function openTurns(journal: Journal): StoredTurn[] {
   return journal.all('SELECT * FROM turns WHERE endedAt IS NULL ORDER BY seq');
 }
 
+export function openWorkflows(journal: Journal): Pick<StoredTurn, 'name' | 'workflowId'>[] {
+  return journal.all('SELECT name, workflowId FROM turns WHERE endedAt IS NULL');
+}
+
 export function originOf(turn: StoredTurn): Origin {
   return stored<Origin>(turn.origin);
 }
@@ -114,4 +118,11 @@ export function conversationOf(journal: Journal, turn: StoredTurn): StoredConver
 
 export function updateConversation(journal: Journal, name: string, changes: Partial<StoredConversation>): void {
   journal.update('conversations', { name }, changes);
+}
+
+export function addConversation(
+  journal: Journal,
+  conversation: Pick<StoredConversation, 'name' | 'agent' | 'workspace' | 'worktreeOf'>,
+): void {
+  journal.insert('conversations', conversation);
 }

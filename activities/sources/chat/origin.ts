@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Journal } from '../../journal/store/journal';
 import type { StoredPart } from '../../journal/replies/parts';
 import { type Origin, originOf, type StoredTurn } from '../../journal/store/turns';
+import type { HostSettings } from '../../journal/host-settings';
 
 /** Who asked, and where the answer goes. */
 export const recipientSchema = z.object({
@@ -41,6 +41,6 @@ export function chatOf(turn: StoredTurn): { source: string; ref: Ref } {
   return { source: origin.source, ref: refSchema.parse(origin.ref) };
 }
 
-export function isAllowed(journal: Journal, source: string, sender: string): boolean {
-  return journal.settings().sources.get(source)?.allow.includes(sender) ?? false;
+export function isAllowed(settings: HostSettings, source: string, sender: string): boolean {
+  return settings.sources.get(source)?.allow.includes(sender) ?? false;
 }

@@ -1,5 +1,5 @@
 import { agentNamed } from '../../../journal/requests/admission';
-import { answerApproval, pendingApprovals } from '../../../journal/runs/approvals';
+import { answerApproval, pendingApprovals, askedAtMs } from '../../../journal/runs/approvals';
 import { resume, stop } from '../../../journal/runs/controls';
 import type { Journal } from '../../../journal/store/journal';
 import { deliveriesOf, isInDoubt, resend } from '../../../journal/replies/parts';
@@ -13,6 +13,7 @@ import { chatOf, type Recipient } from '../origin';
 import type { Channels } from './channels';
 import type { ChatMessage, CommandName } from '../service';
 import { Refusal } from '../../../../contract/refusal';
+import type { HostSettings } from '../../../journal/host-settings';
 
 const USAGE: Record<CommandName, string> = {
   ls: ': the turns of this chat',
@@ -45,6 +46,7 @@ export function commandOf({ text, images, addressed }: ChatMessage, prefix: stri
 
 export interface CommandScope {
   journal: Journal;
+  settings: HostSettings;
   inbox: Inbox;
   channels: Channels;
   to: Recipient;
@@ -54,7 +56,7 @@ export interface CommandScope {
 
 /** Acts on this chat's own turns only, and returns the answer. Throws a `Refusal` if it did nothing. */
 export function runCommand(scope: CommandScope, { name, rest }: Command): Block[] {
-  const { journal, inbox, channels, to, prefix } = scope;
+  const { journal, settings, inbox, channels, to, prefix } = scope;
   const turns = inbox.turnsOf(to.chat, name === 'ls' ? LISTED_FINISHED : REACHABLE_FINISHED);
   const open = turns.filter(({ endedAt, stop: cause }) => endedAt === null && cause === null);
   const word = rest.trim();
@@ -76,10 +78,10 @@ export function runCommand(scope: CommandScope, { name, rest }: Command): Block[
       if (name === 'new' && word !== '')
         throw new Refusal('invalid', `Send ${prefix}new by itself, and then the request.`);
       if (name === 'use' && word === '') throw new Refusal('invalid', `Name the agent, as in ${prefix}use default.`);
-      agentNamed(journal, name === 'use' ? word : channels.conversationAt(to).agent);
+      agentNamed(journal, settings, name === 'use' ? word : channels.conversationAt(to, settings).agent);
       channels.startConversation(to, to.replyTo, name === 'use' ? word : undefined);
       return say(
-        `The next message here starts a new conversation with ${channels.conversationAt(to).agent}. Earlier turns go on.`,
+        `The next message here starts a new conversation with ${channels.conversationAt(to, settings).agent}. Earlier turns go on.`,
       );
     }
     case 'stop': {
@@ -104,7 +106,7 @@ export function runCommand(scope: CommandScope, { name, rest }: Command): Block[
       if (turn.reason === 'approval')
         throw new Refusal('conflict', `${handleOf(turn)} asks for approval: ${prefix}approve or ${prefix}deny.`);
       const text = isNamed ? after : rest;
-      resume(journal, turn.name, `chat-${to.replyTo}`, text.trim() === '' ? undefined : text);
+      resume(journal, settings, turn.name, `chat-${to.replyTo}`, text.trim() === '' ? undefined : text);
       return say(`Resuming ${handleOf(turn)}.`);
     }
     case 'approve':
@@ -120,7 +122,7 @@ export function runCommand(scope: CommandScope, { name, rest }: Command): Block[
           `${handleOf(turn)} asked after you wrote that. To answer it: ${prefix}${name} ${idOf(turn) ?? ''}`,
         );
       }
-      answerApproval(journal, turn.name, name === 'approve', idOf(turn));
+      answerApproval(journal, settings, turn.name, name === 'approve', idOf(turn));
       return say(`${name === 'approve' ? 'Approved' : 'Denied'} for ${handleOf(turn)}.`);
     }
     case 'resend': {
@@ -130,11 +132,6 @@ export function runCommand(scope: CommandScope, { name, rest }: Command): Block[
       return say(`Sending again what was in doubt of ${handleOf(turn)}.`);
     }
   }
-}
-
-function askedAtMs(journal: Journal, { name }: StoredTurn): number {
-  const sql = "SELECT max(at) AS at FROM records WHERE turn = ? AND type = 'approval_asked'";
-  return journal.get<{ at: number }>(sql, name)?.at ?? Infinity;
 }
 
 function doubtsOf(journal: Journal, { name }: StoredTurn): number {

@@ -4,22 +4,23 @@ import type { Journal } from '../../../journal/store/journal';
 import { openTurns, originOf, type StoredTurn } from '../../../journal/store/turns';
 import { chatOf, isAllowed, type Ref } from '../origin';
 import { type ChatEvent, type ChatMessage, chatMessageSchema } from '../service';
-
-interface Row {
-  seq: number;
-  /** A stranger's message is kept without its content, and stays refused if they are allowed later. */
-  state: 'pending' | 'settled' | 'stranger';
-  /** Of the latest edit that the service told of. */
-  digest: string | null;
-  deleted: 0 | 1;
-  turn: string | null;
-}
+import {
+  type InboxRow,
+  findInboxRow,
+  pendingInboxRows,
+  updateInboxRow,
+  turnsOfChat,
+  latestStrangers,
+  addInboxRow,
+} from '../../../journal/chat/inbox';
+import type { HostSettings } from '../../../journal/host-settings';
 
 export type Pending = ChatMessage & { receivedAtMs: number };
 
 export class Inbox {
   constructor(
     private readonly journal: Journal,
+    private readonly settings: () => HostSettings,
     readonly source: string,
   ) {}
 
@@ -31,17 +32,13 @@ export class Inbox {
     return null;
   }
 
-  find(chat: string, id: string): Row | undefined {
-    return this.journal.get('SELECT * FROM chat_inbox WHERE source = ? AND chat = ? AND id = ?', this.source, chat, id);
+  find(chat: string, id: string): InboxRow | undefined {
+    return findInboxRow(this.journal, { source: this.source, chat, id });
   }
 
   /** In the order in which they were written, which after a catch-up is not the order in which they came. */
   pending(): Pending[] {
-    return this.journal
-      .all<{ message: string; receivedAt: number }>(
-        "SELECT * FROM chat_inbox WHERE source = ? AND state = 'pending' ORDER BY +seq",
-        this.source,
-      )
+    return pendingInboxRows(this.journal, this.source)
       .map(({ message, receivedAt }) => ({ ...chatMessageSchema.parse(JSON.parse(message)), receivedAtMs: receivedAt }))
       .sort((a, b) => a.sentAtMs - b.sentAtMs);
   }
@@ -50,16 +47,17 @@ export class Inbox {
    * Runs `act`, which returns the turn that it admitted if any, in the transaction that takes the messages out of the
    * inbox. It does nothing if one of them was edited or deleted since it was read.
    */
-  settle(messages: ChatMessage[], act: () => string | null): void {
+  settle(messages: ChatMessage[], act: (settings: HostSettings) => string | null): void {
+    const settings = this.settings();
     this.journal.write(() => {
       const isUnchanged = ({ chat, id, digest }: ChatMessage): boolean => {
         const row = this.find(chat, id);
         return row?.state === 'pending' && row.digest === digest;
       };
       if (!messages.every(isUnchanged)) return;
-      const turn = messages.every(({ sender }) => isAllowed(this.journal, this.source, sender)) ? act() : null;
+      const turn = messages.every(({ sender }) => isAllowed(settings, this.source, sender)) ? act(settings) : null;
       for (const { chat, id } of messages) {
-        this.journal.update('chat_inbox', { source: this.source, chat, id }, { state: 'settled', message: null, turn });
+        updateInboxRow(this.journal, { source: this.source, chat, id }, { state: 'settled', message: null, turn });
       }
     });
   }
@@ -68,24 +66,14 @@ export class Inbox {
     const row = this.find(chat, id);
     if (!row || row.state === 'stranger') return;
     this.journal.write(() => {
-      this.journal.update('chat_inbox', { seq: row.seq }, { state: 'settled', message: null, deleted: 1 });
+      updateInboxRow(this.journal, { source: this.source, chat, id }, { state: 'settled', message: null, deleted: 1 });
       if (row.turn !== null) stop(this.journal, row.turn, 'deleted');
     });
   }
 
   /** The turns that this chat asked for and those that they handed on: the open ones, then the latest of the rest. */
   turnsOf(chat: string, finished: number): StoredTurn[] {
-    const asked = 'SELECT turn FROM chat_inbox WHERE source = @source AND chat = @chat';
-    const select = (rest: string): StoredTurn[] =>
-      this.journal.all(`SELECT * FROM turns WHERE (name IN (${asked}) OR root IN (${asked})) AND ${rest}`, {
-        source: this.source,
-        chat,
-        finished,
-      });
-    return [
-      ...select('endedAt IS NULL ORDER BY seq'),
-      ...select('endedAt IS NOT NULL ORDER BY seq DESC LIMIT @finished'),
-    ];
+    return turnsOfChat(this.journal, this.source, chat, finished);
   }
 
   /** The requests that a turn is still open for. */
@@ -99,18 +87,17 @@ export class Inbox {
 
   /** Who was last turned away and is still not allowed, the latest first. */
   strangers(): string[] {
-    const sql = "SELECT sender FROM chat_inbox WHERE source = ? AND state = 'stranger' ORDER BY seq DESC LIMIT 100";
-    const senders = new Set(this.journal.all<{ sender: string }>(sql, this.source).map(({ sender }) => sender));
-    return [...senders].filter((sender) => !isAllowed(this.journal, this.source, sender)).slice(0, 5);
+    const senders = new Set(latestStrangers(this.journal, this.source));
+    return [...senders].filter((sender) => !isAllowed(this.settings(), this.source, sender)).slice(0, 5);
   }
 
   private add(message: ChatMessage): 'pending' | 'stranger' | null {
     const { chat, id, sender, digest } = message;
     if (this.find(chat, id)) return null;
     const row = { source: this.source, chat, id, sender, receivedAt: Date.now() };
-    if (!isAllowed(this.journal, this.source, sender)) {
+    if (!isAllowed(this.settings(), this.source, sender)) {
       if (!message.addressed) return null;
-      this.journal.insert('chat_inbox', { ...row, state: 'stranger' });
+      addInboxRow(this.journal, { ...row, state: 'stranger' });
       return 'stranger';
     }
     // In a group, the mention may be on the message before this one or after it.
@@ -118,7 +105,7 @@ export class Inbox {
       message.images.length > 0 ||
       this.pending().some((each) => each.chat === chat && each.sender === sender && each.images.length > 0);
     if (!message.addressed && !mayJoin()) return null;
-    this.journal.insert('chat_inbox', { ...row, state: 'pending', digest, message: JSON.stringify(message) });
+    addInboxRow(this.journal, { ...row, state: 'pending', digest, message: JSON.stringify(message) });
     return 'pending';
   }
 
@@ -126,14 +113,18 @@ export class Inbox {
     const row = this.find(message.chat, message.id);
     if (!row || row.state === 'stranger' || row.digest === message.digest) return;
     const content = row.state === 'pending' ? JSON.stringify(message) : null;
-    this.journal.update('chat_inbox', { seq: row.seq }, { digest: message.digest, message: content });
+    updateInboxRow(
+      this.journal,
+      { source: this.source, chat: row.chat, id: row.id },
+      { digest: message.digest, message: content },
+    );
   }
 }
 
 /** A live run must not go on until the next check. */
-export function withdrawForbidden(journal: Journal): void {
+export function withdrawForbidden(journal: Journal, settings: () => HostSettings): void {
   for (const turn of openTurns(journal).filter((each) => originOf(each).type === 'chat' && each.stop === null)) {
     const { source, ref } = chatOf(turn);
-    if (!isAllowed(journal, source, ref.sender)) stop(journal, turn.name, 'forbidden');
+    if (!isAllowed(settings(), source, ref.sender)) stop(journal, turn.name, 'forbidden');
   }
 }

@@ -12,6 +12,7 @@ import { Refusal } from '../../../../contract/refusal';
 import { type Batch, batchesOf } from './batches';
 import { type Command, commandOf, runCommand } from './commands';
 import { recipientOf, requestOf } from './requests';
+import type { HostSettings } from '../../../journal/host-settings';
 
 /** An image that still cannot be fetched after this many tries while the service is up stops holding up its chat. */
 const DOWNLOAD_TRIES = 8;
@@ -24,10 +25,11 @@ export class Intake {
 
   constructor(
     private readonly journal: Journal,
+    private readonly settings: () => HostSettings,
     private readonly source: string,
     private readonly bot: Bot,
   ) {
-    this.inbox = new Inbox(journal, source);
+    this.inbox = new Inbox(journal, settings, source);
     this.channels = new Channels(journal, source);
   }
 
@@ -69,9 +71,9 @@ export class Intake {
     const { messages, lead } = batch;
     const { service, partSender } = this.bot;
     const to = recipientOf(lead, service.traits);
-    const answer = (blocks: () => Block[]): void =>
-      inbox.settle(messages, () => {
-        const words = blocks();
+    const answer = (blocks: (settings: HostSettings) => Block[]): void =>
+      inbox.settle(messages, (settings) => {
+        const words = blocks(settings);
         channels.noteActive(to);
         partSender.reserve(
           { owner: `${source}:${lead.chat}:${lead.id}`, message: 'answer', loose: 1 },
@@ -80,29 +82,30 @@ export class Intake {
         );
         return null;
       });
-    if (!batch.addressed || !isAllowed(journal, source, lead.sender)) {
+    if (!batch.addressed || !isAllowed(this.settings(), source, lead.sender)) {
       inbox.settle(messages, () => null);
       return;
     }
     const command = this.commandOf(lead);
     try {
       if (command) {
-        answer(() =>
+        answer((settings) =>
           runCommand(
-            { journal, inbox, channels, to, sentAtMs: lead.sentAtMs, prefix: service.traits.commandPrefix },
+            { journal, settings, inbox, channels, to, sentAtMs: lead.sentAtMs, prefix: service.traits.commandPrefix },
             command,
           ),
         );
         return;
       }
-      const { name: conversation, agent } = channels.conversationAt(to);
+      const { name: conversation, agent } = channels.conversationAt(to, this.settings());
       const { request, ref } = await requestOf(service, batch, {
         agent,
         isNew: !findConversation(journal, conversation),
       });
-      inbox.settle(messages, () => {
+      inbox.settle(messages, (settings) => {
         channels.noteActive(to);
-        return admit(journal, { conversation, id: lead.id, request, origin: chatOrigin(source, ref) }).turn.name;
+        return admit(journal, settings, { conversation, id: lead.id, request, origin: chatOrigin(source, ref) }).turn
+          .name;
       });
     } catch (error) {
       if (!(error instanceof Refusal) && !(error instanceof ChatError && (await this.isHopeless(lead, error))))

@@ -5,12 +5,18 @@ import type { Bot, BotOf } from '../bot';
 import { ChatError } from '../chat-error';
 import { chatOf, isAllowed, type Ref } from '../origin';
 import { Inbox } from './inbox';
+import type { HostSettings } from '../../../journal/host-settings';
 
 /** Compares a turn's request with what the chat shows now. */
-export async function verifyRequest(journal: Journal, botOf: BotOf, turn: StoredTurn): Promise<SourceVerdict> {
+export async function verifyRequest(
+  journal: Journal,
+  settings: () => HostSettings,
+  botOf: BotOf,
+  turn: StoredTurn,
+): Promise<SourceVerdict> {
   const { source, ref } = chatOf(turn);
-  if (!isAllowed(journal, source, ref.sender)) return 'forbidden';
-  const inbox = new Inbox(journal, source);
+  if (!isAllowed(settings(), source, ref.sender)) return 'forbidden';
+  const inbox = new Inbox(journal, settings, source);
   if (ref.messages.some(({ id }) => inbox.find(ref.chat, id)?.deleted)) return 'deleted';
   const bot = await botOf(source);
   if (!bot) return 'unreachable';

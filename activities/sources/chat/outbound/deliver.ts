@@ -4,10 +4,12 @@ import type { StoredTurn } from '../../../journal/store/turns';
 import type { BotOf } from '../bot';
 import { chatOf } from '../origin';
 import { blocksOf } from './notices';
+import type { HostSettings } from '../../../journal/host-settings';
 
 /** Splits a message of the outbox into parts, once, and sends those that the chat does not have yet. */
 export async function deliverToChat(
   journal: Journal,
+  settings: () => HostSettings,
   botOf: BotOf,
   turn: StoredTurn,
   message: Message,
@@ -16,7 +18,7 @@ export async function deliverToChat(
   const bot = await botOf(source);
   if (!bot) return 'retry';
   const parts = bot.partSender.reserve({ owner: turn.name, message: message.key, loose: 0 }, ref, () =>
-    blocksOf(journal, turn, message, bot.service.traits.commandPrefix, ref.direct),
+    blocksOf(journal, settings, turn, message, bot.service.traits.commandPrefix, ref.direct),
   );
   return (await bot.partSender.carry(ref.chat, parts)) ? 'done' : 'retry';
 }

@@ -8,6 +8,7 @@ import { findTurn, type StoredTurn } from '../../../journal/store/turns';
 import { wholeView } from '../../../journal/reading/view';
 import { type Block, literal } from './markup/blocks';
 import { parseMarkdown } from './markup/parse';
+import type { HostSettings } from '../../../journal/host-settings';
 
 /** What a chat calls a turn: its name is too long to type on a phone. */
 export function handleOf(turn: StoredTurn): string {
@@ -17,6 +18,7 @@ export function handleOf(turn: StoredTurn): string {
 /** `prefix` is what starts a command in this chat. */
 export function blocksOf(
   journal: Journal,
+  settings: () => HostSettings,
   turn: StoredTurn,
   message: Message,
   prefix: string,
@@ -33,7 +35,7 @@ export function blocksOf(
     return [...from, ...words, ...asked, ...rerouted.map(({ text }) => literal(text, { italic: true }))];
   }
   const { standing } = message;
-  const { approval, findings, behindHold } = wholeView(journal, turn, () => null);
+  const { approval, findings, behindHold } = wholeView(journal, settings(), turn, () => null);
   const heading = literal(`${handleOf(turn)} ${standing.state}${standing.reason ? `: ${standing.reason}` : ''}`, {
     bold: true,
   });

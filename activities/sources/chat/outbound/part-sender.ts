@@ -9,6 +9,7 @@ import { type Block, blockSchema } from './markup/blocks';
 import { splitBlocks } from './markup/split';
 import { isAllowed, type Recipient, recipientOfPart, recipientSchema } from '../origin';
 import { type ChatService, digestOf, type Part } from '../service';
+import type { HostSettings } from '../../../journal/host-settings';
 
 /** Enough for a rate limit, a lost answer and a refused form in a row. */
 const STEPS_PER_PART = 8;
@@ -18,6 +19,7 @@ export type Lanes = Map<string, { mutex: Mutex; sentAtMs: number }>;
 
 export interface PartSenderOptions {
   journal: Journal;
+  settings: () => HostSettings;
   source: string;
   service: ChatService;
   lanes: Lanes;
@@ -31,7 +33,7 @@ export class PartSender {
   private readonly inbox: Inbox;
 
   constructor(private readonly options: PartSenderOptions) {
-    this.inbox = new Inbox(options.journal, options.source);
+    this.inbox = new Inbox(options.journal, options.settings, options.source);
   }
 
   reserve(
@@ -57,7 +59,7 @@ export class PartSender {
   }
 
   private async settle(seq: number, lane: { sentAtMs: number }): Promise<boolean> {
-    const { journal, source, service } = this.options;
+    const { journal, settings, source, service } = this.options;
     const to = recipientOfPart(getPart(journal, seq));
     const gapMs = service.traits.gapMs[to.direct ? 'direct' : 'group'];
     for (let step = 0; step < STEPS_PER_PART; step++) {
@@ -66,7 +68,7 @@ export class PartSender {
       const part = getPart(journal, seq);
       if (!isDue(journal, part)) return true;
       const isDeleted = this.inbox.find(to.chat, to.replyTo)?.deleted === 1;
-      if (isDeleted || !isAllowed(journal, source, to.sender)) {
+      if (isDeleted || !isAllowed(settings(), source, to.sender)) {
         const detail = isDeleted ? 'The message that asked was deleted.' : 'The sender is no longer allowed.';
         changePart(journal, seq, { state: part.state === 'sent' ? 'unknown' : 'failed', detail });
         return true;

@@ -1,9 +1,7 @@
 import { realpathSync, statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { Refusal } from '../../../contract/refusal';
-import type { Agent } from '../../../contract/settings';
-import type { Journal } from '../store/journal';
-import type { StoredTurn } from '../store/turns';
+import { Refusal } from '../../contract/refusal';
+import type { Agent } from '../../contract/settings';
 
 export function isFolder(path: string): boolean {
   try {
@@ -23,14 +21,4 @@ export function resolveWorkspace(path: string): string {
 
 export function workspaceOfAgent({ workspace }: Agent): string | null {
   return workspace === null ? null : resolveWorkspace(workspace);
-}
-
-export function noteWriter(journal: Journal, turn: StoredTurn): void {
-  journal.run('INSERT OR REPLACE INTO workspaces VALUES (?, ?)', turn.workspace, turn.name);
-}
-
-/** A held turn gives up its workspace, so others may have written there since its last run. */
-export function othersWroteSince(journal: Journal, turn: StoredTurn): boolean {
-  const sql = 'SELECT 1 FROM workspaces WHERE path = ? AND lastWriter != ?';
-  return turn.locked === 1 && turn.startedAt !== null && journal.get(sql, turn.workspace, turn.name) !== undefined;
 }
