@@ -55,3 +55,22 @@ export const ITEM_RULES = {
 } as const satisfies Record<string, ItemRule>;
 
 export type ItemType = keyof typeof ITEM_RULES;
+
+export type ItemState = 'completed' | 'running' | 'declined' | 'failed';
+
+/** Codex's words for the status of an item. */
+export const ITEM_STATES: Record<string, ItemState> = {
+  completed: 'completed',
+  inProgress: 'running',
+  in_progress: 'running',
+  declined: 'declined',
+  failed: 'failed',
+};
+
+/** The types that held a remainder under the first release's rule, by which its histories replay. */
+export const TYPES_THAT_USED_TO_HOLD: readonly string[] = [
+  'sleep',
+  'imageGeneration',
+  'hookPrompt',
+  'functionCallOutput',
+];

@@ -170,7 +170,7 @@ export interface HandoffFacts {
 
 export type SourceVerdict = 'current' | 'edited' | 'deleted' | 'forbidden' | 'unreachable';
 
-/** What is true only at the moment of looking, and so is looked at again before each step that rests on it. */
+/** What the journal cannot know, and is asked of the outside world just before a step that rests on it. */
 export interface Probes {
   source: SourceVerdict;
   /** The login's fingerprint. */
@@ -212,7 +212,7 @@ export interface Facts {
   obstacle: Obstacle | null;
 
   runs: RunFacts[];
-  /** Set while a run is live. `watched` is false until this host has it in sight. It is `asleep` on an open question. */
+  /** Set while a run is live. `watched` is false until this host listens to it. It is `asleep` on an open question. */
   live: { watched: boolean; silent: boolean; asleep?: boolean; approval: Approval | null } | null;
 
   audience: 'private' | 'group';

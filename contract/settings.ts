@@ -22,7 +22,7 @@ export interface Agent {
 export interface Timings {
   /** The first back-off. */
   retryMs: number;
-  /** The first look of a wait or hold. It and the back-off double, up to five times this. */
+  /** The first check of a wait or hold. It and the back-off double, up to five times this. */
   recheckMs: number;
   /** How long a run may be silent. */
   stallMs: number;

@@ -24,6 +24,29 @@ export type HoldReason =
   | 'sandbox'
   | 'question';
 
+export type PauseReason = QueueReason | WaitReason | HoldReason;
+/** Why a turn failed or was withdrawn, or what there is to say of one that completed. */
+export type EndingReason =
+  | 'refused'
+  | 'workspace_missing'
+  | 'schema_mismatch'
+  | 'images_unsupported'
+  | 'images_expired'
+  | 'images_changed'
+  | 'images_dispatched'
+  | 'edited'
+  | 'deleted'
+  | 'forbidden'
+  | 'superseded'
+  | 'report_refused'
+  | 'handoff_blocked'
+  | 'question'
+  | 'wordless'
+  | 'unfinished'
+  | 'original_not_kept';
+/** A new one does not compile until it has its words, in `workflows/decisions/wording/`. */
+export type Reason = PauseReason | EndingReason;
+
 export const RUN_KINDS = ['first', 'continue', 'inspect', 'remainder', 'repair'] as const;
 export type RunKind = (typeof RUN_KINDS)[number];
 

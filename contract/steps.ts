@@ -1,6 +1,6 @@
 /** What decisions return, and the activities that carry it out. */
 import type { ActivityResult, Probes } from './facts';
-import type { FailureCause, FinalState, HoldReason, QueueReason, RunKind, WaitReason } from './states';
+import type { EndingReason, FailureCause, FinalState, HoldReason, QueueReason, RunKind, WaitReason } from './states';
 import type { Status } from './turn';
 
 /** What a run tells the model. */
@@ -36,16 +36,16 @@ export type Pause = (
   /** What is particular to this case. */
   why?: string | null;
   cause?: FailureCause;
-  /** When to look again, where the decision knows better than the usual back-off. */
+  /** When to check again, where the decision knows better than the usual back-off. */
   until?: number;
-  /** Another turn does the looking, and this one will be woken. */
+  /** Another turn checks for all that share the wait, and this one will be woken. */
   follows?: boolean;
 };
 
 export interface Finish {
   do: 'finish';
   state: FinalState;
-  reason: string | null;
+  reason: EndingReason | null;
   why: string | null;
   cause?: FailureCause;
 }
@@ -61,6 +61,7 @@ export interface Closing {
 export type Step =
   | Pause
   | Finish
+  /** Run a probe. */
   | { do: 'look'; at: keyof Probes }
   | { do: 'read_quota'; readings: number }
   /** Take a run permit and the workspace, and the right to try for the turns that wait. */
@@ -120,7 +121,7 @@ export interface JournalActivities {
   finish(basis: Basis, closing: Closing): Promise<ActivityResult>;
 }
 
-/** Activities that reach outside the host. Temporal never retries them: the workflow looks again and decides. */
+/** Activities that reach outside the host. Temporal never retries them: the workflow reads the facts again and decides. */
 export interface OutsideActivities {
   look(turn: string, at: keyof Probes): Promise<ActivityResult & { seen: Partial<Probes> }>;
   readQuota(turn: string, readings: number): Promise<ActivityResult>;

@@ -39,7 +39,7 @@ export function asMarkdownText(text: string): string {
     .replace(/[\\`*_[\]<>&~|#!@'"]|(?<=-)-|-(?=-)|\.(?=\.)|\((?=[crt])|:(?=\/\/)|(?<=www)\./g, '\\$&');
 }
 
-/** Lets the journal drop a step that was decided before a gate closed, or before another turn went to try it. */
+/** Lets the journal drop a step that was decided before a shared wait began, or before another turn took the next try. */
 export function waitStamp({ login, quota, provider }: SharedWaits): string {
   return JSON.stringify([login, quota, provider].map((shared) => shared && [shared.failedAt, shared.scout]));
 }

@@ -18,7 +18,8 @@ import { afterFailedStep, nextLookAt } from './decisions/back-off';
 import { decide } from './decisions/decide';
 import { keepsProbes, overtakes } from './decisions/probes';
 import { sawWhatUsedToHold } from './decisions/remainder';
-import { noticeOf, statusOfPause } from './decisions/wording';
+import { noticeOf } from './decisions/notices';
+import { statusOfPause } from './decisions/wording/pauses';
 import { Mailbox } from './mailbox';
 import { tell } from './story';
 
@@ -69,7 +70,7 @@ class Loop {
 
   decide(): Step {
     const now = { ...this.observed.facts, seen: this.seen };
-    // Asked each time, since a turn that replays the old rule is to get the new one at its next look.
+    // Asked each time, since a turn that replays the old rule is to get the new one at its next check.
     return decide({ ...now, ordinaryWorkHolds: sawWhatUsedToHold(now) && !patched('ordinary-work-settles') });
   }
 
@@ -119,7 +120,7 @@ class Loop {
     const { now, timings } = this.observed.facts;
     const { ms, pause } = afterFailedStep(why === null ? 0 : ++this.failures, why, timings);
     if (pause) await this.stand(pause, now + ms);
-    await this.sleep(ms, 'A step failed: look again');
+    await this.sleep(ms, 'A step failed: check again');
   }
 
   async pause(pause: Pause): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Facts } from '../../contract/facts';
 import type { Closing, Finish } from '../../contract/steps';
-import { statusOfEnding } from './wording';
+import { statusOfEnding } from './wording/endings';
 
 export function closingOf(step: Finish, { stop }: Pick<Facts, 'stop'>): Closing {
   const standing = statusOfEnding(step);

@@ -2,7 +2,7 @@ import type { Step } from '../../contract/steps';
 import { DAY_MS, doubled } from './back-off';
 import { finish, hold, resumedFrom, type FactsAndProbes } from './situation';
 
-/** What kept the last run from being sent. It is looked at again, since it clears by itself once it is mended. */
+/** What kept the last run from being sent. It is probed again, since it clears by itself once it is mended. */
 export function whileObstructed(facts: FactsAndProbes): Step | null {
   if (facts.obstacle === null) return null;
   const { reason, detail, since } = facts.obstacle;

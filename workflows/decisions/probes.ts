@@ -3,7 +3,7 @@ import type { Step } from '../../contract/steps';
 
 const ONLY_PREPARES: Step['do'][] = ['look', 'read_quota', 'take', 'release', 'refuse_images', 'queue', 'wait', 'hold'];
 
-/** A look is good for one run, handoff or delivery. The steps that only lead up to it do not use it up. */
+/** Each run, handoff and delivery needs fresh probes. Their results last through the steps that only lead up to it. */
 export function keepsProbes(step: Step): boolean {
   return ONLY_PREPARES.includes(step.do);
 }

@@ -1,4 +1,12 @@
-import { type Effect, ITEM_RULES, type ItemType } from '../../contract/effects';
+import {
+  type Effect,
+  ITEM_RULES,
+  ITEM_STATES,
+  type ItemRule,
+  type ItemState,
+  type ItemType,
+  TYPES_THAT_USED_TO_HOLD,
+} from '../../contract/effects';
 
 /** What `timeout` exits with when it gave up on its command, or itself failed. */
 const TIMEOUT_EXIT_CODES = [124, 125];
@@ -10,10 +18,10 @@ const LAST_OWN_EXIT_CODE = 128;
  * never permits doing it again.
  */
 export function whyUnsettled(effect: Effect): string | null {
-  const { type, label, status, itemless } = effect;
+  const { type, label, itemless } = effect;
   const named = (kind: string, doubt: string | null): string | null =>
     doubt === null ? null : `The ${kind}${label === '' ? '' : ` "${label}"`} ${doubt}.`;
-  switch (isItemType(type) ? ITEM_RULES[type] : null) {
+  switch (ruleOf(effect)) {
     case 'harmless':
       return null;
     case 'timed':
@@ -22,7 +30,7 @@ export function whyUnsettled(effect: Effect): string | null {
       return named('command', doubtAboutCommand(effect));
     case 'patch':
       // Codex makes a patch's item before it writes, so one with none was rejected or never reached.
-      return named('file change', itemless || status === 'declined' ? null : doubtAboutStatus(effect));
+      return named('file change', itemless || stateOf(effect) === 'declined' ? null : doubtAboutStatus(effect));
     case 'mcp_call':
       return named('MCP call', doubtAboutStatus(effect));
     case 'other_thread':
@@ -35,44 +43,47 @@ export function whyUnsettled(effect: Effect): string | null {
 
 /** Whether it has settled now, and held under the first release's rule, by which open workflows replay. */
 export function usedToHold(effect: Effect): boolean {
-  const { type, status, exitCode, itemless } = effect;
+  const { type, exitCode, itemless } = effect;
   if (whyUnsettled(effect) !== null) return false;
-  if (type === 'commandExecution' && status === 'failed' && exitCode === LAST_OWN_EXIT_CODE) return true;
-  if (type === 'fileChange' && status === 'declined') return true;
-  return itemless ?? ['sleep', 'imageGeneration', 'hookPrompt', 'functionCallOutput'].includes(type);
+  if (ruleOf(effect) === 'command' && stateOf(effect) === 'failed' && exitCode === LAST_OWN_EXIT_CODE) return true;
+  if (ruleOf(effect) === 'patch' && stateOf(effect) === 'declined') return true;
+  return itemless ?? TYPES_THAT_USED_TO_HOLD.includes(type);
 }
 
-function isItemType(type: string): type is ItemType {
-  return Object.hasOwn(ITEM_RULES, type);
+function ruleOf({ type }: Effect): ItemRule | null {
+  return Object.hasOwn(ITEM_RULES, type) ? ITEM_RULES[type as ItemType] : null;
 }
 
-function hasEnded({ status, completedAtMs }: Effect): boolean {
-  return typeof completedAtMs === 'number' && status !== 'in_progress';
+function stateOf({ status }: Effect): ItemState | null {
+  return typeof status === 'string' && Object.hasOwn(ITEM_STATES, status) ? (ITEM_STATES[status] ?? null) : null;
 }
 
-function doubtAboutStatus({ status }: Effect): string | null {
-  switch (status) {
+function hasEnded(effect: Effect): boolean {
+  return typeof effect.completedAtMs === 'number' && stateOf(effect) !== 'running';
+}
+
+function doubtAboutStatus(effect: Effect): string | null {
+  const { status } = effect;
+  switch (stateOf(effect)) {
     case 'completed':
       return null;
-    case 'inProgress':
+    case 'running':
       return 'is still running';
     case 'declined':
       return 'was declined';
     case 'failed':
       return 'failed, and may be partly done';
     case null:
-      return 'has no recorded status';
-    default:
-      return `has the unknown status ${JSON.stringify(status)}`;
+      return status === null ? 'has no recorded status' : `has the unknown status ${JSON.stringify(status)}`;
   }
 }
 
 /** A failed command has settled only if it exited by itself, and Codex saw all of that. */
 function doubtAboutCommand(effect: Effect): string | null {
-  const { status, startedAtMs, completedAtMs, hasOutput, itemless } = effect;
+  const { startedAtMs, completedAtMs, hasOutput, itemless } = effect;
   // With no item it failed at once or was never reached. One that goes on is counted as in the background.
-  if (itemless) return status === 'failed' ? doubtAboutExit(effect) : null;
-  if (status !== 'failed') return doubtAboutStatus(effect);
+  if (itemless) return stateOf(effect) === 'failed' ? doubtAboutExit(effect) : null;
+  if (stateOf(effect) !== 'failed') return doubtAboutStatus(effect);
   const doubt = doubtAboutExit(effect);
   if (doubt !== null) return doubt;
   if (typeof startedAtMs !== 'number' || typeof completedAtMs !== 'number') return 'has no recorded start and end';

@@ -1,5 +1,5 @@
 import type { Ending, Facts, ResumeFacts, RunFacts, Probes } from '../../contract/facts';
-import type { FinalState, HoldReason } from '../../contract/states';
+import type { EndingReason, FinalState, HoldReason } from '../../contract/states';
 import type { Finish, Pause } from '../../contract/steps';
 
 /** All that a decision may read: the journal's facts, and what was looked at since the turn last acted or slept. */
@@ -36,6 +36,6 @@ export function hold(reason: HoldReason, why: string | null = null): Pause {
   return { do: 'hold', reason, why };
 }
 
-export function finish(state: FinalState, reason: string | null = null, why: string | null = null): Finish {
+export function finish(state: FinalState, reason: EndingReason | null = null, why: string | null = null): Finish {
   return { do: 'finish', state, reason, why };
 }

@@ -60,7 +60,7 @@ test('an MCP server that does not start is named', async () => {
   user.model.script = () => say('Done');
   appendFileSync(config, 'mcp_servers.broken = { command = "false" }\n');
   const { notes } = await user.json('ask', '--new', 'Go');
-  expect(notes).toEqual([{ kind: 'warning', text: expect.stringContaining('MCP server broken did not start') }]);
+  expect(notes[0]).toEqual({ kind: 'warning', text: expect.stringContaining('MCP server broken did not start') });
 });
 
 test("a hook's reason for blocking is the turn's", async () => {

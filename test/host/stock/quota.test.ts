@@ -141,10 +141,14 @@ describe('with an hour between looks', () => {
     let token = '';
     const respond = ({ authorization }) => (authorization === `Bearer ${token}` ? say('Done') : httpError(401));
     const first = await rig.story(respond).send();
-    const { nextCheckAt } = await reaches(first, 'held', 'login');
+    await reaches(first, 'held', 'login');
     const second = await rig.story(respond).send();
-    expect((await reaches(second, 'held', 'login')).nextCheckAt).toBe(nextCheckAt);
-    expect((await second.journal()).findLast(({ type }) => type === 'state')!.data.nextCheckAt).toBe(nextCheckAt);
+    await reaches(second, 'held', 'login');
+    const [one, other] = await rig.turnkeep.list({ states: ['held'] });
+    expect(other.nextCheckAt).toBe(one.nextCheckAt);
+    // Its own timer, which only covers a lost wake, is 30 hours off.
+    const { data } = (await second.journal()).findLast(({ type }) => type === 'state')!;
+    expect(Math.round((Date.parse(data.nextCheckAt) - Date.now()) / 3_600_000)).toBe(1);
 
     token = logIn(rig.host.codexHome);
     const third = await rig.story(respond).send();

@@ -1,20 +1,15 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { packageFile } from '../../../contract/home';
 import { RUN_KINDS, STATES } from '../../../contract/states';
 import { closingOf } from '../../../workflows/decisions/ending';
+import { noticeOf } from '../../../workflows/decisions/notices';
 import { finish } from '../../../workflows/decisions/situation';
-import { noticeOf, statusOfEnding, statusOfPause } from '../../../workflows/decisions/wording';
+import { ENDING_WORDS, statusOfEnding } from '../../../workflows/decisions/wording/endings';
+import { PAUSE_WORDS, statusOfPause } from '../../../workflows/decisions/wording/pauses';
 import { gate, hold, HOUR, NOW, ran, situation, TURN, wait } from './situations';
 
-const root = join(__dirname, '../../..');
-const read = (path) => readFileSync(join(root, path), 'utf8');
 const all = (pattern, text) => [...text.matchAll(pattern)].map((match) => match[1]);
-
-/** Reasons are types and literals, so they are read from the source. */
-const union = (name) => all(/'(\w+)'/g, new RegExp(`type ${name} =([^;]+);`).exec(read('contract/states.ts'))[1]);
-const decisions = readdirSync(join(root, 'workflows/decisions')).map((file) => read(`workflows/decisions/${file}`));
-const endingCases = all(/case '(\w+)'/g, read('workflows/decisions/wording.ts').split('function endingWords')[1]);
-const ENDINGS = [...new Set([...endingCases, ...all(/\bfinish\([^,()]+, '(\w+)'/g, decisions.join())])];
+const ENDINGS = Object.keys(ENDING_WORDS);
 
 /** What each has to tell the user to type or change. */
 const PAUSES = {
@@ -38,13 +33,15 @@ const PAUSES = {
     question: `turnkeep resume ${TURN} TEXT`,
   },
 };
-const KINDS = [
-  ['queue', 'queued', 'QueueReason'],
-  ['wait', 'waiting', 'WaitReason'],
-  ['hold', 'held', 'HoldReason'],
-];
-const pauses = KINDS.flatMap(([step, state, type]) => union(type).map((reason) => [state, reason, step]));
+const STATE_OF = { queue: 'queued', wait: 'waiting', hold: 'held' };
+const pauses = Object.keys(PAUSES).flatMap((step) =>
+  Object.keys(PAUSES[step]).map((reason) => [STATE_OF[step], reason, step]),
+);
 const standing = (pause) => statusOfPause({ hold: null, blockedBy: null, ...pause }, situation(), NOW + HOUR);
+
+test('that is every reason for a pause', () => {
+  expect(pauses.map(([, reason]) => reason).sort()).toEqual(Object.keys(PAUSE_WORDS).sort());
+});
 
 test.each(pauses)('%s: %s says what happened and what to type', (state, reason, step) => {
   expect(standing({ do: step, reason, why: 'WHY' })).toMatchObject({
@@ -110,9 +107,10 @@ describe('notices', () => {
 });
 
 test('docs/states.md has a row for every state, reason and kind of run', () => {
-  const rows = all(/^\|([^|]+)\|/gm, read('docs/states.md')).flatMap((cell) => all(/`(\w+)`/g, cell));
+  const rows = all(/^\|([^|]+)\|/gm, readFileSync(packageFile('docs/states.md'), 'utf8')).flatMap((cell) =>
+    all(/`(\w+)`/g, cell),
+  );
   const names = [...STATES, ...RUN_KINDS, ...pauses.map(([, reason]) => reason), ...ENDINGS];
-  expect(ENDINGS).toEqual(expect.arrayContaining(['schema_mismatch', 'refused', 'deleted']));
   expect(names.filter((name) => !rows.includes(name))).toEqual([]);
 });
 

@@ -1,0 +1,111 @@
+/** What the user reads of a turn that is queued, waiting or held: what happened, what is safe, and what to type. */
+import type { Facts } from '../../../contract/facts';
+import type { PauseReason } from '../../../contract/states';
+import type { Pause } from '../../../contract/steps';
+import type { Status } from '../../../contract/turn';
+import { wayOutOf, type Words } from './ways-out';
+
+interface Case {
+  turn: string;
+  why: string;
+  wayOut: string | null;
+  /** Of the pending approval. */
+  subject: string;
+  resume: string;
+  resumeOrStop: string;
+}
+
+const STATE_OF = { queue: 'queued', wait: 'waiting', hold: 'held' } as const;
+const SIDE_BY_SIDE = 'Wait. To work side by side, send with --new --worktree, or with --new --read-only.';
+
+export const PAUSE_WORDS: Record<PauseReason, (it: Case) => Words> = {
+  conversation: () => ['An earlier turn of this conversation comes first.', SIDE_BY_SIDE],
+  workspace: () => ['Another turn is writing in this workspace.', SIDE_BY_SIDE],
+  capacity: () => ['The host is running as many turns as it may.', 'Wait, or raise maxRunningTurns in turnkeep.yaml.'],
+  quota: ({ why, resume }) => [
+    `The account has reached its usage limit. ${why}`,
+    `It goes on by itself. To force one try: ${resume}.`,
+  ],
+  provider: ({ why, resume }) => [
+    `Codex or the model is failing. ${why}`,
+    `It goes on by itself. To try now: ${resume}.`,
+  ],
+  thread_busy: () => ['The thread is open in another Codex.', 'Close it there, and the turn goes on by itself.'],
+  source: () => [
+    'The chat that asked cannot be reached.',
+    'It goes on by itself. `turnkeep doctor` checks the source.',
+  ],
+  login: () => [
+    'Codex is not logged in, or its login has expired.',
+    'Run `codex login` (or `npx @openai/codex login`) on the host, and the turn goes on by itself.',
+  ],
+  approval: ({ turn, why, subject }) => [
+    `Codex asks for approval: ${subject}`,
+    `\`turnkeep approve ${turn} ${why}\` or \`turnkeep deny ${turn} ${why}\``,
+  ],
+  images_unsupported: ({ why }) => [
+    `The model ${why} takes no images. Nothing was sent, and the request is kept for seven days.`,
+    'Give the agent a model that takes images in turnkeep.yaml, and the turn goes on by itself.',
+  ],
+  unknown_effect: ({ turn, resumeOrStop }) => [
+    'A run was cut short, and a tool call may have been left half done. Nothing has been repeated.',
+    `Read the findings and commands in \`turnkeep show ${turn}\`, and check the workspace. Then ${resumeOrStop}.`,
+  ],
+  unsettled_effect: ({ why, resumeOrStop }) => [
+    `The agent left work unfinished, and it is not clear that going on is safe. ${why}`,
+    `Check the workspace. Then ${resumeOrStop}.`,
+  ],
+  retries_exhausted: ({ why, wayOut, resumeOrStop }) => [
+    `${why} ${wayOut ?? ''}`,
+    `The work so far is kept. ${resumeOrStop}.`,
+  ],
+  question: ({ turn }) => [
+    'The agent waits for your answer. The model gets no request until it has one.',
+    `Answer with \`turnkeep resume ${turn} TEXT\`, or \`turnkeep stop ${turn}\`.`,
+  ],
+  usage_limit: ({ resume }) => [
+    'The account has reached its usage limit, and this login does not say when it lifts.',
+    `Once there is quota: ${resume}.`,
+  ],
+  sandbox: ({ why }) => [
+    `Codex's sandbox does not work on this machine, so nothing was sent. ${why}`,
+    'Allow unprivileged user namespaces. On Ubuntu 24.04: `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. ' +
+      'The turn then goes on by itself, and `turnkeep doctor` checks it.',
+  ],
+  thread_lost: ({ why, resumeOrStop }) => [
+    `Codex no longer has this conversation's thread. ${why}`,
+    `Restore its rollout file, or give the request to a new thread: ${resumeOrStop}.`,
+  ],
+};
+
+function pauseWords(pause: Pause, { turn, live }: Facts): Words {
+  if (pause.do === 'queue' && pause.hold !== null) {
+    return [`It is behind ${pause.hold}, which is held.`, `See what that needs: \`turnkeep show ${pause.hold}\`.`];
+  }
+  const resume = `\`turnkeep resume ${turn}\``;
+  return PAUSE_WORDS[pause.reason]({
+    turn,
+    why: pause.why ?? '',
+    wayOut: wayOutOf(pause.cause),
+    subject: live?.approval?.subject ?? '',
+    resume,
+    resumeOrStop: `${resume}, or \`turnkeep stop ${turn}\``,
+  });
+}
+
+function iso(time: number | null | undefined): string | null {
+  return time == null ? null : new Date(time).toISOString();
+}
+
+export function statusOfPause(pause: Pause, facts: Facts, checkAt: number): Status {
+  const [detail, next] = pauseWords(pause, facts);
+  return {
+    state: STATE_OF[pause.do],
+    reason: pause.reason,
+    detail: detail?.trim() ?? null,
+    next,
+    nextCheckAt: pause.do === 'queue' ? null : iso(checkAt),
+    expectedResetAt: pause.do === 'wait' ? iso(pause.expectedResetAt) : null,
+    blockedBy: pause.do === 'queue' ? pause.blockedBy : null,
+  };
+}
