@@ -4,6 +4,8 @@ const ts = require('typescript-eslint');
 
 const LAYERS = ['contract', 'workflows', 'activities', 'worker', 'client', 'testkit', 'test'];
 
+const SQL = /\b(SELECT|INSERT|UPDATE|DELETE FROM|CREATE (TABLE|INDEX)|PRAGMA) /;
+
 /** Imports point one way: a layer may import only the layers in `may`. */
 function layer(name, { may = [], patterns = [] }) {
   const others = LAYERS.filter((other) => other !== name && !may.includes(other)).map((other) => ({
@@ -48,13 +50,27 @@ module.exports = defineConfig(
     files: ['activities/journal/store/journal.ts'],
     rules: { '@typescript-eslint/no-unnecessary-type-parameters': 'off' },
   },
+  {
+    files: ['activities/**/*.ts', 'worker/**/*.ts', 'client/**/*.ts', 'testkit/**/*.ts'],
+    ignores: ['activities/journal/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        ...[
+          `Literal[value=${SQL}]`,
+          `TemplateElement[value.raw=${SQL}]`,
+          'CallExpression > MemberExpression.callee[property.name=/^(get|all|run|insert|update)$/]:matches([object.name="journal"], [object.property.name="journal"])',
+        ].map((selector) => ({ selector, message: 'SQL stays inside activities/journal/. Add a function there.' })),
+      ],
+    },
+  },
   { files: ['test/**/*.ts'], extends: [ts.configs.recommended] },
   layer('contract', {}),
   layer('workflows', {
     may: ['contract'],
     patterns: [
       {
-        regex: '^(zod|(\\.\\./)+contract/(?!(effects|states|temporal)$).*)$',
+        regex: '^(zod|(\\.\\./)+contract/(?!(effects|policy|states|temporal)$).*)$',
         allowTypeImports: true,
         message: 'zod in the workflow bundle costs five times the memory per workflow: take only types and constants.',
       },

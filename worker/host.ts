@@ -201,7 +201,7 @@ async function assemble(
     listen: config.settings.listen,
     log,
     routes,
-    beforeRequest: loginWatch.look,
+    beforeRequest: loginWatch.check,
   });
   closers.push(() => api.close());
   url = api.url;

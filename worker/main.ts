@@ -4,7 +4,7 @@ import { lockHome } from './home/lock';
 import { HomeTaken, startHost } from './host';
 import { takeDown } from './home/detached-processes';
 import { standBy } from './home/stand-by';
-import { failAndExit, tellStarter } from './home/parent-process';
+import { failAndExit, tellParent } from './home/parent-process';
 
 async function down(): Promise<void> {
   const home = homeAt();
@@ -13,9 +13,9 @@ async function down(): Promise<void> {
 }
 
 async function serve(): Promise<void> {
-  const host = await startHost({ onProgress: (line) => void tellStarter({ type: 'progress', line }) });
+  const host = await startHost({ onProgress: (line) => void tellParent({ type: 'progress', line }) });
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => void host.detach());
-  await tellStarter({ type: 'ready' });
+  await tellParent({ type: 'ready' });
   await host.closed;
 }
 
@@ -37,7 +37,7 @@ async function main(): Promise<void> {
     await (process.argv.includes('--down') ? down() : serveOrStandBy());
   } catch (error) {
     if (!(error instanceof HomeTaken && process.connected)) await failAndExit(error);
-    await tellStarter({ type: 'taken' });
+    await tellParent({ type: 'taken' });
   }
   process.exit(0);
 }

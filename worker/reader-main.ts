@@ -1,4 +1,4 @@
-/** Serves a home's journal, read-only, to one command while no host runs. Looking must not set waiting turns going. */
+/** Serves a home's journal, read-only, to one command while no host runs. Reading must not set waiting turns going. */
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { Journal } from '../activities/journal/store/journal';
@@ -12,7 +12,7 @@ import { readSettings } from './config';
 import { parseSettings } from './config/settings-file';
 import { serveReader } from './api/http';
 import { detachedPids } from './home/detached-processes';
-import { failAndExit, tellStarter } from './home/parent-process';
+import { failAndExit, tellParent } from './home/parent-process';
 import { hostSettings } from '../activities/journal/host-settings';
 
 function noTurn(turn: string): never {
@@ -54,7 +54,7 @@ async function main(): Promise<void> {
   };
   process.on('disconnect', () => process.exit(0));
   if (!process.connected) process.exit(0);
-  await tellStarter({ type: 'ready', url, token, status });
+  await tellParent({ type: 'ready', url, token, status });
 }
 
 main().catch(failAndExit);

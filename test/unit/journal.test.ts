@@ -18,6 +18,7 @@ import { markSending, markStarted, reserveRun } from '../../activities/journal/r
 import { pause, plainStatus, take } from '../../activities/journal/queue/status';
 import { countsOf } from '../../activities/journal/reading/counts';
 import { getTurn, openTurns } from '../../activities/journal/store/turns';
+import { waitStamp } from '../../contract/temporal';
 import { homeAt } from '../../contract/home';
 import { parseSettings } from '../../worker/config/settings-file';
 import { gotThrough } from '../../activities/journal/queue/got-through';
@@ -387,4 +388,58 @@ test('the parts that a turn left behind are counted as in doubt, as `show` has t
     { state: 'unknown', count: 1 },
     { state: 'failed', count: 2 },
   ]);
+});
+
+describe('whether the provider served another turn', () => {
+  beforeEach(() => void jest.useFakeTimers());
+  afterEach(() => void jest.useRealTimers());
+
+  function start(name, more = {}) {
+    jest.advanceTimersByTime(1000);
+    ask(name);
+    reserveRun(journal, name, plan(more));
+    const run = markSending(journal, settings, name, plan(more), { thread: name, codex: 'c', login: 'l' }, null);
+    jest.advanceTimersByTime(1000);
+    return run;
+  }
+  const serve = (run) => (gotThrough(journal, settings, turn(run.turn), run.sentAt), run);
+
+  function failAfterRestart(run) {
+    journal.close();
+    journal = open();
+    end(run, { outcome: 'provider' });
+    return journal.data(run.turn, `run/${run.key}/1/ended`, 'run_ended').othersGotThrough;
+  }
+
+  test.each([
+    ['a run that is still live', () => serve(start('b/1')), true],
+    ['a run that has failed since', () => end(serve(start('b/1'))), true],
+    ['a run that completed unwatched', () => end(start('b/1'), { outcome: 'completed' }), true],
+    ['not a run that was only sent', () => start('b/1'), false],
+    ['not the turn itself', serve, false],
+  ])('is known after a restart: %s', (_, meanwhile, expected) => {
+    const run = start('a/1');
+    meanwhile(run);
+    expect(failAfterRestart(run)).toBe(expected);
+  });
+
+  test('counts from the end of the previous run', () => {
+    const other = serve(start('b/1'));
+    expect(failAfterRestart(start('a/1'))).toBe(false);
+    jest.advanceTimersByTime(1000);
+    end(other, { outcome: 'completed' });
+    expect(failAfterRestart(start('a/1', { kind: 'continue', sendsBefore: 1 }))).toBe(true);
+    expect(failAfterRestart(start('a/1', { kind: 'continue', n: 2, sendsBefore: 2 }))).toBe(false);
+  });
+});
+
+test('a step reads the settings once', async () => {
+  ask('a/1');
+  ask('a/2');
+  rest('a/1', 'waiting', 'quota');
+  const current = jest.fn(() => settings);
+  const waitsSeen = waitStamp(readSharedWaits(journal, settings, 'default'));
+  await journalActivities(journal, current, () => null).take({ turn: 'a/1', version: turn().version }, waitsSeen);
+  expect(turn().state).toBe('running');
+  expect(current).toHaveBeenCalledTimes(1);
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { codexProgram } from '../../activities/codex/server/program';
 import { parseJson } from '../../contract/json';
 import { run, say } from '../../testkit';
+import { misfitRecords } from '../support/records';
 import { QUICK, Rig } from '../support/rig';
 import { until } from '../support/until';
 import { RELEASED } from './histories';
@@ -73,6 +74,7 @@ test.each(readdirSync(RELEASED))('a home written by %s opens whole, and its open
     );
     expect(firstTexts.sort()).toEqual(['Held', 'Held + Behind a hold', 'Not yet sent', 'Waiting']);
     expect(rig.model.requests.flatMap(({ images }) => images)).toHaveLength(1);
+    expect(rig.journal(misfitRecords)).toEqual([]);
   } finally {
     await rig.close();
   }

@@ -9,11 +9,11 @@ import { waitersAt } from '../../activities/journal/queue/waiters';
 const INTERVAL_MS = 1000;
 
 /**
- * Notices `codex login` at once, where a held turn's own next look may be minutes away. What failed under the old
+ * Notices `codex login` at once, where a held turn's own next check may be minutes away. What failed under the old
  * login says nothing about the new one, so its record goes, and the turns that it held go on.
  */
 export class LoginWatch {
-  private readonly timer = setInterval(() => this.look(), INTERVAL_MS).unref();
+  private readonly timer = setInterval(() => this.check(), INTERVAL_MS).unref();
   /** A Codex that is busy keeps to its old account, and must not be given the same login again and again. */
   private tried: string | null = null;
 
@@ -23,7 +23,7 @@ export class LoginWatch {
   ) {}
 
   /** Also called before each request to the API, so that nobody who has just logged in is told to do so. */
-  readonly look = (): void => {
+  readonly check = (): void => {
     const { journal, server } = this.driver;
     try {
       for (const key of ['login', 'quota'] as const) {
@@ -44,7 +44,7 @@ export class LoginWatch {
         this.tried = fingerprint;
       }
     } catch (err) {
-      this.log.debug({ err }, 'The login could not be looked at.');
+      this.log.debug({ err }, 'The login could not be checked.');
     }
   };
 

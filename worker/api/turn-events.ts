@@ -1,14 +1,14 @@
 import { EventEmitter } from 'node:events';
 import type { Journal } from '../../activities/journal/store/journal';
-import { eventOf } from '../../activities/journal/reading/reader';
 import type { HostApi } from '../../contract/host-api';
 import type { TurnEvent } from '../../contract/events';
 import type { HostEvents } from '../../activities/journal/host-events';
+import { eventOf } from '../../activities/journal/reading/events';
 
 /** No turn has this name. */
 const EVERY_TURN = '*';
 
-/** Passes a turn's events, live and journalled, to whoever is looking on. */
+/** Passes a turn's events, live and journalled, to its subscribers. */
 export class TurnEvents {
   private readonly events = new EventEmitter<Record<string, [TurnEvent]>>().setMaxListeners(0);
 

@@ -62,7 +62,7 @@ export class ChatConnection implements Bot {
   }
 
   async run(): Promise<void> {
-    const { journal, settings, signal } = this.options;
+    const { settings, signal } = this.options;
     for (let failures = 0; !signal.aborted; failures++) {
       const startedAtMs = Date.now();
       try {

@@ -48,7 +48,7 @@ export async function backUp(home: Home, folder: string): Promise<void> {
 }
 
 /**
- * The order makes the parts fit. A workflow that lags behind the journal catches up by looking at it, whereas one that
+ * The order makes the parts fit. A workflow that lags behind the journal catches up by reading it, whereas one that
  * is ahead would have closed on a turn that is still open. A blob is stored before the record that names it.
  */
 async function fill(home: Home, copy: Home): Promise<void> {
@@ -56,6 +56,7 @@ async function fill(home: Home, copy: Home): Promise<void> {
     await snapshot(home.temporalDb, copy.temporalDb);
     const temporal = new Database(copy.temporalDb);
     // These rows would lead a server that starts on the copy to join the one that is still running.
+    // eslint-disable-next-line no-restricted-syntax -- This is Temporal's database, not the journal.
     temporal.exec('DELETE FROM cluster_membership').close();
   }
   const journal = `${copy.journal}.partial`;

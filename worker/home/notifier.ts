@@ -13,6 +13,7 @@ import type { Config } from '../config';
 import { noticeAfter } from '../../activities/journal/reading/notices';
 import type { Home } from '../../contract/home';
 import type { HostEvents } from '../../activities/journal/host-events';
+import { dataOf } from '../../activities/journal/store/records';
 
 const TIMEOUT_MS = 30_000;
 /** `stop --all` can end hundreds of turns in an instant. */
@@ -85,7 +86,7 @@ export class Notifier {
       if (notice === undefined) return;
 
       // A repeat is one more turn behind a cause that was reported already, such as an expired login.
-      const { repeat, ...standing } = notice.data;
+      const { repeat, ...standing } = dataOf(notice);
       if (repeat || !(standing.state === 'held' || isFinal(standing.state))) continue;
       const json = stringifyJson({ ...reader.show(notice.turn), ...standing });
       this.running++;

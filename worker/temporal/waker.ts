@@ -19,7 +19,7 @@ function due(journal: Journal, settings: HostSettings): Map<string, string> {
 
 /**
  * After each change to the journal, wakes the turns that it let through, once each. A wake is only a hint: every
- * waiter also looks again on a timer. Returns a way to look without a change.
+ * waiter also checks again on a timer. Returns a function that checks without a change.
  */
 export function wakeWhenDue(
   journal: Journal,
@@ -29,7 +29,7 @@ export function wakeWhenDue(
 ): () => void {
   let woken = new Map<string, string>();
   let planned = false;
-  const look = (): void => {
+  const check = (): void => {
     planned = false;
     if (isClosed()) return;
     const now = due(journal, settings());
@@ -37,7 +37,7 @@ export function wakeWhenDue(
     woken = now;
   };
   const plan = (): void => {
-    if (!planned) setImmediate(look);
+    if (!planned) setImmediate(check);
     planned = true;
   };
   events.on('committed', plan);

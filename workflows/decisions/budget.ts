@@ -1,6 +1,7 @@
 import type { Ending, Facts } from '../../contract/facts';
 import { DAY_MS } from './back-off';
-import { type EndedRun, neverBegan, pastRuns } from './situation';
+import { type EndedRun, pastRuns } from './situation';
+import { sharedWaitBegunBy, neverBegan } from '../../contract/policy';
 
 export const MAX_FRUITLESS_CONTINUES = 3;
 export const MAX_OWN_FAILURES = 4;
@@ -12,7 +13,7 @@ type BudgetFacts = Pick<Facts, 'runs' | 'resumes'>;
 /** A failure that any turn would have met. One that strikes while the provider is up is this turn's own. */
 export function endedInSharedWait({ outcome, othersGotThrough, providerWasUp }: Ending): boolean {
   if (outcome === 'provider') return !othersGotThrough && !providerWasUp;
-  return outcome === 'usage_limit' || outcome === 'login';
+  return sharedWaitBegunBy(outcome) !== undefined;
 }
 
 /** Only a person opens a new budget, by resuming a turn that has spent the old one. */

@@ -4,11 +4,10 @@ import type { Says, Step } from '../../contract/steps';
 import { whyNoContinue, whyNoRun } from './budget';
 import { dispatch, planRun } from './dispatch';
 import { type EndedRun, finish, hold, pastRuns, resumedFrom, type FactsAndProbes } from './situation';
-
-const WAITED_OUT: Ending['outcome'][] = ['usage_limit', 'login', 'provider'];
+import { sharedWaitBegunBy } from '../../contract/policy';
 
 export function endedInWait({ outcome }: Ending): boolean {
-  return WAITED_OUT.includes(outcome);
+  return sharedWaitBegunBy(outcome) !== undefined;
 }
 
 /** A command that Codex had in sight when the run ended lost its end when that Codex died. */

@@ -1,14 +1,15 @@
 /**
- * A failure that every turn would meet closes a gate: a dead login, a usage limit or an outage. The turns line up at
- * it, the first in line makes the next try as the scout, and the rest follow once that one gets through.
+ * A failure that every turn would meet begins a shared wait: a dead login, a usage limit or an outage. The turns line up
+ * at it, the first in line makes the next try (as `scout`), and the rest follow once that one gets through.
  */
-import type { SharedWait, SharedWaits, QuotaWait } from '../../contract/facts';
+import type { SharedWait, QuotaWait } from '../../contract/facts';
 import type { RunKind } from '../../contract/states';
 import type { Pause, Step } from '../../contract/steps';
 import { doubled } from './back-off';
 import { endedInSharedWait } from './budget';
 import { expectedResetAt, nextReadingAt, onlyATryCanTell, quotaIsBack, whatToKnow } from './quota';
 import { freshResumes, hold, pastRuns, resumedFrom, type FactsAndProbes } from './situation';
+import { type WaitKind, pauseRule, SHARED_WAITS } from '../../contract/policy';
 
 /** The failures that the host's turns wait out together. Null lets the run go. */
 export function sharedWait(facts: FactsAndProbes, kind: RunKind): Step | null {
@@ -16,29 +17,20 @@ export function sharedWait(facts: FactsAndProbes, kind: RunKind): Step | null {
   return (login && loginWait(facts, login)) ?? (quota && quotaWait(facts, quota, kind)) ?? providerWait(facts);
 }
 
-/** Whether a run would be a try at some gate, which only one turn makes at a time. */
+/** Whether a run would be a try at some shared wait, which only one turn makes at a time. */
 export function mustScout({ gates, turn }: FactsAndProbes): boolean {
   return [gates.login, gates.quota, gates.provider].some((shared) => shared !== null && shared.scout !== turn);
 }
-
-/** The reasons that a turn shows at each gate, and for what it may meet after the gates. */
-const STATIONS: Partial<Record<string, keyof SharedWaits | 'beyond'>> = {
-  login: 'login',
-  quota: 'quota',
-  usage_limit: 'quota',
-  provider: 'provider',
-  capacity: 'beyond',
-  source: 'beyond',
-};
 
 /**
  * A turn that was held up elsewhere does not line up here again. As the oldest it would be let through at once, be
  * held up again, and so go back and forth without a pause.
  */
-function othersGoFirst({ turn, reason, gates }: FactsAndProbes, kind: keyof SharedWaits): boolean {
+function othersGoFirst({ turn, reason, gates }: FactsAndProbes, kind: WaitKind): boolean {
   const { scout = null, first = null } = gates[kind] ?? {};
   if (scout !== null) return scout !== turn;
-  const linesUp = (STATIONS[reason ?? ''] ?? kind) === kind;
+  const rule = pauseRule(reason);
+  const linesUp = !rule?.afterSharedWaits && (rule?.sharedWait ?? kind) === kind;
   return linesUp && first !== null && first !== turn;
 }
 
@@ -91,7 +83,7 @@ function providerWait(facts: FactsAndProbes): Step | null {
   const runs = pastRuns(facts);
   const last = runs.at(-1)?.ending;
   const shared = facts.gates.provider;
-  if (last?.outcome !== 'provider' && last?.outcome !== 'too_large') return null;
+  if (!last || !SHARED_WAITS.provider.onlyAfter?.includes(last.outcome)) return null;
   if (shared?.scout === facts.turn || resumedFrom(facts, 'provider', 'retries_exhausted')) return null;
 
   const wait: Pause = { do: 'wait', reason: 'provider', why: last.error };

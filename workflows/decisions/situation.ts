@@ -1,6 +1,7 @@
 import type { Ending, Facts, ResumeFacts, RunFacts, Probes } from '../../contract/facts';
 import type { EndingReason, FinalState, HoldReason } from '../../contract/states';
 import type { Finish, Pause } from '../../contract/steps';
+import { neverBegan } from '../../contract/policy';
 
 /** All that a decision may read: the journal's facts, and what was looked at since the turn last acted or slept. */
 export interface FactsAndProbes extends Facts {
@@ -10,11 +11,6 @@ export interface FactsAndProbes extends Facts {
 }
 
 export type EndedRun = RunFacts & { ending: Ending };
-
-/** Only a readable thread with no trace proves it. Error text, a missing id or a missing answer never does. */
-export function neverBegan({ ending }: RunFacts): boolean {
-  return ending?.outcome === 'not_found' && ending.trace === false;
-}
 
 /** The runs that are over and may have reached the model, oldest first. */
 export function pastRuns({ runs }: Pick<Facts, 'runs'>): EndedRun[] {

@@ -1,6 +1,5 @@
 import { type JsonValue, parseJson } from '../../../contract/json';
 import type { RunPlan } from '../../../contract/steps';
-import { resumesOf } from '../../journal/runs/controls';
 import type { Journal } from '../../journal/store/journal';
 import { readOriginal } from '../../journal/runs/original';
 import { workOfEndedRuns } from '../../journal/runs/run-ending';
@@ -10,6 +9,7 @@ import { lostThreadNote, noteFor, repairPrompt, WORKSPACE_CHANGED } from '../../
 import { imageUrls } from './image-input';
 import { textInput } from '../thread/native';
 import { othersWroteSince } from '../../journal/queue/last-writers';
+import { resumesOf } from '../../journal/runs/resumes';
 
 /** What `turn/start` carries. Each text of a person's is an item of its own, exactly as it came. */
 export async function inputOf(

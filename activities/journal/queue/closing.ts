@@ -1,7 +1,7 @@
 /** The ways in which a turn leaves its conversation. */
 import type { Closing } from '../../../contract/steps';
 import { blockHandoff, handoffsOf } from '../runs/handoffs';
-import { type Journal, JournalRefusal, stored } from '../store/journal';
+import { type Journal, JournalRefusal } from '../store/journal';
 import { emptyOutbox, postNotice } from '../replies/outbox';
 import { advance, blockerOf, nextSeq, turnAfter } from './queue';
 import { liveRun } from '../runs/runs';
@@ -10,6 +10,7 @@ import { queueLeftoverSteers } from '../requests/steers';
 import { orderedImageHash, requestOf } from '../requests/stored-request';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
+import type { RecordData } from '../store/record-types';
 
 /** Gives up the place, the workspace and the permit. */
 export function release(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
@@ -47,23 +48,17 @@ export function finish(
   postNotice(journal, turn, { key: 'ending', repeat: false }, standing, tellsAudience);
 }
 
-export interface ImageRefusal {
-  model: string;
-  count: number;
-  orderedHash: string;
-}
-
 /** Freezes what was refused, and lets the queue move on. */
 export function refuseImages(journal: Journal, settings: HostSettings, turn: StoredTurn, model: string): void {
   const request = requestOf(journal, turn.name);
-  const refusal: ImageRefusal = { model, count: request.images.length, orderedHash: orderedImageHash(request) };
+  const refusal = { model, count: request.images.length, orderedHash: orderedImageHash(request) };
   journal.append(turn.name, 'images/refused', 'images_refused', refusal);
   updateTurn(journal, turn.name, { imagesRefusedAt: Date.now() });
   release(journal, settings, turn);
 }
 
-export function imageRefusalOf(journal: Journal, turn: string): ImageRefusal | null {
-  return stored<ImageRefusal>(journal.record(turn, 'images/refused')?.data);
+export function imageRefusalOf(journal: Journal, turn: string): RecordData<'images_refused'> | null {
+  return journal.data(turn, 'images/refused', 'images_refused');
 }
 
 export function rejoinQueue(journal: Journal, settings: HostSettings, turn: StoredTurn): void {

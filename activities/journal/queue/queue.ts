@@ -41,7 +41,7 @@ export function advance(journal: Journal, conversation: string): void {
   if (head?.ready === null) updateTurn(journal, head.name, { ready: nextSeq(journal) });
 }
 
-/** Hands the free permits and workspaces, on paper, to the turns in line, up to but not including `before`. */
+/** Works out which turns in line would get the free permits and workspaces, up to but not including `before`. */
 function allot(
   journal: Journal,
   settings: HostSettings,

@@ -3,11 +3,12 @@ import type { Bucket, SharedWaits, QuotaWait } from '../../../contract/facts';
 import type { Journal } from '../store/journal';
 import { nextSeq } from './queue';
 import type { StoredTurn } from '../store/turns';
-import { type WaitKey, storedWaits, type WaitKind, keyFor, saveWait, waitsOf } from './wait-store';
+import { type WaitKey, storedWaits, keyFor, saveWait, waitsOf } from './wait-store';
 import { firstAt } from './waiters';
 import type { HostSettings } from '../host-settings';
+import type { WaitKind } from '../../../contract/policy';
 
-/** Null while it is open. */
+/** Null while it is not in force. */
 export function readSharedWait(journal: Journal, settings: HostSettings, key: WaitKey): QuotaWait | null {
   const shared = storedWaits(journal).get(key);
   if (!shared) return null;
@@ -18,11 +19,11 @@ export function readSharedWait(journal: Journal, settings: HostSettings, key: Wa
   return { ...blank, ...shared, scout: scouting ? shared.scout : null, first, attended: isOpen || first !== null };
 }
 
-/** The gates that are in the way of an agent's turns. */
+/** The shared waits that apply to an agent's turns. */
 export function readSharedWaits(journal: Journal, settings: HostSettings, agent: string): SharedWaits {
-  const gates = storedWaits(journal);
+  const waits = storedWaits(journal);
   const read = (kind: WaitKind): QuotaWait | null =>
-    gates.size === 0 ? null : readSharedWait(journal, settings, keyFor(journal, settings, gates, kind, agent));
+    waits.size === 0 ? null : readSharedWait(journal, settings, keyFor(settings, waits, kind, agent));
   return { login: read('login'), quota: read('quota'), provider: read('provider') };
 }
 
@@ -69,6 +70,7 @@ export function beginSharedWait(journal: Journal, kind: WaitKind, failure: Failu
   });
 }
 
+/** Makes this turn the one that tries for all the others, at each shared wait that applies to it. */
 export function setScout(journal: Journal, settings: HostSettings, { name, agent }: StoredTurn): void {
   for (const [key, shared] of waitsOf(journal, settings, agent)) saveWait(journal, key, { ...shared, scout: name });
 }

@@ -8,12 +8,13 @@ import { blockerOf, turnsBehind, writes } from './queue';
 import { withSharedCheck } from './next-check';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
+import { pauseRule } from '../../../contract/policy';
 
 export function plainStatus(state: State): Status {
   return { state, reason: null, detail: null, next: null, nextCheckAt: null, expectedResetAt: null, blockedBy: null };
 }
 
-/** A look that changes nothing but its own next time leaves no record, or a week's wait would fill the journal. */
+/** A check that changes only the time of the next one leaves no record, or a week's wait would fill the journal. */
 export function setStatus(journal: Journal, settings: HostSettings, turn: StoredTurn, standing: Status): void {
   if (turn.endedAt !== null) throw new JournalRefusal('out_of_phase', `${turn.name} has already ended.`);
   const before = stored<Status>(turn.standing);
@@ -33,7 +34,7 @@ export function setStatus(journal: Journal, settings: HostSettings, turn: Stored
   }
 }
 
-/** A waiting turn keeps its workspace and a held one does not, except that an approval's run is live. */
+/** Queues a turn, or has it wait or be held, and takes from it what the policy does not let it keep. */
 export function pause(
   journal: Journal,
   settings: HostSettings,
@@ -43,8 +44,9 @@ export function pause(
 ): void {
   const standing = withSharedCheck(journal, settings, turn, own);
   setStatus(journal, settings, turn, standing);
-  if (standing.reason !== 'approval') {
-    updateTurn(journal, turn.name, { permit: 0, locked: standing.state === 'held' ? 0 : turn.locked });
+  const keeps = pauseRule(standing.reason)?.keeps ?? 'workspace';
+  if (keeps !== 'permit_and_workspace') {
+    updateTurn(journal, turn.name, { permit: 0, locked: keeps === 'workspace' ? turn.locked : 0 });
   }
   if (notice) postNotice(journal, turn, notice, standing);
   if (standing.state === 'held' && turn.state !== 'held' && turn.placed) {

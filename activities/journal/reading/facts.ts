@@ -1,6 +1,5 @@
 import type { Facts, Obstacle, SourceVerdict } from '../../../contract/facts';
 import { pendingApprovals } from '../runs/approvals';
-import { resumesOf } from '../runs/controls';
 import { readSharedWaits } from '../queue/shared-waits';
 import { handedOn, handoffsOf, mayHandTo } from '../runs/handoffs';
 import { type Journal, stored } from '../store/journal';
@@ -10,6 +9,8 @@ import { blockerOf, isCleared } from '../queue/queue';
 import { reservations, sentRuns } from '../runs/runs';
 import { originOf, type StoredTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
+import { resumesOf } from '../runs/resumes';
+import { type LaterTurn, supersedes, isInputAfter } from '../../../contract/policy';
 
 /** What the host knows of a turn beyond the journal. */
 export interface LiveFacts {
@@ -18,6 +19,14 @@ export interface LiveFacts {
   silent: boolean;
   asleep: boolean;
   source: SourceVerdict | null;
+}
+
+function laterTurns(journal: Journal, { conversation, seq }: StoredTurn): LaterTurn[] {
+  return journal.all(
+    'SELECT identity, stop, parent, askedSeq FROM turns WHERE conversation = ? AND seq > ?',
+    conversation,
+    seq,
+  );
 }
 
 export function factsOf(
@@ -32,13 +41,7 @@ export function factsOf(
   const answered = runs.findLast((run) => run.ending?.answer);
   const handoffs = handoffsOf(journal, name);
   const origin = originOf(turn);
-  const laterTurn = (condition: string, value: unknown): boolean =>
-    journal.get(
-      `SELECT 1 FROM turns WHERE conversation = ? AND seq > ? AND ${condition}`,
-      turn.conversation,
-      turn.seq,
-      value,
-    ) !== undefined;
+
   const answerSeq = answered && journal.recordsIn(name, `run/${answered.key}`).at(-1)?.seq;
 
   return {
@@ -82,8 +85,12 @@ export function factsOf(
             reservations: reservations(journal, name),
           },
     laterIdenticalRequest:
-      !!answered?.ending?.answer?.unfinished && laterTurn('identity = ? AND stop IS NULL', turn.identity),
-    inputAfterAnswer: handoffs.length > 0 && laterTurn('parent IS NULL AND askedSeq > ?', answerSeq),
+      !!answered?.ending?.answer?.unfinished &&
+      laterTurns(journal, turn).some((later) => supersedes(later, turn.identity)),
+    inputAfterAnswer:
+      handoffs.length > 0 &&
+      answerSeq !== undefined &&
+      laterTurns(journal, turn).some((later) => isInputAfter(later, answerSeq)),
     handoffs: handoffs.map(({ index, to, state, wellFormed }) => ({
       index,
       to,

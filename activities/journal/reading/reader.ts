@@ -1,41 +1,30 @@
 import type { Reader, TurnFilter } from '../../../contract/host-api';
-import type { JournalRecord, TurnEvent } from '../../../contract/events';
+import type { JournalRecord } from '../../../contract/events';
 import { type JsonValue, parseJson } from '../../../contract/json';
-import type { BlobRef, Carried, Note, Status } from '../../../contract/turn';
-import { type Journal, stored, storedLossless } from '../store/journal';
+import type { Journal } from '../store/journal';
 import { UNANSWERED } from '../runs/questions';
 import { getTurn, type StoredTurn } from '../store/turns';
-import { answerValue, iso, type UiUrlOf, wholeView } from './view';
+import { iso, type UiUrlOf, wholeView } from './view';
 import type { StoredRecord } from '../store/records';
 import type { HostSettings } from '../host-settings';
+import type { RecordData } from '../store/record-types';
+import { eventOf } from './events';
 
-export function eventOf(journal: Journal, { seq, turn, type, data }: StoredRecord): TurnEvent | null {
-  if (type === 'state') return { type, seq, turn, ...stored<Status>(data) };
-  if (type === 'reply') {
-    const { index, text, structured } = stored<{ index: number; text: Carried; structured: boolean }>(data);
-    return { type, seq, turn, index, answer: answerValue(journal.blobs.text(text), structured) };
-  }
-  if (type === 'message') {
-    const { text, isQuestion } = stored<{ text: Carried; isQuestion: boolean }>(data);
-    return { type, seq, turn, text: journal.blobs.text(text), isQuestion };
-  }
-  if (type === 'note') return { type, seq, turn, ...stored<Note>(data) };
-  if (type !== 'handoff_sent') return null;
-  const { to, recipient } = stored<{ to: string; recipient: string }>(data);
-  return { type: 'handoff', seq, turn, to, recipient };
-}
+/** The fields that may name a blob, in whichever type of record has them. */
+type BlobFields = Partial<
+  Pick<RecordData<'admitted'>, 'metadataBlob' | 'schemaBlob'> &
+    Pick<RecordData<'resume'>, 'text'> &
+    Pick<RecordData<'handoff_asked'>, 'brief'>
+>;
 
-type RecordData = Record<string, JsonValue>;
-
-function withBlobs(journal: Journal, record: StoredRecord): RecordData {
-  const { text, brief, metadataBlob, schemaBlob, ...rest } = storedLossless<
-    RecordData & { text?: Carried | null; brief?: Carried; metadataBlob?: BlobRef; schemaBlob?: BlobRef }
-  >(record);
-  const data: RecordData = rest;
-  if (text !== undefined) data.text = text && journal.blobs.text(text);
-  if (brief !== undefined) data.brief = parseJson(journal.blobs.text(brief));
-  if (metadataBlob) data.metadata = parseJson(journal.blobs.text(metadataBlob));
-  if (schemaBlob) data.schema = parseJson(journal.blobs.text(schemaBlob));
+/** A record's data as `turnkeep journal` shows it, with the content of blobs in place of their hashes. */
+function withBlobs({ blobs }: Journal, record: StoredRecord): Record<string, JsonValue> {
+  const { text, brief, metadataBlob, schemaBlob, ...rest } = parseJson(record.data) as BlobFields;
+  const data: Record<string, JsonValue> = rest;
+  if (text !== undefined) data.text = text && blobs.text(text);
+  if (brief !== undefined) data.brief = parseJson(blobs.text(brief));
+  if (metadataBlob) data.metadata = parseJson(blobs.text(metadataBlob));
+  if (schemaBlob) data.schema = parseJson(blobs.text(schemaBlob));
   return data;
 }
 

@@ -20,7 +20,7 @@ export function iso(time: number): string {
   return new Date(time).toISOString();
 }
 
-/** What a queued turn is behind, and when a shared wait is next looked at, change without waking it. So they are looked up. */
+/** What a queued turn is behind, and when a shared wait is next checked, change without waking it. So they are read anew. */
 function currentStatus(
   journal: Journal,
   settings: HostSettings,
@@ -39,7 +39,7 @@ function currentStatus(
   return { ...standing, ...withSharedCheck(journal, settings, turn, standing) };
 }
 
-/** `linkTo` gives a workflow's page in the Temporal UI. */
+/** Gives a workflow's page in the Temporal UI. */
 export type UiUrlOf = (workflowId: string) => string | null;
 
 function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {

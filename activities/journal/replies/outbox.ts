@@ -3,8 +3,9 @@ import type { Facts } from '../../../contract/facts';
 import type { Notice } from '../../../contract/steps';
 import type { Carried, Status } from '../../../contract/turn';
 import { sha256 } from '../store/blobs';
-import { type Journal, stored } from '../store/journal';
+import type { Journal } from '../store/journal';
 import { originOf, type StoredTurn } from '../store/turns';
+import { dataOf } from '../store/records';
 
 export type Message = { key: string; text: string } & (
   { kind: 'reply' | 'message' } | { kind: 'notice'; standing: Status }
@@ -17,9 +18,7 @@ function enqueue(journal: Journal, turn: StoredTurn, key: string, kind: Message[
 }
 
 export function repliesOf(journal: Journal, turn: string): { seq: number; run: string; text: Carried }[] {
-  return journal
-    .recordsIn(turn, 'reply')
-    .map(({ seq, data }) => ({ seq, ...stored<{ run: string; text: Carried }>(data) }));
+  return journal.dataIn(turn, 'reply', 'reply').map(({ seq, data }) => ({ seq, ...data }));
 }
 
 export function postReply(journal: Journal, turn: StoredTurn, run: string, prose: string): void {
@@ -59,12 +58,14 @@ export function outboxOf(journal: Journal, turn: string): Facts['outbox'] {
 
 /** Null once it has left the outbox. */
 export function pendingMessage(journal: Journal, turn: string, key: string): Message | null {
-  const kind = outboxOf(journal, turn).find((entry) => entry.key === key)?.kind;
+  const isPending = outboxOf(journal, turn).some((entry) => entry.key === key);
   const record = journal.record(turn, key);
-  if (!kind || !record) return null;
-  if (kind !== 'notice') return { key, kind, text: journal.blobs.text(stored<{ text: Carried }>(record.data).text) };
-  const standing = stored<Status>(record.data);
-  return { key, kind, text: standing.detail ?? standing.state, standing };
+  if (!isPending || !record) return null;
+  if (record.type === 'reply' || record.type === 'message')
+    return { key, kind: record.type, text: journal.blobs.text(dataOf(record).text) };
+  if (record.type !== 'notice') return null;
+  const standing = dataOf(record);
+  return { key, kind: 'notice', text: standing.detail ?? standing.state, standing };
 }
 
 export function markDelivered(journal: Journal, turn: string, key: string): void {

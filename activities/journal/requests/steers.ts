@@ -1,15 +1,15 @@
 /** A steer is offered to one run at most. Unless the thread shows that Codex took it, it becomes the next turn. */
 import { checkName } from '../../../contract/names';
 import { Refusal } from '../../../contract/refusal';
-import type { Carried } from '../../../contract/turn';
 import { admit } from './admission';
 import { sha256 } from '../store/blobs';
-import { type Journal, stored } from '../store/journal';
+import type { Journal } from '../store/journal';
 import { checkTextRequest } from './request';
 import { sentRuns } from '../runs/runs';
 import { takeOrQueue } from '../queue/status';
 import { findTurn, getTurn, type StoredTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
+import type { RecordData } from '../store/record-types';
 
 interface SteerRow {
   id: string;
@@ -27,12 +27,18 @@ function steersOf(journal: Journal, turn: string, ...states: SteerRow['state'][]
 }
 
 function textOf(journal: Journal, turn: string, id: string): string | null {
-  const steer = stored<{ text: Carried }>(journal.record(turn, `steer/${id}`)?.data);
+  const steer = journal.data(turn, `steer/${id}`, 'steer');
   return steer && journal.blobs.text(steer.text);
 }
 
-function move(journal: Journal, turn: string, id: string, state: SteerRow['state'], more: object = {}): void {
-  journal.append(turn, `steer-${state}/${id}`, `steer_${state}`, { id, ...more });
+function move<State extends Exclude<SteerRow['state'], 'pending'>>(
+  journal: Journal,
+  turn: string,
+  state: State,
+  data: RecordData<`steer_${State}`>,
+): void {
+  const { id } = data;
+  journal.append(turn, `steer-${state}/${id}`, `steer_${state}`, data);
   journal.update('steers', { turn, id }, { state });
 }
 
@@ -61,7 +67,7 @@ export function steer(journal: Journal, settings: HostSettings, name: string, id
   return journal.write(() => {
     const turn = getTurn(journal, name);
     const known = textOf(journal, name, id);
-    if (known === text) return stored<{ turn: string }>(journal.record(name, `steer-queued/${id}`)?.data)?.turn ?? null;
+    if (known === text) return journal.data(name, `steer-queued/${id}`, 'steer_queued')?.turn ?? null;
     if (known !== null) throw new Refusal('conflict', `${name} already has a different steer "${id}". Use another id.`);
     if (turn.stop !== null) throw new Refusal('conflict', `${name} was stopped. Send the text as a new turn.`);
     if (!turn.placed) return followUp(journal, settings, turn, id, text);
@@ -80,7 +86,7 @@ export function answerWithSteers(journal: Journal, settings: HostSettings, turn:
   for (const { id } of answers) {
     const text = journal.blobs.carry(textOf(journal, turn.name, id) ?? '');
     journal.append(turn.name, `resume/steer/${id}`, 'resume', { reason: 'question', text });
-    move(journal, turn.name, id, 'taken');
+    move(journal, turn.name, 'taken', { id });
   }
   if (answers.length === 0) return;
   if (turn.reason === 'question') takeOrQueue(journal, settings, turn);
@@ -91,13 +97,13 @@ export function answerWithSteers(journal: Journal, settings: HostSettings, turn:
 export function offerSteer(journal: Journal, turn: string): { clientId: string; text: string } | null {
   const [next] = steersOf(journal, turn, 'pending');
   if (!next) return null;
-  journal.write(() => move(journal, turn, next.id, 'offered'));
+  journal.write(() => move(journal, turn, 'offered', { id: next.id }));
   return { clientId: steerClientId(turn, next.id), text: textOf(journal, turn, next.id) ?? '' };
 }
 
 export function settleSteers(journal: Journal, turn: string, clientIds: string[]): void {
   for (const { id } of steersOf(journal, turn, 'offered')) {
-    move(journal, turn, id, clientIds.includes(steerClientId(turn, id)) ? 'taken' : 'missed');
+    move(journal, turn, clientIds.includes(steerClientId(turn, id)) ? 'taken' : 'missed', { id });
   }
 }
 
@@ -109,6 +115,6 @@ export function queueLeftoverSteers(journal: Journal, settings: HostSettings, tu
       ? `steer-${sha256(`${turn.name}/${id}`).slice(0, 12)}`
       : id;
     const next = followUp(journal, settings, turn, free, textOf(journal, turn.name, id) ?? '', seq);
-    move(journal, turn.name, id, 'queued', { turn: next });
+    move(journal, turn.name, 'queued', { id, turn: next });
   }
 }

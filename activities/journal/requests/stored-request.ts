@@ -1,18 +1,14 @@
-import { type JsonValue, parseJson, stringifyJson } from '../../../contract/json';
-import type { BlobRef, Carried } from '../../../contract/turn';
+import { parseJson, stringifyJson } from '../../../contract/json';
 import { type Blobs, sha256 } from '../store/blobs';
-import { type Journal, storedLossless } from '../store/journal';
+import type { Journal } from '../store/journal';
 import type { CheckedRequest } from './request';
+import type { RecordData } from '../store/record-types';
 
-/** The request, as the `admitted` record holds it. Small JSON stands there as it is, so it is not escaped twice. */
-export interface StoredRequest {
-  text: Carried;
-  images: (BlobRef & { type: string })[];
-  metadata?: JsonValue;
-  metadataBlob?: BlobRef;
-  schema?: JsonValue;
-  schemaBlob?: BlobRef;
-}
+/** The request, as the `admitted` record holds it. */
+export type StoredRequest = Pick<
+  RecordData<'admitted'>,
+  'text' | 'images' | 'metadata' | 'metadataBlob' | 'schema' | 'schemaBlob'
+>;
 
 export function storeRequest(blobs: Blobs, request: CheckedRequest): StoredRequest {
   const result: StoredRequest = {
@@ -28,9 +24,9 @@ export function storeRequest(blobs: Blobs, request: CheckedRequest): StoredReque
 }
 
 export function requestOf(journal: Journal, turn: string): StoredRequest {
-  const record = journal.record(turn, 'admitted');
-  if (!record) throw new Error(`The journal has lost the request of ${turn}.`);
-  return storedLossless<StoredRequest>(record);
+  const request = journal.data(turn, 'admitted', 'admitted');
+  if (!request) throw new Error(`The journal has lost the request of ${turn}.`);
+  return request;
 }
 
 /** As JSON text. */

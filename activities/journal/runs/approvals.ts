@@ -1,7 +1,7 @@
-/** What a live run asks a person's leave for, and the answers. */
+/** What a live run asks a person to approve, and the answers. */
 import { Refusal } from '../../../contract/refusal';
 import type { Approval } from '../../../contract/turn';
-import { type Journal, stored } from '../store/journal';
+import type { Journal } from '../store/journal';
 import { liveRun, runRecordKey, type SentRun } from './runs';
 import { takeOrQueue } from '../queue/status';
 import { getTurn, type StoredTurn } from '../store/turns';
@@ -19,13 +19,13 @@ export function closeApproval(journal: Journal, run: SentRun, id: string, approv
 }
 
 export function answerTo(journal: Journal, turn: string, id: string): { approved: boolean | null } | null {
-  return stored(journal.record(turn, `approval/${id}`)?.data);
+  return journal.data(turn, `approval/${id}`, 'approval_answered');
 }
 
 /** Only a live run's questions can be answered. */
 export function pendingApprovals(journal: Journal, run: SentRun | undefined): Approval[] {
   if (!run) return [];
-  const asked = journal.recordsIn(run.turn, runRecordKey(run, 'approval')).map(({ data }) => stored<Approval>(data));
+  const asked = journal.dataIn(run.turn, runRecordKey(run, 'approval'), 'approval_asked').map(({ data }) => data);
   return asked.filter(({ id }) => answerTo(journal, run.turn, id) === null);
 }
 

@@ -1,10 +1,8 @@
 /** What people do to a turn: stop it, edit its request, or resume it. */
-import type { ResumeFacts } from '../../../contract/facts';
 import { checkText } from '../../../contract/limits';
 import { Refusal } from '../../../contract/refusal';
-import type { Carried } from '../../../contract/turn';
 import { descendantsOf } from './handoffs';
-import { type Journal, stored } from '../store/journal';
+import type { Journal } from '../store/journal';
 import { takeOrQueue } from '../queue/status';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
@@ -39,11 +37,6 @@ export function noteEdited(journal: Journal, name: string): void {
   });
 }
 
-interface StoredResume {
-  reason: string;
-  text: Carried | null;
-}
-
 export function resume(
   journal: Journal,
   settings: HostSettings,
@@ -70,16 +63,9 @@ export function resume(
     if (turn.reason === 'question' && text === undefined) {
       throw new Refusal('invalid', `${name} waits for the answer to a question. Give it as the text of the resume.`);
     }
-    const record: StoredResume = { reason: turn.reason, text: text === undefined ? null : journal.blobs.carry(text) };
+    const record = { reason: turn.reason, text: text === undefined ? null : journal.blobs.carry(text) };
     journal.append(name, `resume/${id}`, 'resume', record);
     if (turn.placed) takeOrQueue(journal, settings, turn);
     journal.touch(name);
-  });
-}
-
-export function resumesOf(journal: Journal, turn: string): (ResumeFacts & StoredResume)[] {
-  return journal.recordsIn(turn, 'resume').map(({ seq, data }) => {
-    const { reason, text } = stored<StoredResume>(data);
-    return { seq, reason, text, hasText: text !== null };
   });
 }

@@ -1,8 +1,7 @@
 import { messageOf, Refusal } from '../../../contract/refusal';
-import type { Carried } from '../../../contract/turn';
 import { admit } from '../requests/admission';
 import { sha256 } from '../store/blobs';
-import { type Journal, JournalRefusal, stored } from '../store/journal';
+import { type Journal, JournalRefusal } from '../store/journal';
 import { checkTextRequest } from '../requests/request';
 import type { SentRun } from './runs';
 import { conversationOf, originOf, type StoredTurn } from '../store/turns';
@@ -31,9 +30,11 @@ export function handoffsOf(journal: Journal, turn: string): StoredHandoff[] {
 }
 
 export function briefOf(journal: Journal, turn: string, index: number, repaired = false): string {
-  const record = journal.record(turn, `handoff/${index}/${repaired ? 'repaired' : 'asked'}`);
-  if (!record) throw new JournalRefusal('out_of_phase', `${turn} has no such brief for handoff ${index}.`);
-  return journal.blobs.text(stored<{ brief: Carried }>(record.data).brief);
+  const data = repaired
+    ? journal.data(turn, `handoff/${index}/repaired`, 'handoff_repaired')
+    : journal.data(turn, `handoff/${index}/asked`, 'handoff_asked');
+  if (!data) throw new JournalRefusal('out_of_phase', `${turn} has no such brief for handoff ${index}.`);
+  return journal.blobs.text(data.brief);
 }
 
 /** How many handoffs the turn's original request has led to. */

@@ -1,7 +1,7 @@
 /** What a person should know of a turn beside its state and its answer. */
 import type { Note } from '../../../contract/turn';
 import { sha256 } from '../store/blobs';
-import { type Journal, stored } from '../store/journal';
+import type { Journal } from '../store/journal';
 
 /** A hook may speak at every tool call. */
 const MAX_NOTES_OF_A_KIND = 20;
@@ -16,5 +16,5 @@ export function addNote(journal: Journal, turn: string, { kind, text: whole }: N
 }
 
 export function notesOf(journal: Journal, turn: string): Note[] {
-  return journal.recordsIn(turn, 'note').map(({ data }) => stored<Note>(data));
+  return journal.dataIn(turn, 'note', 'note').map(({ data }) => data);
 }

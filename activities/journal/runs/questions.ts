@@ -1,9 +1,9 @@
 /** What the agent asks the user: in a run that is held for the answer, or at the end of its turn. */
-import type { Carried } from '../../../contract/turn';
-import { type Journal, stored } from '../store/journal';
-import { resumesOf } from './controls';
+import type { Journal } from '../store/journal';
 import { runRecordKey, type SentRun, sentRuns } from './runs';
 import type { StoredTurn } from '../store/turns';
+import { resumesOf } from './resumes';
+import { dataOf } from '../store/records';
 
 /** The completed turns that end on a question, in conversations that have not gone on. */
 export const UNANSWERED = `+state = 'completed' AND name IN (SELECT turn FROM records WHERE type = 'question' AND data ->> 'final')
@@ -17,7 +17,7 @@ export function recordQuestion(journal: Journal, run: SentRun, text: string, fin
 export function questionOf(journal: Journal, turn: StoredTurn, runs = sentRuns(journal, turn.name)): string | null {
   const run = runs.findLast(({ kind }) => kind !== 'repair');
   if (!run || (turn.reason !== 'question' && !run.ending?.answer?.asks)) return null;
-  const question = stored<{ text: Carried }>(journal.record(turn.name, runRecordKey(run, 'question'))?.data);
+  const question = journal.data(turn.name, runRecordKey(run, 'question'), 'question');
   return question && journal.blobs.text(question.text);
 }
 
@@ -26,8 +26,12 @@ export function questionBefore(journal: Journal, run: SentRun): string | null {
   const works = ({ kind }: SentRun): boolean => kind !== 'inspect' && kind !== 'repair';
   const before = sentRuns(journal, run.turn).findLast((each) => each.seq < run.seq && works(each));
   const record = before && works(run) ? journal.record(run.turn, runRecordKey(before, 'question')) : undefined;
-  if (!record || resumesOf(journal, run.turn).some(({ seq, hasText }) => hasText && seq > record.seq)) return null;
-  return journal.blobs.text(stored<{ text: Carried }>(record.data).text);
+  if (
+    record?.type !== 'question' ||
+    resumesOf(journal, run.turn).some(({ seq, hasText }) => hasText && seq > record.seq)
+  )
+    return null;
+  return journal.blobs.text(dataOf(record).text);
 }
 
 export function hasGoneOn(journal: Journal, { conversation, seq }: StoredTurn): boolean {

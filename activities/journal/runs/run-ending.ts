@@ -1,15 +1,16 @@
 import type { Bucket, Ending } from '../../../contract/facts';
 import { clearScout, beginSharedWait } from '../queue/shared-waits';
 import { type Brief, recordHandoffs, recordRepairedBriefs } from './handoffs';
-import { type Journal, stored } from '../store/journal';
+import type { Journal } from '../store/journal';
 import { type Aside, postMessage, postReply } from '../replies/outbox';
 import { recordQuestion } from './questions';
 import { mustBeLive, runRecordKey, type SentRun, sentRuns, type Yield } from './runs';
 import { answerWithSteers, settleSteers } from '../requests/steers';
 import { getTurn, type StoredTurn, updateConversation } from '../store/turns';
-import { type WaitKind, endSharedWait } from '../queue/wait-store';
+import { endSharedWait } from '../queue/wait-store';
 import { gotThrough, othersGotThrough } from '../queue/got-through';
 import type { HostSettings } from '../host-settings';
+import { sharedWaitBegunBy } from '../../../contract/policy';
 
 /** All that was learnt about a run that is over. */
 export interface RunResult extends Yield {
@@ -31,12 +32,6 @@ export interface RunResult extends Yield {
   usedTools: boolean;
   leftScripts: boolean;
 }
-
-const WAIT_OF: Partial<Record<Ending['outcome'], WaitKind>> = {
-  login: 'login',
-  usage_limit: 'quota',
-  provider: 'provider',
-};
 
 /** One transaction, so that no crash can part a run's end from its reply, its handoffs or the wait that it causes. */
 export function endRun(journal: Journal, settings: HostSettings, run: SentRun, result: RunResult): void {
@@ -82,7 +77,7 @@ function updateSharedWaits(
   const { ending, resetAt, limitId, renewedLogin } = result;
   const { model, account } = dispatch;
   if (ending.outcome === 'completed') gotThrough(journal, settings, turn, sentAt, model);
-  const kind = ending.providerWasUp ? undefined : WAIT_OF[ending.outcome];
+  const kind = ending.providerWasUp ? undefined : sharedWaitBegunBy(ending.outcome);
   if (!kind) return;
   let bucket: Bucket | undefined;
   if (kind === 'quota' && model !== undefined) {
@@ -96,8 +91,5 @@ function updateSharedWaits(
 
 /** The commands and changed files of each of the turn's runs that is over, oldest first. */
 export function workOfEndedRuns(journal: Journal, turn: string): Pick<RunResult, 'commands' | 'files'>[] {
-  return journal
-    .recordsIn(turn, 'run')
-    .filter(({ type }) => type === 'run_ended')
-    .map(({ data }) => stored<Pick<RunResult, 'commands' | 'files'>>(data));
+  return journal.dataIn(turn, 'run', 'run_ended').map(({ data }) => data);
 }

@@ -9,6 +9,7 @@ import { isCleared } from '../queue/queue';
 import { getTurn, updateTurn } from '../store/turns';
 import { noteWriter } from '../queue/last-writers';
 import type { HostSettings } from '../host-settings';
+import { neverBegan } from '../../../contract/policy';
 
 const MAX_DETAIL_LENGTH = 600;
 
@@ -26,6 +27,8 @@ export interface Dispatch {
   model?: string;
   /** False for a run that adds no message to the thread. */
   hasInput: boolean;
+  /** When the provider was last seen to serve it. Added to the run's row afterwards, and in no record. */
+  servedAt?: number;
 }
 
 /** What a run yielded, for people to read. */
@@ -101,7 +104,7 @@ export function reserveRun(journal: Journal, turn: string, { kind, n }: Pick<Run
 export function whyNotSendable(journal: Journal, settings: HostSettings, name: string, plan: RunPlan): string | null {
   const turn = getTurn(journal, name);
   const runs = sentRuns(journal, name);
-  const earlier = runs.find((run) => run.kind === plan.kind && run.n === plan.n)?.ending;
+  const earlier = runs.find((run) => run.kind === plan.kind && run.n === plan.n);
   if (turn.stop !== null || turn.endedAt !== null) return 'the turn is stopped or over';
   if (turn.edited) return 'the request was edited';
   if (!isCleared(journal, settings, turn)) return 'the turn has no permit';
@@ -110,7 +113,7 @@ export function whyNotSendable(journal: Journal, settings: HostSettings, name: s
   if (runs.some((run) => run.ending === null)) return 'a run is live';
   if (runs.reduce((sum, run) => sum + run.sends, 0) !== plan.sendsBefore)
     return 'it has been sent since it was planned';
-  return earlier && !(earlier.outcome === 'not_found' && earlier.trace === false) ? 'it may have begun before' : null;
+  return earlier && !neverBegan(earlier) ? 'it may have begun before' : null;
 }
 
 /** The one door to Codex. Of any number of callers with the same plan, one gets through. */

@@ -1,4 +1,4 @@
-/** The tables of chat sources. A place that is no thread has the thread ''. */
+/** The tables of chat sources. A channel that is no thread has the thread ''. */
 export const CHAT_TABLES = `
   CREATE TABLE chat_inbox (
     seq INTEGER PRIMARY KEY, source TEXT NOT NULL, chat TEXT NOT NULL, id TEXT NOT NULL, sender TEXT NOT NULL,

@@ -3,8 +3,8 @@ import { Refusal } from '../../../contract/refusal';
 import { CHAT_TABLES } from './chat-tables';
 
 /**
- * One entry per format version. `records` is the journal proper. The other tables hold what follows from it, and are
- * written in the same transactions.
+ * One entry per format version. `records` is the journal proper, and `record-types.ts` lists what it may hold. The
+ * other tables hold the present state, are written in the same transactions, and cannot all be rebuilt from it.
  */
 const MIGRATIONS = [
   `

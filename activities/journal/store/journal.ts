@@ -1,10 +1,11 @@
 import Sqlite, { type Database, type Statement } from 'better-sqlite3';
 import type { Home } from '../../../contract/home';
-import { parseJson, stringifyJson } from '../../../contract/json';
+import { stringifyJson } from '../../../contract/json';
 import { Blobs } from './blobs';
 import { checkFormat, migrate } from './format';
 import type { HostEvents } from '../host-events';
-import type { StoredRecord } from './records';
+import { type StoredRecord, dataOf } from './records';
+import type { RecordType, RecordData } from './record-types';
 
 /** A write that would have broken the record. Nothing of its transaction was written. */
 export class JournalRefusal extends Error {
@@ -52,7 +53,7 @@ export class Journal {
     }
   }
 
-  /** For looking at a home whose host is down. Every write is refused. */
+  /** For reading a home whose host is down. Every write is refused. */
   static read(files: JournalFiles): Journal {
     const db = new Sqlite(files.journal, { readonly: true, fileMustExist: true });
     checkFormat(db);
@@ -90,7 +91,7 @@ export class Journal {
   }
 
   /** Returns the record's position, or null if the very same record is already there. */
-  append(turn: string, key: string, type: string, value: object): number | null {
+  append<Type extends RecordType>(turn: string, key: string, type: Type, value: RecordData<Type>): number | null {
     const data = stringifyJson(value);
     return this.write(() => {
       const known = this.record(turn, key);
@@ -100,7 +101,7 @@ export class Journal {
       const sql = 'INSERT INTO records (at, turn, key, type, data) VALUES (?, ?, ?, ?, ?)';
       const seq = Number(this.statement(sql).run(at, turn, key, type, data).lastInsertRowid);
       this.run('UPDATE turns SET version = ? WHERE name = ?', seq, turn);
-      this.onCommit.push(() => this.events?.emit('record', { seq, at, turn, key, type, data }));
+      this.onCommit.push(() => this.events?.emit('record', { seq, at, turn, key, type, data } as StoredRecord));
       return seq;
     });
   }
@@ -124,6 +125,19 @@ export class Journal {
   recordsIn(turn: string, folder: string): StoredRecord[] {
     const sql = 'SELECT * FROM records WHERE turn = ? AND key > ? AND key < ? ORDER BY +seq';
     return this.all(sql, turn, `${folder}/`, `${folder}0`);
+  }
+
+  /** The data under a key, if the record there is of this type. */
+  data<Type extends RecordType>(turn: string, key: string, type: Type): RecordData<Type> | null {
+    const record = this.record(turn, key);
+    return record?.type === type ? dataOf({ type, data: record.data }) : null;
+  }
+
+  /** The records of one type whose keys are `<folder>/…`, oldest first. */
+  dataIn<Type extends RecordType>(turn: string, folder: string, type: Type): { seq: number; data: RecordData<Type> }[] {
+    return this.recordsIn(turn, folder)
+      .filter((record) => record.type === type)
+      .map(({ seq, data }) => ({ seq, data: dataOf({ type, data }) }));
   }
 
   /** `Row` is the caller's word for what its own query selects. */
@@ -162,14 +176,9 @@ export class Journal {
   }
 }
 
-/** JSON that this program wrote, and that has none of a caller's numbers in it. */
+/** A JSON column or blob that this program wrote, and that has none of a caller's numbers in it. */
 export function stored<T>(json: string): T;
 export function stored<T>(json: string | null | undefined): T | null;
 export function stored<T>(json: string | null | undefined): T | null {
   return json == null ? null : (JSON.parse(json) as T);
-}
-
-/** A record that may hold a caller's JSON. */
-export function storedLossless<T>(record: StoredRecord): T {
-  return parseJson(record.data) as T;
 }

@@ -73,7 +73,7 @@ export async function adoptOrStart(launch: Launch): Promise<Server> {
     try {
       return await start(launch, program, { port, uiPort });
     } catch (error) {
-      // Another program can take a port between our look and the server's own.
+      // Another program can take a port between our check and the server's start.
       if (tries === START_TRIES) throw error;
     }
   }

@@ -1,0 +1,92 @@
+/**
+ * The rules that the decisions and the journal's transactions must agree on, written once for both. The workflow bundle
+ * takes this file, so it has no zod.
+ */
+import type { Ending, SharedWaits } from './facts';
+import type { HoldReason, QueueReason, RunOutcome, WaitReason } from './states';
+
+export type WaitKind = keyof SharedWaits;
+
+export interface PauseRule {
+  /** What the turn keeps of the permit and the workspace that it has. */
+  keeps: 'nothing' | 'workspace' | 'permit_and_workspace';
+  /** The shared wait in whose line the turn stands. */
+  sharedWait: WaitKind | null;
+  /** A turn meets this after it has passed the shared waits, and so does not line up at them again. */
+  afterSharedWaits?: true;
+}
+
+/** One row for each reason to be queued, waiting or held. */
+export const PAUSES: Record<QueueReason | WaitReason | HoldReason, PauseRule> = {
+  conversation: { keeps: 'workspace', sharedWait: null },
+  workspace: { keeps: 'workspace', sharedWait: null },
+  capacity: { keeps: 'workspace', sharedWait: null, afterSharedWaits: true },
+
+  quota: { keeps: 'workspace', sharedWait: 'quota' },
+  provider: { keeps: 'workspace', sharedWait: 'provider' },
+  thread_busy: { keeps: 'workspace', sharedWait: null },
+  source: { keeps: 'workspace', sharedWait: null, afterSharedWaits: true },
+
+  login: { keeps: 'nothing', sharedWait: 'login' },
+  usage_limit: { keeps: 'nothing', sharedWait: 'quota' },
+  // Its run is live.
+  approval: { keeps: 'permit_and_workspace', sharedWait: null },
+  images_unsupported: { keeps: 'nothing', sharedWait: null },
+  unknown_effect: { keeps: 'nothing', sharedWait: null },
+  unsettled_effect: { keeps: 'nothing', sharedWait: null },
+  retries_exhausted: { keeps: 'nothing', sharedWait: null },
+  thread_lost: { keeps: 'nothing', sharedWait: null },
+  sandbox: { keeps: 'nothing', sharedWait: null },
+  question: { keeps: 'nothing', sharedWait: null },
+};
+
+/** Undefined for a turn that is running, and for most that have ended. */
+export function pauseRule(reason: string | null): PauseRule | undefined {
+  return (PAUSES as Partial<Record<string, PauseRule>>)[reason ?? ''];
+}
+
+interface SharedWaitRule {
+  /** The outcome of a run that begins it. */
+  begunBy: RunOutcome;
+  /** Which turn in its line makes the next try for all of them. */
+  triesFirst: 'oldest' | 'longest_waiting';
+  /** If set, only the turns whose own last run ended in one of these stand in its line. */
+  onlyAfter?: RunOutcome[];
+}
+
+export const SHARED_WAITS: Record<WaitKind, SharedWaitRule> = {
+  login: { begunBy: 'login', triesFirst: 'oldest' },
+  quota: { begunBy: 'usage_limit', triesFirst: 'oldest' },
+  // The tries rotate and other turns are let by, so that one thread that always fails keeps no other waiting.
+  provider: { begunBy: 'provider', triesFirst: 'longest_waiting', onlyAfter: ['provider', 'too_large'] },
+};
+
+export const WAIT_KINDS = Object.keys(SHARED_WAITS) as WaitKind[];
+
+export function sharedWaitBegunBy(outcome: RunOutcome): WaitKind | undefined {
+  return WAIT_KINDS.find((kind) => SHARED_WAITS[kind].begunBy === outcome);
+}
+
+/** Only a readable thread with no trace proves it. Error text, a missing id or a missing answer never does. */
+export function neverBegan({ ending }: { ending: Ending | null }): boolean {
+  return ending?.outcome === 'not_found' && ending.trace === false;
+}
+
+/** A turn that came after another in the same conversation. */
+export interface LaterTurn {
+  identity: string;
+  stop: string | null;
+  parent: string | null;
+  /** The journal position at which its text first came. */
+  askedSeq: number;
+}
+
+/** The same request, asked again and not stopped, takes over what an answer left unfinished. */
+export function supersedes(later: LaterTurn, identity: string): boolean {
+  return later.identity === identity && later.stop === null;
+}
+
+/** A handoff is not input: only what a person or a program asked after the answer counts. */
+export function isInputAfter(later: LaterTurn, answerSeq: number): boolean {
+  return later.parent === null && later.askedSeq > answerSeq;
+}
