@@ -19,7 +19,7 @@ function layer(name, { may = [], patterns = [] }) {
 }
 
 module.exports = defineConfig(
-  { ignores: ['dist', 'coverage'] },
+  { ignores: ['dist', 'generated', 'coverage'] },
   js.configs.recommended,
   {
     files: ['**/*.js', '**/*.mjs'],

@@ -2,15 +2,15 @@
 import { Context } from '@temporalio/activity';
 import type { ActivityResult, Probes } from '../contract/facts';
 import type { JournalActivities, OutsideActivities } from '../contract/steps';
-import type { Driver } from './codex/run/driver';
-import { probeImages, probeInventory, probeLogin, probeObstacle, readOriginalBack } from './codex/run/probes';
-import { QuotaReader } from './codex/server/quota';
-import { Obstructed } from './codex/thread/threads';
+import type { Driver } from './runs/driver';
+import { probeImages, probeLogin, probeObstacle, readOriginalBack } from './runs/probes';
+import { Obstructed } from './runs/obstructed';
+import { QuotaReadings } from './runs/quota';
 import { faultPoint } from './fault-points';
 import { journalActivities } from './journal/activities';
 import { factsOf } from './journal/reading/facts';
 import { keepOriginal } from './journal/runs/original';
-import { noteObstacle } from './journal/runs/runs';
+import { noteObstacle, sentRuns } from './journal/runs/runs';
 import { getTurn, originOf, type StoredTurn } from './journal/store/turns';
 import { carriedView, type UiUrlOf } from './journal/reading/view';
 import { checkSource, deliver } from './sources/activities';
@@ -32,20 +32,20 @@ export function createActivities({
   uiUrlOf,
   searchable,
 }: Dependencies): JournalActivities & OutsideActivities {
-  const { journal, settings, home, server } = driver;
+  const { journal, settings, runner } = driver;
 
   const observe = (name: string): ActivityResult => {
     const turn = getTurn(journal, name);
     const snapshot = settings();
-    const watch = driver.watching(name);
+    const handle = driver.watchOf(name)?.handle;
     const source =
       originOf(turn).type === 'local'
         ? localVerdict(journal, snapshot, turn)
         : mayStillAsk(journal, snapshot, turn)
           ? null
           : 'forbidden';
-    const run = { watched: watch !== undefined, silent: watch?.silent ?? false, asleep: watch?.signs.asleep ?? false };
-    const live = { codex: server.process, ...run, source };
+    const run = { watched: handle !== undefined, silent: handle?.isSilent ?? false, asleep: handle?.isAsleep ?? false };
+    const live = { codex: runner.process, ...run, source };
     return {
       facts: factsOf(journal, snapshot, turn, live),
       view: carriedView(journal, snapshot, turn, uiUrlOf),
@@ -78,11 +78,11 @@ export function createActivities({
     login: () => probeLogin(driver),
     obstacle: (turn) => probeObstacle(driver, turn),
     images: (turn) => probeImages(driver, turn),
-    inventory: (turn) => probeInventory(driver, turn),
+    inventory: (turn) => runner.readInventory(sentRuns(journal, turn.name)),
     original: async (turn) => (await readOriginalBack(driver, turn)).seen,
   };
 
-  const quota = new QuotaReader(journal, settings, home, server);
+  const quota = new QuotaReadings(journal, settings, runner);
 
   const keep = async (name: string): Promise<void> => {
     const { seen, original } = await readOriginalBack(driver, getTurn(journal, name));

@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Driver } from '../activities/codex/run/driver';
+import { Driver } from '../activities/runs/driver';
+import { CodexRunner } from '../activities/codex/runner';
+import { isThreadNeeded } from '../activities/journal/queue/queue';
 import { CodexServer } from '../activities/codex/server/server';
 import { replaceFile } from '../activities/os/files';
 import { Journal } from '../activities/journal/store/journal';
@@ -124,7 +126,14 @@ async function assemble(
   server.supervise();
 
   const turnEvents = new TurnEvents(journal, events);
-  const driver = new Driver({ journal, settings, home, events, server, log, childEnv, publish: turnEvents.publish });
+  const runner = new CodexRunner({
+    server,
+    home,
+    settings,
+    childEnv,
+    isThreadNeeded: (thread) => isThreadNeeded(journal, thread),
+  });
+  const driver = new Driver({ journal, settings, events, runner, log, publish: turnEvents.publish });
   const intake = createIntake(journal, settings, home, childEnv);
   const uiUrlOf = uiUrls(temporal);
   const notifier = new Notifier({

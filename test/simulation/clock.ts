@@ -38,6 +38,24 @@ export class Clock {
 
   sleep = (ms: number) => new Promise<void>((resolve) => this.after(ms, resolve));
 
+  /** Puts `Date.now` and `setTimeout` on this clock. Returns the way back. */
+  install() {
+    const { setTimeout, clearTimeout } = globalThis;
+    const { now } = Date;
+    Date.now = () => this.now;
+    Object.assign(globalThis, {
+      setTimeout: (act: () => void, ms: number) => {
+        const timer = { callOff: this.after(ms, act), unref: () => timer };
+        return timer;
+      },
+      clearTimeout: (timer?: { callOff?: () => void }) => timer?.callOff?.(),
+    });
+    return () => {
+      Date.now = now;
+      Object.assign(globalThis, { setTimeout, clearTimeout });
+    };
+  }
+
   tick() {
     const { at, act } = this.agenda.shift();
     this.now = at;

@@ -1,6 +1,8 @@
 /** A model of Codex: threads, and native turns that can be cut short at each of their phases. */
-import type { RunKind, RunOutcome } from '../../contract/states';
+import type { RunMessage } from '../../activities/runs/runner';
+import type { RunKind } from '../../contract/states';
 import type { Says } from '../../contract/steps';
+import { type Answer, composeAnswer } from './answers';
 import { SECOND } from './clock';
 import type { Limit } from './provider';
 import type { World } from './world';
@@ -16,28 +18,49 @@ export class Thread {
 export interface Start {
   /** Names one sending of a run. */
   id: string;
+  clientId: string;
   turn: string;
   kind: RunKind;
   says: Says;
+  parts: RunMessage['parts'];
   thread: Thread;
   workspace: string;
   writes: boolean;
 }
 
+/** `own_failure` strikes one run while the provider is up. */
+type Outcome =
+  | 'completed'
+  | 'crashed'
+  | 'interrupted'
+  | 'refused'
+  | 'usage_limit'
+  | 'login'
+  | 'provider'
+  | 'too_large'
+  | 'own_failure'
+  | 'context_overflow';
+
 export interface Native extends Start {
   /** The login that it was sent with. */
   login: number;
+  account: string;
   /** Null while it runs. */
-  outcome: RunOutcome | null;
+  outcome: Outcome | null;
   tookInput: boolean;
   output: boolean;
   endedCalls: number;
   callOpen: boolean;
-  silent: boolean;
+  /** Why it does nothing until it is interrupted. */
+  pause: 'silent' | 'asleep' | null;
+  /** What it has asked the user. */
+  asked: string | null;
   /** Set while it waits for an approval. */
-  question: { id: string; answer: () => void } | null;
+  approval: { id: string; answer: () => void } | null;
   limit: Limit | null;
-  answer: ReturnType<Codex['compose']> | null;
+  answer: Answer | null;
+  /** What is different when the thread is read back. */
+  altered: 'input' | 'status' | 'prose' | 'briefs' | null;
 }
 
 export class Codex {
@@ -75,11 +98,20 @@ export class Codex {
     return thread;
   }
 
+  /** One command, that of the turn's last answer. */
+  inventoryOf(turn: string) {
+    const { thread, answer } = [...this.natives.values()].findLast((each) => each.turn === turn && each.answer?.prose);
+    const command = { type: 'commandExecution', status: 'failed', startedAtMs: 1, completedAtMs: 2, hasOutput: true };
+    const effects = [{ ...command, exitCode: answer.exitCode, label: 'make' }];
+    return thread.lost ? null : { digest: 'digest', background: 0, effects };
+  }
+
   start(start: Start) {
     this.world.promises.onStart(start);
-    const blank = { tookInput: false, output: false, endedCalls: 0, callOpen: false, silent: false };
-    const unset = { outcome: null, question: null, limit: null, answer: null };
-    const native: Native = { ...start, ...blank, ...unset, login: this.world.provider.login };
+    const blank = { tookInput: false, output: false, endedCalls: 0, callOpen: false };
+    const unset = { outcome: null, pause: null, asked: null, approval: null, limit: null, answer: null, altered: null };
+    const { login, account } = this.world.provider;
+    const native: Native = { ...start, ...blank, ...unset, login, account };
     this.natives.set(native.id, native);
     const phases = this.phases(native);
     const advance = () => {
@@ -94,13 +126,13 @@ export class Codex {
     later();
   }
 
-  end(native: Native, outcome: RunOutcome) {
-    Object.assign(native, { outcome, question: null, silent: false });
+  end(native: Native, outcome: Outcome) {
+    Object.assign(native, { outcome, approval: null, pause: null });
     this.world.promises.onEnd(native);
   }
 
   /** Each `yield` is a moment at which time passes and Codex may die. It gives back a way to go on after a wait. */
-  private *phases(native: Native): Generator<'waits' | undefined, RunOutcome, () => void> {
+  private *phases(native: Native): Generator<'waits' | undefined, Outcome, () => void> {
     const { dice, odds, provider } = this.world;
     const { turn, says, kind, thread } = native;
     const refusal = () => {
@@ -118,17 +150,25 @@ export class Codex {
     for (let calls = kind === 'repair' ? 0 : dice.between(0, 2); ; calls--) {
       if (refusal()) return refusal();
       if (dice.chance(odds.refused)) return 'refused';
+      if (dice.chance(odds.ownFailure)) return 'own_failure';
+      if (dice.chance(odds.contextOverflow)) return 'context_overflow';
       if (dice.chance(odds.stall)) {
-        native.silent = true;
+        native.pause = 'silent';
         yield 'waits';
       }
       native.output = true;
       thread.messages.push({ turn: null, says: 'output' });
       if (calls === 0) break;
+      if (kind !== 'inspect' && dice.chance(odds.asks)) {
+        native.asked = `question ${++this.words}?`;
+        yield;
+        native.pause = 'asleep';
+        yield 'waits';
+      }
       native.callOpen = true;
       if (native.writes && dice.chance(odds.approval)) {
-        const answer = () => ((native.question = null), goOn());
-        native.question = { id: `q${++this.words}`, answer };
+        const answer = () => ((native.approval = null), goOn());
+        native.approval = { id: `q${++this.words}`, answer };
         yield 'waits';
       }
       yield;
@@ -136,26 +176,9 @@ export class Codex {
       native.endedCalls++;
       yield;
     }
-    native.answer = this.compose(kind);
+    native.answer = composeAnswer(this.world, native, () => ++this.words);
+    if (native.answer.briefs.length > 0 && native.tookInput && dice.chance(odds.threadAltered))
+      native.altered = dice.pick(['input', 'status', 'prose', 'briefs']);
     return 'completed';
-  }
-
-  compose(kind: RunKind) {
-    const { dice, odds } = this.world;
-    const works = kind !== 'inspect' && kind !== 'repair';
-    const handoffs = works && dice.chance(odds.handoff) ? dice.between(1, 2) : 0;
-    return {
-      prose: works ? `answer ${++this.words}` : null,
-      unfinished: works && dice.chance(odds.unfinished) ? { effectsSettled: dice.chance(0.8) } : null,
-      /** Of the command that its inventory shows. */
-      exitCode: dice.pick([1, 1, 1, 137]),
-      briefs: Array.from({ length: handoffs }, () => ({
-        to: dice.pick(['reviewer', 'reviewer', 'default', 'stranger']),
-        brief: `"brief ${++this.words}"`,
-        wellFormed: dice.chance(0.5),
-      })),
-      /** Of a repair. */
-      faithful: dice.chance(0.8),
-    };
   }
 }

@@ -1,21 +1,20 @@
 /** A host that can die before or after any write, and the Temporal server that outlives it. */
-import { journalActivities } from '../../activities/journal/activities';
-import { factsOf } from '../../activities/journal/reading/facts';
+import { createActivities } from '../../activities';
+import { HostEvents } from '../../activities/journal/host-events';
+import { hostSettings } from '../../activities/journal/host-settings';
 import { Journal } from '../../activities/journal/store/journal';
-import { noteObstacle } from '../../activities/journal/runs/runs';
-import { getTurn, openTurns, originOf } from '../../activities/journal/store/turns';
-import { checkSource, deliver } from '../../activities/sources/activities';
-import { localSource, localVerdict, mayStillAsk } from '../../activities/sources/local';
-import type { ActivityResult } from '../../contract/facts';
+import { getTurn, openTurns } from '../../activities/journal/store/turns';
+import { Driver } from '../../activities/runs/driver';
+import { localSource } from '../../activities/sources/local';
 import { wakeWhenDue } from '../../worker/temporal/waker';
 import { turn as turnWorkflow } from '../../workflows/turn';
+import { callActivity } from './activity';
 import { MINUTE, SECOND } from './clock';
 import type { Native } from './codex';
-import { Driver, Mishap, Obstructed } from './driver';
+import { Mishap } from './mishap';
+import { SimulatedRunner } from './runner';
 import { ActivityFailure, Execution } from './temporal';
 import type { World } from './world';
-import { hostSettings } from '../../activities/journal/host-settings';
-import { HostEvents } from '../../activities/journal/host-events';
 
 const HEARTBEAT_TIMEOUT_MS = 30 * SECOND;
 
@@ -25,7 +24,8 @@ export class Host {
   readonly settings = () => hostSettings(this.world.settings, this.world.home);
   up = false;
   readonly executions = new Map<string, Execution>();
-  private driver: Driver;
+  private runner: SimulatedRunner;
+  private activities: ReturnType<typeof createActivities>;
   private died: { promise: Promise<never>; reject: (error: Error) => void };
   private readonly backlog: (() => void)[] = [];
 
@@ -39,7 +39,11 @@ export class Host {
     const journal = (this.journal = Journal.open(home, 'sim', events));
     dead?.close();
     this.addFaults(journal);
-    this.driver = new Driver(this.world, journal, settings, events);
+    const runner = (this.runner = new SimulatedRunner(this.world));
+    const log = { warn: ({ err }) => void (err instanceof Mishap || this.world.fail(err)) };
+    const driver = new Driver({ journal, settings, events, runner, log, publish: () => undefined });
+    const sources = { local: localSource(journal, settings), chat: this.world.chat };
+    this.activities = createActivities({ driver, sources, uiUrlOf: () => null, searchable: false });
     let reject;
     this.died = { promise: new Promise((_, rejectIt) => (reject = rejectIt)), reject };
     this.died.promise.catch(() => undefined);
@@ -52,7 +56,8 @@ export class Host {
     events.on('record', (record) => {
       promises.onRecord(record);
       if (record.type === 'handoff_sent') this.world.people.seeHandoff(JSON.parse(record.data).recipient);
-      if (record.type === 'approval_answered') soon(() => this.hear(this.driver.watches.get(record.turn)?.native));
+      if (record.type === 'run_ended' && JSON.parse(record.data).outcome === 'usage_limit')
+        this.world.people.seeLimit();
     });
     wakeWhenDue(journal, settings, events, () => !isAlive());
     for (const act of this.backlog.splice(0)) this.whenUp(act);
@@ -63,9 +68,14 @@ export class Host {
     if (!this.up) return;
     const { clock, dice } = this.world;
     this.world.note('the host dies');
-    this.up = false;
-    this.died.reject(new Mishap('The host died.'));
+    this.end();
     clock.after(dice.pick([SECOND, 5 * SECOND, 2 * MINUTE]), () => this.start());
+  }
+
+  end() {
+    this.up = false;
+    this.runner.isDead = true;
+    this.died.reject(new Mishap('The host died.'));
   }
 
   whenUp(act: () => void) {
@@ -73,12 +83,12 @@ export class Host {
     else this.backlog.push(act);
   }
 
-  hear(native: Native | undefined) {
-    if (this.up && native) this.driver.hear(native);
+  hear(native: Native) {
+    for (const handle of [...this.runner.handles]) if (this.up && handle.native === native) handle.tell();
   }
 
   loseCodex() {
-    if (this.up) for (const name of [...this.driver.watches.keys()]) this.driver.letGo(name);
+    if (this.up) for (const handle of [...this.runner.handles]) handle.listener.onDisconnected();
   }
 
   /** Starts the turn's workflow if it has none. */
@@ -119,22 +129,6 @@ export class Host {
     };
   }
 
-  private observe = (name: string): Pick<ActivityResult, 'facts'> => {
-    const { journal, settings } = this;
-    const turn = getTurn(journal, name);
-    const watch = this.driver.watches.get(name);
-    const isLocal = originOf(turn).type === 'local';
-    const source = isLocal
-      ? localVerdict(journal, settings(), turn)
-      : mayStillAsk(journal, settings(), turn)
-        ? null
-        : 'forbidden';
-    const live = { codex: this.world.codex.process, watched: !!watch, silent: !!watch?.native.silent, source };
-    // No decision reads the view, and a whole one takes long to make.
-    const view = { state: turn.state, handoffs: [] };
-    return { facts: factsOf(journal, settings(), turn, live), view, searchable: false };
-  };
-
   /** Temporal hands nothing to a worker that is down. */
   private async hop(ms = this.world.dice.between(1, 30)) {
     await this.world.clock.sleep(ms);
@@ -148,7 +142,7 @@ export class Host {
       await this.hop();
       promises.onStep(name, activity, args);
       try {
-        const observed = await journalActivities(this.journal, this.settings, this.observe)[activity](...args);
+        const observed = await this.activities[activity](...args);
         if (!dice.chance(odds.stepTwice)) return promises.onObserved(observed);
       } catch (error) {
         if (!(error instanceof Mishap)) this.world.fail(error);
@@ -161,36 +155,18 @@ export class Host {
     await this.hop();
     promises.onStep(name, activity, args);
     const { journal } = this;
-    const attempt = () => Promise.race([this.died.promise, this.perform(name, activity, args)]);
+    const attempt = () => callActivity(this.died.promise, () => this.activities[activity](...args));
     try {
-      let seen = await attempt();
-      if (this.up && dice.chance(odds.stepTwice)) seen = await attempt();
+      let observed = await attempt();
+      if (this.up && dice.chance(odds.stepTwice)) observed = await attempt();
       if (!this.up) throw new Mishap('The host died.');
-      const observed = { ...this.observe(name), seen };
+      if (observed.seen.images) promises.of(name).imagesFit = this.world.provider.takesImages;
       await this.hop();
       return promises.onObserved(observed);
     } catch (error) {
       if (!(error instanceof Mishap)) this.world.fail(error);
       await this.hop(this.up && this.journal === journal ? 10 : HEARTBEAT_TIMEOUT_MS);
       throw new ActivityFailure();
-    }
-  }
-
-  /** Returns what it saw. */
-  private async perform(name: string, activity: string, args) {
-    const { journal, settings, driver } = this;
-    const sources = { local: localSource(journal, settings), chat: this.world.chat };
-    const [, what] = args;
-    try {
-      if (activity === 'deliver') return (await deliver(journal, sources, name, what)) ? {} : { source: 'unreachable' };
-      if (activity === 'look' && what === 'source')
-        return { source: await checkSource(journal, settings, sources, name) };
-      if (activity === 'look') return { [what]: driver.look(name, what) };
-      await driver[activity](...args);
-      return {};
-    } catch (error) {
-      if (!(error instanceof Obstructed)) throw error;
-      return { obstacle: noteObstacle(journal, name, error) };
     }
   }
 }

@@ -1,4 +1,7 @@
 /** Those who send requests, change their minds, and attend to holds. */
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { requestOf } from '../../activities/journal/requests/stored-request';
 import { admit } from '../../activities/journal/requests/admission';
 import { answerApproval } from '../../activities/journal/runs/approvals';
 import { resume, stop } from '../../activities/journal/runs/controls';
@@ -6,11 +9,18 @@ import { checkTextRequest } from '../../activities/journal/requests/request';
 import { openTurns, type Origin, type StoredTurn } from '../../activities/journal/store/turns';
 import { Refusal } from '../../contract/refusal';
 import { SECOND } from './clock';
-import { Mishap } from './driver';
+import { Mishap } from './mishap';
 import type { World } from './world';
 
 /** Every other wait and hold has to end by itself once its cause is mended. */
-const NEED_A_PERSON = ['unknown_effect', 'unsettled_effect', 'retries_exhausted', 'usage_limit', 'thread_lost'];
+const NEED_A_PERSON = [
+  'unknown_effect',
+  'unsettled_effect',
+  'retries_exhausted',
+  'usage_limit',
+  'thread_lost',
+  'question',
+];
 
 export class People {
   private acts = 0;
@@ -47,6 +57,17 @@ export class People {
     });
   }
 
+  seeLimit() {
+    const { plot, provider } = this.world;
+    if (plot.switchesAccount) provider.logIn(true);
+  }
+
+  deleteImage() {
+    const { home, host } = this.world;
+    const turn = this.someTurn(({ reason }) => reason === 'images_unsupported');
+    if (turn) rmSync(join(home.blobs, requestOf(host.journal, turn.name).images[0].blob), { force: true });
+  }
+
   seeHandoff(recipient: string) {
     const { clock, dice, odds } = this.world;
     if (!dice.chance(odds.handoffRegretted)) return;
@@ -56,8 +77,9 @@ export class People {
   resume(turn = this.someTurn(({ state }) => state === 'waiting' || state === 'held')) {
     const { dice, host } = this.world;
     const id = `r${++this.acts}`;
-    if (turn && dice.chance(0.3)) host.whenUp(() => host.signal(turn.name, 'resume'));
-    else if (turn) this.insist((journal) => resume(journal, this.world.host.settings(), turn.name, id, undefined));
+    const text = turn?.reason === 'question' ? 'Yes.' : undefined;
+    if (turn && !text && dice.chance(0.3)) host.whenUp(() => host.signal(turn.name, 'resume'));
+    else if (turn) this.insist((journal) => resume(journal, this.world.host.settings(), turn.name, id, text));
   }
 
   changeMessage() {

@@ -11,10 +11,15 @@ export const USUAL_ODDS = {
   wakeLost: 0,
   codexDies: 0.02,
   startLost: 0.04,
+  startUnconfirmed: 0.02,
   evidenceUnreadable: 0.1,
   readingFails: 0.15,
   stall: 0.02,
   refused: 0.01,
+  ownFailure: 0.01,
+  contextOverflow: 0.01,
+  asks: 0.02,
+  threadAltered: 0.05,
   approval: 0.05,
   unfinished: 0.15,
   handoff: 0.12,
@@ -47,6 +52,7 @@ export const INCIDENTS = {
   tooLarge: (world: World) => world.codex.tooLarge.add(world.people.someTurn()?.conversation),
   threadLost: (world: World) => (someThread(world).lost = true),
   threadBusy: ({ codex, clock }: World) => codex.threads.forEach((thread) => (thread.busyUntil = clock.now + HOUR)),
+  imageLost: ({ people }: World) => people.deleteImage(),
   newModel: ({ provider }: World) => (provider.takesImages = !provider.takesImages),
   chatAway: ({ chat, clock, dice }: World) => (chat.awayUntil = clock.now + dice.pick([MINUTE, 4 * HOUR])),
   change: ({ people }: World) => people.changeMessage(),
@@ -61,6 +67,8 @@ export interface Plot {
   /** Each of these happens, in this order. A few others happen too. */
   incidents: (keyof typeof INCIDENTS)[];
   apiKey?: boolean;
+  /** The owner logs in to another account the moment that a usage limit is on record. */
+  switchesAccount?: boolean;
   /** No model ever takes images. */
   noImages?: boolean;
 }
@@ -73,7 +81,11 @@ export const PLOTS: Plot[] = [
   { name: 'outages', incidents: ['tooLarge', 'tooLarge', 'outage', 'resume'] },
   { name: 'a long outage', incidents: ['longOutage'] },
   { name: 'logins', incidents: ['loginExpires', 'newLogin', 'loggedOut', 'resume', 'resume'] },
-  { name: 'every gate', odds: { chat: 0.8 }, incidents: ['limit', 'loginExpires', 'outage', 'chatAway', 'newLogin'] },
+  {
+    name: 'every shared wait',
+    odds: { chat: 0.8 },
+    incidents: ['limit', 'loginExpires', 'outage', 'chatAway', 'newLogin'],
+  },
   {
     name: 'threads',
     odds: { startLost: 0.25 },
@@ -91,5 +103,9 @@ export const PLOTS: Plot[] = [
     odds: { unfinished: 0.4, handoff: 0.3, hostDies: 0.02 },
     incidents: ['limit', 'stop'],
   },
+  { name: 'lost images', odds: { images: 0.7, chat: 0.1 }, incidents: ['imageLost', 'imageLost', 'newModel'] },
+  { name: 'altered threads', odds: { handoff: 0.6, threadAltered: 0.9 }, incidents: [] },
+  { name: 'another account', switchesAccount: true, incidents: ['limit', 'limit'] },
+  { name: 'troubled runs', odds: { asks: 0.3, ownFailure: 0.2, contextOverflow: 0.1 }, incidents: ['resume'] },
   { name: 'lost wakes', odds: { wakeLost: 0.6, approval: 0.3 }, incidents: ['limit', 'stop'] },
 ];

@@ -4,7 +4,7 @@ import { handoffsOf } from '../../activities/journal/runs/handoffs';
 import { repliesOf } from '../../activities/journal/replies/outbox';
 import { dueInLine } from '../../activities/journal/queue/queue';
 import { getTurn, originOf, type StoredTurn } from '../../activities/journal/store/turns';
-import type { Facts, ActivityResult, SourceVerdict } from '../../contract/facts';
+import type { Facts, ActivityResult, Probes, SourceVerdict } from '../../contract/facts';
 import type { Native, Start } from './codex';
 import type { World } from './world';
 import { waitersAt } from '../../activities/journal/queue/waiters';
@@ -22,6 +22,8 @@ class Truth {
   /** What the source said when it was last asked. A run uses it up. */
   verdict: SourceVerdict | null = null;
   imagesFit = false;
+  /** A run was paused for its question, and nobody has answered. */
+  awaitsAnswer = false;
   /** What its workflow last saw. */
   facts: Facts | null = null;
   /** Its place in the conversation. */
@@ -30,7 +32,7 @@ class Truth {
   movesSinceNews = 0;
 }
 
-const WAITED_OUT = ['usage_limit', 'login', 'provider'];
+const WAITED_OUT = ['usage_limit', 'login', 'provider', 'own_failure'];
 const isWork = ({ kind }: Start) => kind !== 'inspect' && kind !== 'repair';
 const isRequest = (says: string) => says === 'request' || says === 'request_again';
 
@@ -38,6 +40,9 @@ export class Promises {
   private readonly truths = new Map<string, Truth>();
   private readonly records: StoredRecord[] = [];
   private readonly lastToRun = new Map<string, number>();
+
+  /** The accounts on which a usage limit is on record. */
+  private readonly limitedAccounts = new Set<string>();
 
   constructor(private readonly world: World) {}
 
@@ -55,10 +60,17 @@ export class Promises {
     const detail = typeof args[1] === 'string' && activity !== 'take' ? args[1] : (args[1]?.reason ?? args[1]?.says);
     this.world.note(`${turn}: ${activity} ${detail ?? ''}`);
     this.keep('no busy loop', ++this.of(turn).stepsSinceNews < 100, turn);
+    if (activity === 'stand' && args[1].reason === 'quota')
+      this.keep('another account with quota ends the wait', !this.triesOnAnotherAccount(this.of(turn).facts), turn);
   }
 
-  onObserved(observed: ActivityResult) {
-    this.of(observed.facts.turn).facts = observed.facts;
+  onObserved(observed: ActivityResult & { seen?: Partial<Probes> }) {
+    const { facts, seen } = observed;
+    const { reached } = this.world;
+    this.of(facts.turn).facts = facts;
+    for (const [check, holds] of Object.entries(seen?.original ?? {})) if (!holds) reached.add(`not ${check}`);
+    const { account, recorded } = facts.gates.quota ?? {};
+    if (account && recorded?.allowed && recorded.account !== account) reached.add('new account before any reading');
     return observed;
   }
 
@@ -74,10 +86,13 @@ export class Promises {
     if (type === 'resume') this.onResume(truth, data.reason);
     if (type === 'run_ended') {
       reached.add(`outcome ${data.outcome}`);
-      const { limit, login } = [...codex.natives.values()].findLast((native) => native.turn === turn) ?? {};
+      if (data.providerWasUp) reached.add('failure while the provider is up');
+      if (data.outcome === 'question') truth.awaitsAnswer = true;
+      const { limit, login, account } = [...codex.natives.values()].findLast((native) => native.turn === turn) ?? {};
       // A failure with one key says nothing about the next.
       const staleKey = plot.apiKey && login !== provider.login;
       if (data.outcome === 'usage_limit' && !staleKey) limit.knownAt ??= at;
+      if (data.outcome === 'usage_limit') this.limitedAccounts.add(account);
       if (data.outcome !== 'not_found' || data.trace !== false) truth.resumed.clear();
       if (data.run.startsWith('inspect') && truth.doubt) truth.doubt = 'inspected';
       this.onNews();
@@ -121,11 +136,14 @@ export class Promises {
     const earlier = [...codex.natives.values()].filter((native) => native.turn === turn && native.kind === kind);
     if (kind === 'remainder') keep('one remainder', !earlier.some((native) => native.tookInput));
     if (kind === 'repair') {
+      const isAltered = [...codex.natives.values()].some((native) => native.turn === turn && native.altered);
+      keep('a repair needs the answer unchanged in its thread', !isAltered);
       return keep('one repair', !earlier.some(({ tookInput, outcome }) => tookInput && !WAITED_OUT.includes(outcome)));
     }
     keep('a conversation runs in order', truth.order >= (this.lastToRun.get(conversation) ?? 0));
     this.lastToRun.set(conversation, truth.order);
     if (isRequest(says)) keep('images go only to a model that takes them', imageCount === 0 || truth.imagesFit);
+    keep('a question waits for its answer', !truth.awaitsAnswer);
     if (!isWork(start)) return;
 
     if (truth.doubt === 'inspected' && settings.agents.get(agent).onUnknownEffect === 'continue') truth.doubt = null;
@@ -204,12 +222,19 @@ export class Promises {
 
   private onResume(truth: Truth, reason: string) {
     truth.resumed.add(reason);
+    if (reason === 'question') truth.awaitsAnswer = false;
     if (reason === 'thread_lost') truth.newThreadsAllowed++;
     if (reason === 'unknown_effect' || reason === 'thread_lost') truth.doubt = null;
   }
 
   private wasWanted(turn: string) {
     return originOf(getTurn(this.world.host.journal, turn)).type === 'local' || this.of(turn).verdict === 'current';
+  }
+
+  /** The turn is the one to try next, and the last reading allows an account that has met no limit. */
+  private triesOnAnotherAccount({ turn, gates: { quota } }: Facts) {
+    if (quota?.latest?.result !== 'read' || quota.scout !== null || (quota.first ?? turn) !== turn) return false;
+    return quota.latest.allowed === true && !this.limitedAccounts.has(quota.latest.account);
   }
 
   /** A run that was decided before the limit was known could not have waited. */

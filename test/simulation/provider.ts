@@ -16,12 +16,16 @@ export class Provider {
   loginState: 'good' | 'expired' | 'missing' = 'good';
   downUntil = 0;
   takesImages = false;
-  private account = 1;
+  private accounts = 1;
   private struck: Limit | null = null;
   private readonly givesVerdict: boolean;
 
   constructor(private readonly world: World) {
-    this.givesVerdict = world.dice.chance(0.5);
+    this.givesVerdict = world.plot.switchesAccount || world.dice.chance(0.5);
+  }
+
+  get account() {
+    return `account ${this.accounts}`;
   }
 
   get limit() {
@@ -41,7 +45,7 @@ export class Provider {
     this.login++;
     this.loginState = 'good';
     if (!anotherAccount) return;
-    this.account++;
+    this.accounts++;
     this.liftLimit();
   }
 
@@ -62,6 +66,6 @@ export class Provider {
       ? { usedPercent: dice.pick([100, 100, 99]), resetsAt: limit.resetAt + dice.between(0, 20_000) }
       : { usedPercent: dice.between(0, 50), resetsAt: (Math.floor(at / (5 * HOUR)) + 1) * 5 * HOUR };
     const allowed = this.givesVerdict && dice.chance(0.8) ? !limit : null;
-    return { at, result: 'read', account: `account ${this.account}`, allowed, windows: [{ id: 'primary', ...window }] };
+    return { at, result: 'read', account: this.account, allowed, windows: [{ id: 'primary', ...window }] };
   }
 }

@@ -1,5 +1,5 @@
 /**
- * The real workflow, decisions, journal and waker, against models of Temporal, Codex, the provider and a chat.
+ * The real workflow, activities, journal and waker, against models of Temporal, Codex, the provider and a chat.
  * For a longer run: SIM_SEED=1000 SIM_COUNT=2000 npx jest test/simulation
  */
 import { RUN_KINDS, STATES } from '../../contract/states';
@@ -7,8 +7,9 @@ import { PLOTS } from './plots';
 import { World } from './world';
 
 jest.mock('@temporalio/workflow', () => jest.requireActual('./temporal'));
+jest.mock('@temporalio/activity', () => jest.requireActual('./activity'));
 
-const USUAL_COUNT = 4 * PLOTS.length;
+const USUAL_COUNT = 3 * PLOTS.length;
 const firstSeed = Number(process.env.SIM_SEED ?? 0);
 const count = Number(process.env.SIM_COUNT ?? USUAL_COUNT);
 
@@ -19,12 +20,16 @@ const PATHS = [
   ...each('queued: ', 'conversation workspace capacity'),
   ...each('waiting: ', 'quota provider thread_busy source'),
   ...each('held: ', 'login approval images_unsupported unknown_effect unsettled_effect'),
-  ...each('held: ', 'retries_exhausted usage_limit thread_lost'),
+  ...each('held: ', 'retries_exhausted usage_limit thread_lost question'),
   ...each('withdrawn: ', 'edited deleted forbidden'),
-  ...each('failed: ', 'refused images_unsupported images_expired'),
+  ...each('failed: ', 'refused images_unsupported images_expired images_changed'),
   ...each('outcome ', 'usage_limit login provider too_large crashed stalled not_found stopped'),
-  ...each('says ', 'request_again nothing effect_unknown'),
+  ...each('outcome ', 'question context_overflow'),
+  ...each('not ', 'onRecord endedNormally sameProse sameBriefs'),
+  ...each('says ', 'request_again nothing effect_unknown answered'),
   ...each('', 'images_rejoined handoff_sent handoff_blocked handoff_repaired original_kept quota_recorded delivered'),
+  'new account before any reading',
+  'failure while the provider is up',
   'crash with a call open',
   'crash with calls ended',
 ];

@@ -62,8 +62,7 @@ export class World {
   fail = (error: Error) => void (this.failure ??= { error, lines: this.log.length });
 
   async play() {
-    const realNow = Date.now;
-    Date.now = () => this.clock.now;
+    const uninstall = this.clock.install();
     try {
       this.host.start();
       this.plan();
@@ -72,8 +71,8 @@ export class World {
     } catch (error) {
       this.fail(error);
     } finally {
-      Date.now = realNow;
-      this.host.up = false;
+      uninstall();
+      this.host.end();
       this.host.journal.close();
       rmSync(this.home.dir, { recursive: true });
     }
@@ -116,7 +115,7 @@ export class World {
     this.note('calm');
     this.calm = true;
     this.promises.onNews();
-    Object.assign(this.odds, { hostDies: 0, codexDies: 0, diskFull: 0, startLost: 0, stall: 0, approval: 0 });
+    Object.assign(this.odds, { hostDies: 0, codexDies: 0, diskFull: 0, startLost: 0, stall: 0, approval: 0, asks: 0 });
     this.codex.tooLarge.clear();
     provider.takesImages = !plot.noImages;
     if (provider.loginState !== 'good') provider.logIn(!!plot.apiKey);
@@ -135,7 +134,7 @@ export class World {
     clock.tick();
     do {
       await settled();
-      // The waker looks one round after a write.
+      // The waker checks one round after a write.
       await settled();
     } while (host.up && [...host.executions.values()].filter((execution) => execution.unblock()).length > 0);
   }

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Driver } from '../../activities/codex/run/driver';
+import type { Driver } from '../../activities/runs/driver';
 import { readSharedWait } from '../../activities/journal/queue/shared-waits';
 import { takeOrQueue } from '../../activities/journal/queue/status';
 import { getTurn } from '../../activities/journal/store/turns';
@@ -24,14 +24,14 @@ export class LoginWatch {
 
   /** Also called before each request to the API, so that nobody who has just logged in is told to do so. */
   readonly check = (): void => {
-    const { journal, server } = this.driver;
+    const { journal, runner } = this.driver;
     try {
       for (const key of ['login', 'quota'] as const) {
         const settings = this.driver.settings();
         const shared = readSharedWait(journal, settings, key);
         // A quota that can be read is waited for under any login.
         if (!shared?.attended || (key === 'quota' && shared.latest?.result !== 'impossible')) continue;
-        const { fingerprint } = server.login;
+        const fingerprint = runner.storedLogin;
         if ([shared.login, this.tried, 'none'].includes(fingerprint) || this.driver.mayBeRenewingLogin) continue;
         journal.write(() => {
           const waiters = waitersAt(journal, settings, key).map((name) => getTurn(journal, name));

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import { createActivities } from '../../activities';
-import type { Driver } from '../../activities/codex/run/driver';
+import type { Driver } from '../../activities/runs/driver';
 import type { UiUrlOf } from '../../activities/journal/reading/view';
 import type { Sources } from '../../activities/sources/source';
 import { messageOf, Refusal } from '../../contract/refusal';

@@ -30,14 +30,14 @@ export async function callsLeft(
   const scripts = tail?.yieldedScripts ?? 0;
   const terminals =
     sameCodex && sessions.length > 0 ? await orNull(backgroundTerminals(connection, dispatch.thread)) : [];
-  const inSight = sessions.filter((id) => terminals?.some((terminal) => terminal.processId === id)).length;
+  const stillListed = sessions.filter((id) => terminals?.some((terminal) => terminal.processId === id)).length;
 
   // Once Codex has ended a run itself, all that is left of it is what went into the background.
   if (native?.status === 'completed' || native?.status === 'failed') {
-    return { openCalls: 0, background: (sameCodex ? inSight : sessions.length) + scripts };
+    return { openCalls: 0, background: (sameCodex ? stillListed : sessions.length) + scripts };
   }
-  if (!isWhole(tail, dispatch)) return { openCalls: null, background: inSight };
-  const outOfSight = sessions.length - inSight + scripts;
+  if (!isWhole(tail, dispatch)) return { openCalls: null, background: stillListed };
+  const untracked = sessions.length - stillListed + scripts;
   const unread = tail.unknownLines + tail.subAgentLines;
-  return { openCalls: tail.pendingCalls + tail.abortedCalls + unread + outOfSight, background: inSight };
+  return { openCalls: tail.pendingCalls + tail.abortedCalls + unread + untracked, background: stillListed };
 }

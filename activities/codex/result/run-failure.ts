@@ -1,6 +1,6 @@
 /** All that can be learnt about why Codex gave a run up. */
-import type { RunResult } from '../../journal/runs/run-ending';
 import type { SentRun } from '../../journal/runs/runs';
+import type { RunFailure } from '../../runs/run-report';
 import type { Connection } from '../server/connection';
 import { resetTimeIn, retryDelayIn } from './error-text';
 import { failureOf } from './failures';
@@ -8,10 +8,6 @@ import type { Login } from '../server/login';
 import type { NativeTurn } from '../server/protocol';
 import { backendAnswers, MAIN_LIMIT } from '../server/quota';
 import type { RolloutTail } from '../rollout/rollout';
-
-export interface RunFailure extends Pick<RunResult, 'resetAt' | 'limitId' | 'renewedLogin'> {
-  ending: Pick<RunResult['ending'], 'outcome' | 'error' | 'cause' | 'providerWasUp' | 'retryAt'>;
-}
 
 interface Evidence {
   native: NativeTurn;

@@ -1,10 +1,9 @@
 import type { TurnEvent } from '../../../contract/events';
-import { pathsOf } from '../result/answers';
+import { changedPaths } from '../result/changed-paths';
 import type { Item } from '../server/protocol';
 import { ReportFilter } from '../../answer/report-filter';
-import { within } from '../result/run-result';
 
-/** Turns a live run's notifications into events for whoever is looking on. None of them is kept. */
+/** Turns a live run's notifications into events for whoever follows the turn. None of them is kept. */
 export class Narration {
   private readonly messages = new Map<string, { phase: Item['phase']; filter: ReportFilter | null }>();
 
@@ -37,7 +36,7 @@ export class Narration {
       const { command = '', exitCode = null, aggregatedOutput: output = null } = item;
       this.publish({ type: 'command_ended', turn, command, exitCode, output });
     }
-    const paths = pathsOf(item).map((path) => within(workspace, path));
+    const paths = changedPaths([item], workspace);
     if (paths.length > 0) this.publish({ type: 'files_changed', turn, paths });
   }
 

@@ -15,7 +15,8 @@ import { modelOf } from './models';
 import { requireSandbox } from './sandbox-probe';
 import { setupOf } from '../thread/setup';
 import { type ShortLived, withShortLivedCodex } from './short-lived';
-import { Obstructed, startParams } from '../thread/threads';
+import { Obstructed } from '../../runs/obstructed';
+import { startParams } from '../thread/threads';
 import { allowsNetwork } from '../thread/user-profile';
 import { isFolder } from '../../workspaces/paths';
 

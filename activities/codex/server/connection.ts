@@ -6,8 +6,9 @@ import { z } from 'zod';
 import { stringifyJson } from '../../../contract/json';
 import { UNWANTED } from './notifications';
 import { type Envelope, envelopeSchema, THREAD_EVENTS, type ThreadEvent, threadEventSchema } from './protocol';
-import { SERVER_REQUESTS } from './server-requests';
-import { noteOf } from '../run/warnings';
+import type { ListMethod, Method, Params } from './params';
+import { SERVER_REQUESTS, type ServerRequest } from './server-requests';
+import { noteOf } from './warnings';
 
 /** Codex closes the socket on a frame over 16 MiB. */
 const FRAME_BYTES = 4 * 2 ** 20;
@@ -30,17 +31,11 @@ export class ConnectionLost extends Error {
   override readonly name = 'ConnectionLost';
 }
 
-export interface Question {
-  id: string | number;
-  method: string;
-  params: unknown;
-}
-
 export interface ThreadListener {
   /** Null for a notification that only shows that the thread is alive. */
-  event(event: ThreadEvent | null): void;
-  question(question: Question): void;
-  lost(): void;
+  onEvent(event: ThreadEvent | null): void;
+  onRequest(request: ServerRequest): void;
+  onClose(): void;
 }
 
 /** How a Codex was started. */
@@ -96,7 +91,7 @@ export class Connection {
     await once(socket, 'open').finally(() => clearTimeout(impatience));
     const { userAgent } = await connection.call('initialize', z.object({ userAgent: z.string() }), {
       clientInfo: { name: 'turnkeep', title: 'Turnkeep', version: '1' },
-      capabilities: { experimentalApi: true, optOutNotificationMethods: UNWANTED },
+      capabilities: { experimentalApi: true, requestAttestation: false, optOutNotificationMethods: UNWANTED },
     });
     connection.version = /\/(\S+)/.exec(userAgent)?.[1] ?? null;
     connection.send({ method: 'initialized' });
@@ -115,7 +110,12 @@ export class Connection {
    * A request that gets no reply closes the connection, because only then can a later one learn what became of it.
    * One that merely reads from the network may `lapse` instead.
    */
-  async call<T>(method: string, schema: z.ZodType<T>, params?: object, late: 'close' | 'lapse' = 'close'): Promise<T> {
+  async call<M extends Method, T>(
+    method: M,
+    schema: z.ZodType<T>,
+    params: Params<M>,
+    late: 'close' | 'lapse' = 'close',
+  ): Promise<T> {
     const id = ++this.lastId;
     let timer: NodeJS.Timeout | undefined;
     const reply = await new Promise<Envelope | null>((resolve) => {
@@ -131,17 +131,22 @@ export class Connection {
     return schema.parse(reply.result);
   }
 
-  async tell(method: string, params: object): Promise<void> {
+  async tell<M extends Method>(method: M, params: Params<M>): Promise<void> {
     await this.call(method, z.unknown(), params);
   }
 
   /** Every page of a list, or as many as it takes to meet `enough`. */
-  async list<T>(method: string, entry: z.ZodType<T>, params: object, enough?: (entry: T) => boolean): Promise<T[]> {
+  async list<M extends ListMethod, T>(
+    method: M,
+    entry: z.ZodType<T>,
+    params: Params<M>,
+    enough?: (entry: T) => boolean,
+  ): Promise<T[]> {
     const pageSchema = z.object({ data: z.array(entry), nextCursor: z.string().nullish() });
     const entries: T[] = [];
     let cursor: string | null | undefined;
     do {
-      const page = await this.call(method, pageSchema, { ...params, cursor });
+      const page = await this.call(method, pageSchema, { ...params, cursor } as Params<M>);
       entries.push(...page.data);
       cursor = enough && page.data.some(enough) ? null : page.nextCursor;
     } while (cursor);
@@ -153,8 +158,8 @@ export class Connection {
     this.listeners.set(thread, listener);
     const missed = this.unheard.filter((each) => each.thread === thread || each.thread === '');
     this.unheard = this.unheard.filter((each) => !missed.includes(each));
-    for (const { event } of missed) listener.event(event);
-    if (!this.isOpen) queueMicrotask(() => listener.lost());
+    for (const { event } of missed) listener.onEvent(event);
+    if (!this.isOpen) queueMicrotask(() => listener.onClose());
     return () => {
       if (this.listeners.get(thread) === listener) this.listeners.delete(thread);
     };
@@ -164,7 +169,7 @@ export class Connection {
     return this.listeners.has(thread);
   }
 
-  answer({ id, method }: Question, approved: boolean): void {
+  answer({ id, method }: Pick<ServerRequest, 'id' | 'method'>, approved: boolean): void {
     const result = SERVER_REQUESTS[method]?.[approved ? 'yes' : 'no'];
     this.send(result ? { id, result } : { id, error: { code: -32601, message: `Turnkeep does not serve ${method}.` } });
   }
@@ -185,19 +190,19 @@ export class Connection {
     const thread = params?.threadId ?? '';
     const listener = this.listeners.get(thread);
     if (id !== undefined)
-      return listener ? listener.question({ id, method, params }) : this.answer({ id, method, params }, false);
+      return listener ? listener.onRequest({ id, method, params }) : this.answer({ id, method }, false);
 
     const event = THREAD_EVENTS.has(method) ? (threadEventSchema.safeParse(message).data ?? null) : null;
     if (event?.method === 'turn/started') this.activeTurns.set(thread, event.params.turn.id);
     if (event?.method === 'turn/completed' && this.activeTurns.get(thread) === event.params.turn.id)
       this.activeTurns.delete(thread);
     if (method === 'thread/closed') this.subscribed.delete(thread);
-    if (listener) listener.event(event);
+    if (listener) listener.onEvent(event);
     else if (event && noteOf(event)) this.unheard = [...this.unheard.slice(1 - MAX_UNHEARD), { thread, event }];
   }
 
   private onClose(): void {
     for (const resolve of this.pending.values()) resolve(null);
-    for (const listener of [...this.listeners.values()]) listener.lost();
+    for (const listener of [...this.listeners.values()]) listener.onClose();
   }
 }

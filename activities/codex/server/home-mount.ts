@@ -42,7 +42,7 @@ export function whyMountFails(): string | null {
 }
 
 /**
- * The folders of the home that stay in sight, each with its inode: a mount keeps to the folder that it was made for,
+ * The folders of the home that stay visible, each with its inode: a mount keeps to the folder that it was made for,
  * even if another takes its name. `others` are workspaces, of which only those inside the home matter.
  */
 export function shownFolders(home: Home, others: Iterable<string>): Record<string, number> {

@@ -2,18 +2,8 @@
 import { z } from 'zod';
 import type { GoodReading, QuotaReading, QuotaWindow } from '../../../contract/facts';
 import { sha256 } from '../../journal/store/blobs';
-import { noteDefaultModel, readSharedWait } from '../../journal/queue/shared-waits';
-import type { Journal } from '../../journal/store/journal';
-import type { StoredTurn } from '../../journal/store/turns';
 import { CodexError, type Connection } from './connection';
-import { modelOf } from './models';
 import type { CodexServer } from './server';
-import { readUserConfig } from './user-config';
-import { waitKeyOf } from '../../journal/queue/wait-store';
-import { recordReading } from '../../journal/queue/quota-readings';
-import { isFolder } from '../../workspaces/paths';
-import type { HostSettings } from '../../journal/host-settings';
-import type { Home } from '../../../contract/home';
 
 /** The limit that all models share. */
 export const MAIN_LIMIT = 'codex';
@@ -46,31 +36,11 @@ export function backendAnswers(connection: Connection): Promise<boolean> {
 }
 
 export class QuotaReader {
-  private readonly underWay = new Map<string, Promise<void>>();
   private renewedLogin: string | null = null;
 
-  constructor(
-    private readonly journal: Journal,
-    private readonly settings: () => HostSettings,
-    private readonly home: Home,
-    private readonly server: CodexServer,
-  ) {}
+  constructor(private readonly server: CodexServer) {}
 
-  /** However many turns ask, the host reads once for each interval. `readings` is how many the asker knows of. */
-  async readFor(turn: StoredTurn, readings: number): Promise<void> {
-    const key = waitKeyOf(this.journal, this.settings(), 'quota', turn.agent);
-    const shared = readSharedWait(this.journal, this.settings(), key);
-    if (shared?.readings !== readings) return;
-    const read = async (): Promise<void> => {
-      recordReading(this.journal, this.settings(), turn, shared.failedAt, await this.read(shared.bucket?.id));
-      if (shared.bucket) await this.lookAtDefaultModel(turn);
-    };
-    const reading = this.underWay.get(key) ?? read().finally(() => this.underWay.delete(key));
-    this.underWay.set(key, reading);
-    await reading;
-  }
-
-  private async read(limitId = MAIN_LIMIT): Promise<QuotaReading> {
+  async read(limitId = MAIN_LIMIT): Promise<QuotaReading> {
     try {
       const { connection } = await this.server.connectAfresh();
       const at = Date.now();
@@ -88,18 +58,6 @@ export class QuotaReader {
     await connection.call('account/read', z.unknown(), { refreshToken: true }, 'lapse');
     this.renewedLogin = this.server.login.fingerprint;
     return askQuota(connection);
-  }
-
-  /** Naming another default in Codex's config is a way out of one model's limit. */
-  private async lookAtDefaultModel({ agent: name, workspace }: StoredTurn): Promise<void> {
-    const agent = this.settings().agents.get(name);
-    if (agent?.model !== null) return;
-    const cwd = isFolder(workspace) ? workspace : this.home.dir;
-    const model = await this.server
-      .connect()
-      .then(async (connection) => modelOf(connection, agent, await readUserConfig(connection, cwd)))
-      .catch(() => null);
-    if (model) noteDefaultModel(this.journal, model.name);
   }
 }
 

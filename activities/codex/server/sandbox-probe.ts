@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { CodexError, type Connection } from './connection';
-import { Obstructed } from '../thread/threads';
+import { Obstructed } from '../../runs/obstructed';
 
 /** How Codex words a failure of the sandbox itself, wherever it meets one. */
 export const SANDBOX_FAULT = /bwrap|bubblewrap|sandbox-exec|sandbox helper|sandbox (error|denied)/i;
@@ -17,10 +17,13 @@ export async function requireSandbox(connection: Connection, { afresh = false } 
 }
 
 async function sandboxFault(connection: Connection): Promise<string | null> {
-  const params = { command: ['/bin/sh', '-c', ':'], cwd: '/', permissionProfile: ':read-only' };
   try {
     const schema = z.object({ exitCode: z.number(), stderr: z.string() });
-    const { exitCode, stderr } = await connection.call('command/exec', schema, params);
+    const { exitCode, stderr } = await connection.call('command/exec', schema, {
+      command: ['/bin/sh', '-c', ':'],
+      cwd: '/',
+      permissionProfile: ':read-only',
+    });
     return exitCode === 0 ? null : stderr.trim() || `A command in it ended with exit code ${exitCode}.`;
   } catch (error) {
     if (!(error instanceof CodexError)) throw error;

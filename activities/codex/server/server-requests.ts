@@ -1,19 +1,24 @@
 /** Every request that Codex can make of its client. */
 import { z } from 'zod';
-import type { Approval } from '../../../contract/turn';
+import type { RunnerRequest } from '../../runs/runner';
 import type { Item } from './protocol';
 
-/** `source` tells it from others of its run. The subject is null when it cannot be found out. */
-type Asked = Pick<Approval, 'kind' | 'reason'> & { source: string; subject: string | null };
+export interface ServerRequest {
+  id: string | number;
+  method: string;
+  params: unknown;
+}
 
-interface ServerRequest {
+type ItemOf = (id: string) => Item | undefined;
+
+interface Handling {
   /** For a person who reads that it was declined. */
   what: string;
   /** The reply that lets the turn go on without it. With none, the reply is an error. */
   no?: object;
   yes?: object;
   /** Null unless it is one that a person can approve. */
-  read?: (params: unknown, itemOf: (id: string) => Item | undefined) => Asked | null;
+  read?: (params: unknown, itemOf: ItemOf) => RunnerRequest['approval'];
 }
 
 const approvalSchema = z.object({
@@ -32,9 +37,10 @@ const toolCallSchema = z.object({
     tool_params: z.unknown().optional(),
   }),
 });
+const messageSchema = z.object({ message: z.string() });
 const DECISIONS = { yes: { decision: 'accept' }, no: { decision: 'decline' } };
 
-export const SERVER_REQUESTS: Record<string, ServerRequest | undefined> = {
+export const SERVER_REQUESTS: Record<string, Handling | undefined> = {
   'item/commandExecution/requestApproval': {
     what: 'a command',
     ...DECISIONS,
@@ -86,3 +92,9 @@ export const SERVER_REQUESTS: Record<string, ServerRequest | undefined> = {
   applyPatchApproval: { what: 'a change to files' },
   execCommandApproval: { what: 'a command' },
 };
+
+export function readRequest({ id, method, params }: ServerRequest, itemOf: ItemOf): RunnerRequest {
+  const { what = method, read } = SERVER_REQUESTS[method] ?? {};
+  const message = messageSchema.safeParse(params).data?.message;
+  return { id, method, what, message, approval: read?.(params, itemOf) ?? null };
+}

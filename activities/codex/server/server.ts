@@ -13,7 +13,7 @@ import { isShown, mountCommand, sharedFolder, shownFolders, whyMountFails, whyNo
 import { codexHome, type Login, readLogin } from './login';
 import { codexProgram } from './program';
 import { parseOrNull } from '../../os/parse-or-null';
-import { Obstructed } from '../thread/threads';
+import { Obstructed } from '../../runs/obstructed';
 
 /** A goal would start turns by itself, and endless reconnecting would hide an outage from the turn. */
 export const FLAGS = ['--disable', 'goals', '--disable', 'unbounded_connection_retries'];
@@ -24,7 +24,7 @@ const launchSchema = z.object({
   build: z.string(),
   account: z.string().nullable(),
   programs: z.array(z.string()).default([]),
-  /** What the mount around Codex leaves in sight of the home. Null with no mount, as under an earlier release. */
+  /** What the mount around Codex leaves visible of the home. Null with no mount, as under an earlier release. */
   shown: z.record(z.string(), z.number()).nullable().default(null),
 });
 type Launch = z.infer<typeof launchSchema>;
@@ -63,7 +63,7 @@ export class CodexServer {
   private restartMs = RESTART_MS.first;
   private env: NodeJS.ProcessEnv;
   private canMount: boolean | null = null;
-  /** Workspaces that a mount would hide, and must leave in sight. */
+  /** Workspaces that a mount would hide, and must leave visible. */
   private readonly needed: Set<string>;
 
   constructor(private readonly deps: Dependencies) {
@@ -82,6 +82,11 @@ export class CodexServer {
     if (this.connection?.isOpen) return this.connection.process;
     const mark = this.mark;
     return mark && nameOf(mark);
+  }
+
+  /** Null when there is none. Unlike `connect`, it starts no Codex. */
+  get openConnection(): Connection | null {
+    return this.connection?.isOpen ? this.connection : null;
   }
 
   /** The account that the running Codex works for, hashed. */

@@ -1,6 +1,7 @@
 /** The user's own Codex config, as Codex resolves it for one folder, and what an administrator requires. */
 import { z } from 'zod';
 import type { Connection } from './connection';
+import type { Reviewer } from './params';
 
 const table = z.record(z.string(), z.unknown());
 
@@ -41,7 +42,7 @@ export type UserConfig = z.infer<typeof configSchema>;
 
 const requirementsSchema = z.object({
   allowedApprovalPolicies: z.array(z.unknown()).nullish(),
-  allowedApprovalsReviewers: z.array(z.string()).nullish(),
+  allowedApprovalsReviewers: z.array(z.custom<Reviewer>((name) => typeof name === 'string')).nullish(),
   allowedPermissionProfiles: table.nullish(),
   defaultPermissions: z.string().nullish(),
 });
@@ -60,7 +61,7 @@ export async function readUserConfig(connection: Connection, cwd: string | null)
 /** Null on a machine that nobody manages. */
 export async function readRequirements(connection: Connection, cwd: string): Promise<Requirements | null> {
   const replySchema = z.object({ requirements: requirementsSchema.nullish() });
-  const { requirements } = await connection.call('configRequirements/read', replySchema);
+  const { requirements } = await connection.call('configRequirements/read', replySchema, undefined);
   if (!requirements) return null;
   const entrySchema = z.object({ id: z.string(), allowed: z.boolean() });
   const profiles = await connection.list('permissionProfile/list', entrySchema, { cwd });

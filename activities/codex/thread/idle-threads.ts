@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Journal } from '../../journal/store/journal';
 import type { Connection } from '../server/connection';
 import { backgroundTerminals, orNull } from './native';
 import { unsubscribe } from './threads';
-import { isThreadNeeded } from '../../journal/queue/queue';
 
 const SETTLE_MS = 200;
 const IDLE_MS = 60_000;
@@ -13,7 +11,7 @@ export class IdleThreads {
   /** Only the latest run's end on each thread counts. */
   private readonly latest = new Map<string, symbol>();
 
-  constructor(private readonly journal: Journal) {}
+  constructor(private readonly isNeeded: (thread: string) => boolean) {}
 
   add(connection: Connection, thread: string): void {
     const mine = Symbol();
@@ -42,6 +40,6 @@ export class IdleThreads {
   }
 
   private isInUse(connection: Connection, thread: string): boolean {
-    return connection.isWatched(thread) || isThreadNeeded(this.journal, thread);
+    return connection.isWatched(thread) || this.isNeeded(thread);
   }
 }

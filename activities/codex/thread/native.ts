@@ -1,7 +1,8 @@
-/** Questions to Codex about one thread. */
+/** Requests to Codex about one thread and its native turns. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { CodexError, type Connection } from '../server/connection';
+import type { Input } from '../server/params';
 import {
   type Item,
   itemSchema,
@@ -42,34 +43,40 @@ export async function endActiveTurn(connection: Connection, threadId: string, wi
   }
 }
 
-export function textInput(text: string): object {
+export function textInput(text: string): Input {
   return { type: 'text', text, text_elements: [] };
 }
 
 export async function readNativeTurn(connection: Connection, threadId: string, id: string): Promise<NativeTurn | null> {
   const isIt = (turn: NativeTurn): boolean => turn.id === id;
-  const params = { threadId, limit: 5, sortDirection: 'desc', itemsView: 'notLoaded' };
-  return (await connection.list('thread/turns/list', nativeTurnSchema, params, isIt)).find(isIt) ?? null;
+  const turns = await connection.list(
+    'thread/turns/list',
+    nativeTurnSchema,
+    { threadId, limit: 5, sortDirection: 'desc', itemsView: 'notLoaded' },
+    isIt,
+  );
+  return turns.find(isIt) ?? null;
 }
 
 export async function readItems(connection: Connection, threadId: string, turnId: string): Promise<Item[]> {
   const entrySchema = z.object({ item: itemSchema, startedAtMs: z.unknown(), completedAtMs: z.unknown() });
-  const params = { threadId, turnId, limit: 100, sortDirection: 'asc' };
-  return (await connection.list('thread/items/list', entrySchema, params)).map(({ item, ...times }) => ({
-    ...times,
-    ...item,
-  }));
+  const entries = await connection.list('thread/items/list', entrySchema, {
+    threadId,
+    turnId,
+    limit: 100,
+    sortDirection: 'asc',
+  });
+  return entries.map(({ item, ...times }) => ({ ...times, ...item }));
 }
 
 /** The items of the running turn, with those that are under way, which no list has. Codex repeats its open requests. */
 export async function readLiveItems(connection: Connection, threadId: string, turnId: string): Promise<Item[]> {
   const turnSchema = z.object({ id: z.string(), items: z.array(itemSchema) });
   const replySchema = z.object({ initialTurnsPage: z.object({ data: z.array(turnSchema) }).nullish() });
-  const page = { limit: 1, itemsView: 'full', sortDirection: 'desc' };
   const reply = await connection.call('thread/resume', replySchema, {
     threadId,
     excludeTurns: true,
-    initialTurnsPage: page,
+    initialTurnsPage: { limit: 1, itemsView: 'full', sortDirection: 'desc' },
   });
   return reply.initialTurnsPage?.data.find(({ id }) => id === turnId)?.items ?? [];
 }

@@ -1,6 +1,7 @@
 /** The sandbox does not bind MCP servers, apps or plugins, so a read-only run must not be offered what may write. */
 import { z } from 'zod';
 import type { Connection } from '../server/connection';
+import type { Params } from '../server/params';
 import { readUserConfig, type UserConfig } from '../server/user-config';
 
 const toolSchema = z.object({ name: z.string(), annotations: z.object({ readOnlyHint: z.unknown() }).nullish() });
@@ -40,7 +41,7 @@ export async function readOnlyOutsideTools(
 
 /** None, if the server does not say. */
 async function readOnlyToolsOf(connection: Connection, serverName: string): Promise<string[]> {
-  const params = { serverName, detail: 'toolsAndAuthOnly' };
+  const params: Params<'mcpServerStatus/list'> = { serverName, detail: 'toolsAndAuthOnly' };
   const reply = await connection.call('mcpServerStatus/list', statusSchema, params, 'lapse').catch(() => null);
   const tools = Object.values(reply?.data.find(({ name }) => name === serverName)?.tools ?? {});
   return tools.flatMap(({ name, annotations }) => (annotations?.readOnlyHint === true ? [name] : [])).sort();

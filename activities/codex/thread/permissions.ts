@@ -1,13 +1,13 @@
 /** What a run may do: the agent's settings on top of the user's own config, within what an administrator allows. */
 import type { Agent } from '../../../contract/settings';
-import { Obstructed } from './threads';
+import type { Access } from '../../runs/kinds';
+import { Obstructed } from '../../runs/obstructed';
+import type { Reviewer } from '../server/params';
 import type { Profile, Requirements, UserConfig } from '../server/user-config';
 import { readOnlyBase, writableBase } from './user-profile';
 
 const PROFILES = { read: 'turnkeep-read-only', write: 'turnkeep-workspace-write', inspect: 'turnkeep-inspect' };
 const FULL_ACCESS = ':danger-full-access';
-
-export type Access = 'inspect' | 'read-only' | 'agent';
 
 export interface Grounds {
   agent: Agent;
@@ -26,7 +26,7 @@ export interface Permissions {
   /** The profile that the thread opens with. One that may write would make Codex trust the repository. */
   opening: { profile: string; mayWrite: boolean };
   /** They stick to the thread, so every run passes its own. */
-  run: { permissions: string; approvalPolicy: string; approvalsReviewer: string };
+  run: { permissions: string; approvalPolicy: Agent['approvals']; approvalsReviewer: Reviewer };
 }
 
 export function isReadOnly(agent: Agent, access: Access): boolean {
@@ -102,10 +102,10 @@ function managedChoice({ agent, access, config, isMounted }: Grounds, requiremen
 }
 
 /** A run that was narrowed does not ask its way out, unless an administrator insists that it can. */
-function approvalPolicyOf({ agent, access, requirements }: Grounds): string {
+function approvalPolicyOf({ agent, access, requirements }: Grounds): Agent['approvals'] {
   const wanted = access === 'agent' ? agent.approvals : 'never';
   const allowed = requirements?.allowedApprovalPolicies ?? [wanted];
-  const policy = [wanted, 'never', 'on-request'].find((each) => allowed.includes(each));
+  const policy = ([wanted, 'never', 'on-request'] as const).find((each) => allowed.includes(each));
   if (policy) return policy;
   throw refusal('allow neither of the approval policies that Turnkeep can use, never and on-request.');
 }

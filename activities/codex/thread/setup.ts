@@ -9,8 +9,10 @@ import type { Connection } from '../server/connection';
 import { guidanceFor } from '../../answer/guidance';
 import { deniedEntries, writableEntries } from './home-entries';
 import { readOnlyOutsideTools } from './outside-tools';
-import { type Access, isReadOnly, type Permissions, permissionsOf } from './permissions';
-import { Obstructed } from './threads';
+import type { Access } from '../../runs/kinds';
+import type { ThreadSettings } from '../server/params';
+import { isReadOnly, type Permissions, permissionsOf } from './permissions';
+import { Obstructed } from '../../runs/obstructed';
 import { readRequirements, readUserConfig, type UserConfig } from '../server/user-config';
 import { commitAccess } from '../../workspaces/worktree';
 import { isFolder } from '../../workspaces/paths';
@@ -21,7 +23,7 @@ const NOT_OF_A_THREAD = ['projects', 'tui', 'notice', 'desktop', 'model', 'model
 type Place = Pick<StoredConversation, 'workspace' | 'worktreeOf'>;
 
 export interface Setup {
-  params: { cwd: string; developerInstructions: string } & Record<string, unknown>;
+  params: ThreadSettings & { cwd: string; developerInstructions: string };
   permissions: Permissions;
   config: UserConfig;
   /** Changes whenever the thread would have to be loaded again. Up to the slash, it follows the instructions alone. */
@@ -56,7 +58,7 @@ export async function setupOf(
     denied: deniedEntries(home, isMounted, [cwd, place.worktreeOf ?? cwd, codexHome, ...programs]),
     writable: { ...writableEntries(home, cwd), ...(place.worktreeOf && commitAccess(cwd)) },
   });
-  const params = {
+  const params: Setup['params'] = {
     cwd,
     model: agent.model,
     approvalPolicy: agent.approvals,

@@ -2,23 +2,13 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import type { Obstacle } from '../../../contract/facts';
-import type { Journal } from '../../journal/store/journal';
-import { type StoredConversation, updateConversation } from '../../journal/store/turns';
+import type { StoredConversation } from '../../journal/store/turns';
+import { Obstructed } from '../../runs/obstructed';
+import type { Params, ThreadSettings } from '../server/params';
 import { CodexError, type Connection } from '../server/connection';
 import { activeTurnOf, backgroundTerminals, orNull } from './native';
 import { threadReplySchema } from '../server/protocol';
 import type { Setup } from './setup';
-
-/** Something that keeps a run from being sent. */
-export class Obstructed extends Error {
-  constructor(
-    readonly reason: Obstacle['reason'],
-    readonly detail: string,
-  ) {
-    super(detail);
-  }
-}
 
 export interface Thread {
   id: string;
@@ -26,17 +16,25 @@ export interface Thread {
   rollout: string;
 }
 
-type Loadable = { params: object; hash: string };
+/** What a thread is loaded with. The hash changes whenever it would have to be loaded again. */
+export interface Loadable {
+  params: ThreadSettings;
+  hash: string;
+}
 
 /** Naming a thread makes Codex write its rollout file, without which a crash could leave it unreadable. */
-export async function startThread(connection: Connection, params: object, name: string): Promise<Thread> {
+export async function startThread(
+  connection: Connection,
+  params: Params<'thread/start'>,
+  name: string,
+): Promise<Thread> {
   const { thread } = await connection.call('thread/start', threadReplySchema, params);
   await connection.tell('thread/name/set', { threadId: thread.id, name });
   return { id: thread.id, rollout: thread.path };
 }
 
 /** Codex trusts the folder that a thread starts in if the thread may write there, but not one that it is resumed in. */
-export function startParams({ params, permissions }: Setup): object {
+export function startParams({ params, permissions }: Setup): ThreadSettings {
   return permissions.opening.mayWrite ? { ...params, cwd: null } : params;
 }
 
@@ -47,10 +45,10 @@ export async function openNewThread(connection: Connection, setup: Setup, name: 
   return thread;
 }
 
-async function resume(connection: Connection, id: string, params: object): Promise<Thread> {
+async function resume(connection: Connection, id: string, params: ThreadSettings): Promise<Thread> {
   for (let tries = 1; ; tries++) {
     try {
-      const request = { ...params, threadId: id, excludeTurns: true };
+      const request: Params<'thread/resume'> = { ...params, threadId: id, excludeTurns: true };
       return { id, rollout: (await connection.call('thread/resume', threadReplySchema, request)).thread.path };
     } catch (error) {
       if (!(error instanceof CodexError)) throw error;
@@ -118,22 +116,19 @@ async function fileOf(connection: Connection, threadId: string): Promise<string 
   }
 }
 
-/** Brings an open, idle thread up to date. A script that an earlier run left yielded would write during a read-only run. */
+/** Brings an open, idle thread up to date. */
 export async function refresh(
   connection: Connection,
-  journal: Journal,
   conversation: StoredConversation,
   thread: Thread,
-  { setup, readOnly }: { setup: Setup; readOnly: boolean },
+  { setup, endsScripts }: { setup: Setup; endsScripts: boolean },
 ): Promise<Thread> {
   const changed = conversation.guidance !== setup.hash;
   const known = connection.subscribed.get(thread.id) ?? null;
-  const scripts = readOnly && conversation.scriptsLeftIn === connection.process;
   // A thread that an earlier host loaded has the set-up on record, unless it was unloaded just as we joined it.
   const stale =
     known === null ? changed || (await backgroundTerminals(connection, thread.id)).length === 0 : known !== setup.hash;
-  const current = scripts || stale ? await reload(connection, thread.id, setup) : thread;
-  if (scripts) updateConversation(journal, conversation.name, { scriptsLeftIn: null });
+  const current = endsScripts || stale ? await reload(connection, thread.id, setup) : thread;
   // An edit of an earlier prompt may have taken back the message that told the thread.
   const wasCut = conversation.rollout !== current.rollout;
   if (wasCut || conversation.guidance?.split('/')[0] !== setup.hash.split('/')[0]) {

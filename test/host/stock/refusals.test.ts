@@ -1,5 +1,5 @@
 import { CodexError } from '../../../activities/codex/server/connection';
-import { isFinalRefusal } from '../../../activities/codex/run/send';
+import { isFinalRefusal } from '../../../activities/codex/server/obstacles';
 
 test.each([
   [true, -32600, 'Invalid request: reasoning_effort must not be empty'],

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Note } from '../../../contract/turn';
 import { readErrorText } from '../result/error-text';
-import type { Item, ThreadEvent } from '../server/protocol';
+import type { Item, ThreadEvent } from './protocol';
 
 /** Codex copes with these by itself, and a reader could do nothing about them. */
 const NOISE = /^Falling back from WebSockets|could not find bubblewrap on PATH/;

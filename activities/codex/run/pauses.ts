@@ -3,7 +3,7 @@ import { asideOf } from '../result/answers';
 import type { OpenQuestion } from '../result/open-question';
 import type { Item } from '../server/protocol';
 
-export class Signs {
+export class Pauses {
   /** The model has asked the user something, and has done nothing since but sleep. */
   asleep = false;
   /** Codex's last request failed, and it is waiting to make it again. */

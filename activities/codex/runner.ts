@@ -1,0 +1,149 @@
+import type { Probes, QuotaReading } from '../../contract/facts';
+import type { Home } from '../../contract/home';
+import type { Agent, Settings } from '../../contract/settings';
+import type { SentRun } from '../journal/runs/runs';
+import type { StoredConversation } from '../journal/store/turns';
+import { isFolder } from '../workspaces/paths';
+import type { Access } from '../runs/kinds';
+import type { PastAnswer, RunReport } from '../runs/run-report';
+import type { Leftovers, PreparedRun, RunContext, RunHandle, Runner, RunRequest, TurnContext } from '../runs/runner';
+import { readInventory } from './result/inventory';
+import { reportOf } from './result/run-report';
+import { OpenQuestion } from './result/open-question';
+import { speechOf } from './result/answers';
+import { endLeftovers } from './run/halt';
+import { CodexRun, type RunDependencies } from './run/handle';
+import { prepare, type PrepareDependencies } from './run/prepare';
+import type { Connection } from './server/connection';
+import { lacksLogin } from './server/login';
+import { modelOf } from './server/models';
+import { codexDown, downIfRefused, obstructedIfRefused } from './server/obstacles';
+import { QuotaReader } from './server/quota';
+import { requireSandbox } from './server/sandbox-probe';
+import type { CodexServer } from './server/server';
+import { readUserConfig } from './server/user-config';
+import { IdleThreads } from './thread/idle-threads';
+import { orNull, readItems, readNativeTurn } from './thread/native';
+import { isSandboxed } from './thread/permissions';
+import { setupOf } from './thread/setup';
+import { reopen } from './thread/threads';
+
+interface Dependencies {
+  server: CodexServer;
+  home: Home;
+  settings: () => Settings;
+  childEnv: () => NodeJS.ProcessEnv;
+  /** Whether some turn is running on the thread, or is about to. */
+  isThreadNeeded: (thread: string) => boolean;
+}
+
+/** Runs turns in the home's `codex app-server`. */
+export class CodexRunner implements Runner {
+  private readonly deps: RunDependencies & PrepareDependencies;
+  private readonly server: CodexServer;
+  private readonly quota: QuotaReader;
+  private readonly loggedIn = new WeakSet<Connection>();
+
+  constructor({ isThreadNeeded, ...deps }: Dependencies) {
+    this.deps = { ...deps, idleThreads: new IdleThreads(isThreadNeeded) };
+    this.server = deps.server;
+    this.quota = new QuotaReader(deps.server);
+  }
+
+  get process(): string | null {
+    return this.server.process;
+  }
+
+  get storedLogin(): string {
+    return this.server.login.fingerprint;
+  }
+
+  get patienceMs(): number {
+    return this.server.patienceMs();
+  }
+
+  async connect(): Promise<string> {
+    return (await this.connection()).process;
+  }
+
+  async loginForNewRun(): Promise<string> {
+    return (await this.server.connectAfresh().catch(codexDown)).login;
+  }
+
+  async lacksLogin(): Promise<boolean> {
+    const connection = await this.connection();
+    if (!this.loggedIn.has(connection) && (await lacksLogin(connection))) return true;
+    this.loggedIn.add(connection);
+    return false;
+  }
+
+  async prepare(request: RunRequest): Promise<PreparedRun> {
+    return prepare(this.deps, await this.connection(), request).catch(obstructedIfRefused);
+  }
+
+  async follow(context: RunContext): Promise<RunHandle> {
+    return new CodexRun(this.deps, await this.connection(), context);
+  }
+
+  reportAbandoned(context: RunContext): Promise<RunReport> {
+    return reportOf(this.server, null, context, { native: null, items: [] });
+  }
+
+  halt(leftovers: Leftovers, context: TurnContext): Promise<void> {
+    return endLeftovers(this.server.openConnection, this.deps.home, leftovers, context);
+  }
+
+  async probeSandbox(agent: Agent, access: Access): Promise<void> {
+    if (!isSandboxed(agent, access)) return;
+    await requireSandbox(await this.connection(), { afresh: true });
+    this.server.retryMount();
+  }
+
+  async probeThread(thread: string, conversation: StoredConversation, agent: Agent, access: Access): Promise<void> {
+    const connection = await this.connection();
+    await setupOf(connection, this.deps.home, conversation, agent, access)
+      .then((setup) => reopen(connection, thread, setup))
+      .catch(downIfRefused);
+  }
+
+  async probeModel(agent: Agent, workspace: string): Promise<{ name: string; takesImages: boolean }> {
+    const { connection } = await this.server.connectAfresh().catch(codexDown);
+    const config = await readUserConfig(connection, isFolder(workspace) ? workspace : null).catch(codexDown);
+    const { name, takesImages } = await modelOf(connection, agent, config, { afresh: true }).catch(codexDown);
+    return { name: name ?? 'of Codex', takesImages };
+  }
+
+  async readInventory(runs: SentRun[]): Promise<Probes['inventory']> {
+    return readInventory(await this.connection(), runs);
+  }
+
+  async readAnswer({ nativeId, dispatch: { thread } }: SentRun): Promise<PastAnswer | null> {
+    const connection = await this.connection();
+    const native = nativeId === null ? null : await orNull(readNativeTurn(connection, thread, nativeId));
+    const items = native && (await orNull(readItems(connection, thread, native.id)));
+    if (!native || !items) return null;
+    const clientIds = items.flatMap((item) => item.clientId ?? []);
+    return {
+      nativeId: native.id,
+      completed: native.status === 'completed',
+      clientIds,
+      speech: speechOf(items, new OpenQuestion(null, items)),
+    };
+  }
+
+  readQuota(limitId?: string): Promise<QuotaReading> {
+    return this.quota.read(limitId);
+  }
+
+  readDefaultModel(agent: Agent, workspace: string): Promise<{ name: string | undefined } | null> {
+    const cwd = isFolder(workspace) ? workspace : this.deps.home.dir;
+    return this.server
+      .connect()
+      .then(async (connection) => modelOf(connection, agent, await readUserConfig(connection, cwd)))
+      .catch(() => null);
+  }
+
+  private connection(): Promise<Connection> {
+    return this.server.connect().catch(codexDown);
+  }
+}

@@ -1,0 +1,16 @@
+import type { HostSettings } from '../journal/host-settings';
+import { questionBefore } from '../journal/runs/questions';
+import type { SentRun } from '../journal/runs/runs';
+import type { Journal } from '../journal/store/journal';
+import { conversationOf, getTurn } from '../journal/store/turns';
+import type { RunContext, TurnContext } from './runner';
+
+/** All that a runner is told of a turn, since it does not read the journal. */
+export function contextOf(journal: Journal, settings: HostSettings, name: string): TurnContext {
+  const turn = getTurn(journal, name);
+  return { turn, conversation: conversationOf(journal, turn), agent: settings.agents.get(turn.agent) };
+}
+
+export function runContextOf(journal: Journal, settings: HostSettings, run: SentRun): RunContext {
+  return { ...contextOf(journal, settings, run.turn), run, earlierQuestion: questionBefore(journal, run) };
+}

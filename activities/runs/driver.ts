@@ -1,0 +1,157 @@
+import { Mutex } from 'async-mutex';
+import type { RunPlan } from '../../contract/steps';
+import type { HostEvents } from '../journal/host-events';
+import type { HostSettings } from '../journal/host-settings';
+import { noteHalted } from '../journal/runs/controls';
+import { endRun } from '../journal/runs/run-ending';
+import { liveRun, type SentRun, sentRuns, whyNotSendable } from '../journal/runs/runs';
+import { type Journal, JournalRefusal, stored } from '../journal/store/journal';
+import { getTurn, updateTurn } from '../journal/store/turns';
+import { contextOf, runContextOf } from './context';
+import { resultOf } from './result';
+import type { RunHandle, Runner } from './runner';
+import { send } from './send';
+import { Watch, type WatchDependencies } from './watch';
+
+const SHOW_RUN_AFTER_MS = 2000;
+
+interface Dependencies extends WatchDependencies {
+  runner: Runner;
+}
+
+/** Carries out the steps that concern a run. For each turn it does one thing at a time, whoever asks and how often. */
+export class Driver {
+  readonly journal: Journal;
+  readonly settings: () => HostSettings;
+  readonly events: HostEvents;
+  readonly runner: Runner;
+
+  private readonly watches = new Map<string, Watch>();
+  private readonly mutexes = new Map<string, Mutex>();
+
+  constructor(private readonly deps: Dependencies) {
+    ({ journal: this.journal, settings: this.settings, events: this.events, runner: this.runner } = deps);
+    this.events.on('record', ({ turn, type }) => {
+      if (type === 'steer' || type === 'approval_answered') this.watchOf(turn)?.passInput();
+    });
+  }
+
+  /** Undefined unless this host is following a live run of the turn. */
+  watchOf(turn: string): Watch | undefined {
+    const watch = this.watches.get(turn);
+    return watch?.isClosed ? undefined : watch;
+  }
+
+  /** A Codex whose requests are refused renews its token again and again. */
+  get mayBeRenewingLogin(): boolean {
+    return [...this.watches.values()].some((watch) => watch.handle.isRetrying);
+  }
+
+  async run(name: string, plan: RunPlan): Promise<void> {
+    const { journal, settings, runner, startWatch } = this;
+    await this.exclusively(name, async () => {
+      if (whyNotSendable(journal, settings(), name, plan) !== null) return;
+      try {
+        await send({ journal, settings, runner, startWatch }, name, plan);
+      } catch (error) {
+        if (!(error instanceof JournalRefusal && error.rule === 'out_of_phase')) throw error;
+      }
+    });
+    await this.watchOf(name)?.untilDecisionNeeded();
+  }
+
+  async follow(name: string): Promise<void> {
+    await this.exclusively(name, () => this.rejoin(name));
+    await this.watchOf(name)?.untilDecisionNeeded();
+  }
+
+  interrupt(name: string): Promise<void> {
+    return this.exclusively(name, async () => {
+      const watch = this.watchOf(name);
+      if (watch?.handle.isAsleep) await this.cutShort(watch, 'question');
+      else if (watch?.handle.isSilent) await this.cutShort(watch, 'stalled');
+    });
+  }
+
+  halt(name: string): Promise<void> {
+    return this.exclusively(name, async () => {
+      await this.stopLiveRun(name, await this.runner.connect().catch(() => null));
+      if (liveRun(this.journal, name)) return;
+      await this.endLeftovers(name);
+      noteHalted(this.journal, name);
+    });
+  }
+
+  private readonly startWatch = (handle: RunHandle, run: SentRun): Watch => {
+    const watch = new Watch(this.deps, handle, run);
+    this.watches.set(run.turn, watch);
+    const wake = (): boolean => this.events.emit('touched', run.turn, 'wake');
+    // Lets the workflow's `status` query show the run. A run that is over at once needs no such wake.
+    const show = setTimeout(() => watch.isClosed || wake(), SHOW_RUN_AFTER_MS).unref();
+    void watch.untilClosed().then(() => {
+      clearTimeout(show);
+      if (this.watches.get(run.turn) === watch) this.watches.delete(run.turn);
+      // No activity waits on a run that is held for approval.
+      if (!watch.isAwaited) wake();
+    });
+    return watch;
+  };
+
+  private async rejoin(name: string, cause?: 'stopped'): Promise<void> {
+    const run = liveRun(this.journal, name);
+    if (!run || this.watchOf(name)) return;
+    const handle = await this.runner.follow(runContextOf(this.journal, this.settings(), run));
+    if (getTurn(this.journal, name).obstacle !== null) updateTurn(this.journal, name, { obstacle: null });
+    const watch = this.startWatch(handle, run);
+    watch.cause = cause;
+    await watch.locate();
+  }
+
+  private async stopLiveRun(name: string, process: string | null): Promise<void> {
+    const run = liveRun(this.journal, name);
+    if (!run) return;
+    // A run whose process is gone needs no rejoin, which might fail for ever.
+    if (run.dispatch.codex !== process && !this.watchOf(name)) {
+      const report = await this.runner.reportAbandoned(runContextOf(this.journal, this.settings(), run));
+      const result = await resultOf(this.journal, run, report, { cause: 'stopped' }, null);
+      endRun(this.journal, this.settings(), run, result);
+      return;
+    }
+    await this.rejoin(name, 'stopped');
+    const watch = this.watchOf(name);
+    if (watch) await this.cutShort(watch, 'stopped');
+  }
+
+  private async cutShort(watch: Watch, cause: 'stopped' | 'stalled' | 'question'): Promise<void> {
+    watch.cause = cause;
+    await watch.handle.interrupt();
+    // If the end is never reported, the run is rejoined and read back.
+    const impatience = setTimeout(() => watch.close(), this.runner.patienceMs);
+    await watch.untilClosed();
+    clearTimeout(impatience);
+  }
+
+  private async endLeftovers(name: string): Promise<void> {
+    const context = contextOf(this.journal, this.settings(), name);
+    // Once the turn has given up its place, what runs on the thread may be the next turn's.
+    if (!context.turn.placed) return;
+    const runs = sentRuns(this.journal, name);
+    const withScripts = runs.findLast(({ ending }) => ending?.outcome !== 'stopped' && ending?.background);
+    const leftovers = {
+      threads: [...new Set(runs.map(({ dispatch }) => dispatch.thread))],
+      spared: stored<string[]>(context.turn.spared) ?? [],
+      scriptsOn: withScripts?.dispatch.thread ?? null,
+    };
+    await this.runner.halt(leftovers, context);
+  }
+
+  private async exclusively(name: string, act: () => Promise<void>): Promise<void> {
+    const mutex = this.mutexes.get(name) ?? new Mutex();
+    this.mutexes.set(name, mutex);
+    try {
+      await mutex.runExclusive(act);
+    } finally {
+      if (!mutex.isLocked() && this.mutexes.get(name) === mutex) this.mutexes.delete(name);
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import type { HostSettings } from '../journal/host-settings';
+import { recordReading } from '../journal/queue/quota-readings';
+import { noteDefaultModel, readSharedWait } from '../journal/queue/shared-waits';
+import { waitKeyOf } from '../journal/queue/wait-store';
+import type { Journal } from '../journal/store/journal';
+import type { StoredTurn } from '../journal/store/turns';
+import type { Runner } from './runner';
+
+/** Puts readings of the quota on record. However many turns ask, the host reads once for each interval. */
+export class QuotaReadings {
+  private readonly underWay = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly settings: () => HostSettings,
+    private readonly runner: Runner,
+  ) {}
+
+  /** `readings` is how many the asker knows of. */
+  async readFor(turn: StoredTurn, readings: number): Promise<void> {
+    const key = waitKeyOf(this.journal, this.settings(), 'quota', turn.agent);
+    const shared = readSharedWait(this.journal, this.settings(), key);
+    if (shared?.readings !== readings) return;
+    const read = async (): Promise<void> => {
+      const reading = await this.runner.readQuota(shared.bucket?.id);
+      recordReading(this.journal, this.settings(), turn, shared.failedAt, reading);
+      if (shared.bucket) await this.checkDefaultModel(turn);
+    };
+    const reading = this.underWay.get(key) ?? read().finally(() => this.underWay.delete(key));
+    this.underWay.set(key, reading);
+    await reading;
+  }
+
+  /** Naming another default in Codex's config is a way out of one model's limit. */
+  private async checkDefaultModel({ agent: name, workspace }: StoredTurn): Promise<void> {
+    const agent = this.settings().agents.get(name);
+    if (agent?.model !== null) return;
+    const model = await this.runner.readDefaultModel(agent, workspace);
+    if (model) noteDefaultModel(this.journal, model.name);
+  }
+}

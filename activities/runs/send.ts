@@ -1,0 +1,71 @@
+/** Sending a run: prepare it, reserve it, mark it `sending`, and only then start it. */
+import type { RunPlan } from '../../contract/steps';
+import { faultPoint } from '../fault-points';
+import type { HostSettings } from '../journal/host-settings';
+import { beginSharedWait } from '../journal/queue/shared-waits';
+import { agentNamed } from '../journal/requests/admission';
+import { markSending, reserveRun, type SentRun, sentRuns } from '../journal/runs/runs';
+import type { Journal } from '../journal/store/journal';
+import { updateConversation } from '../journal/store/turns';
+import { contextOf, runContextOf } from './context';
+import { messageFor } from './message';
+import { Obstructed, Refused } from './obstructed';
+import type { RunHandle, Runner } from './runner';
+import type { Watch } from './watch';
+
+interface Dependencies {
+  journal: Journal;
+  settings: () => HostSettings;
+  runner: Runner;
+  startWatch: (handle: RunHandle, run: SentRun) => Watch;
+}
+
+export async function send(
+  { journal, settings, runner, startWatch }: Dependencies,
+  name: string,
+  plan: RunPlan,
+): Promise<void> {
+  const login = await runner.loginForNewRun();
+  if (await runner.lacksLogin()) {
+    beginSharedWait(journal, 'login', { turn: name, sentAt: Date.now(), login, resetAt: null });
+    return;
+  }
+
+  const { turn, conversation } = contextOf(journal, settings(), name);
+  const prepared = await runner.prepare({
+    turn,
+    conversation,
+    agent: agentNamed(journal, settings(), turn.agent),
+    plan,
+    message: messageFor(journal, turn, plan),
+    // A stop spares what earlier turns left running.
+    listsRunningCalls: turn.startedAt === null && conversation.usedTools === 1,
+  });
+  if (prepared.endedScripts) updateConversation(journal, conversation.name, { scriptsLeftIn: null });
+
+  const key = reserveRun(journal, name, plan);
+  faultPoint('reserved');
+  const dispatch = prepared.dispatch(login);
+  const run = journal.write(() => {
+    if (prepared.changes) updateConversation(journal, conversation.name, prepared.changes);
+    return markSending(journal, settings(), name, plan, dispatch, prepared.runningCalls);
+  });
+  faultPoint('marked-sending');
+
+  const watch = startWatch(prepared.handleFor(runContextOf(journal, settings(), run)), run);
+  try {
+    const starting = prepared.start(`${name}/${key}`);
+    faultPoint('sent');
+    watch.track(await starting, true);
+    faultPoint('started');
+  } catch (error) {
+    if (!(error instanceof Obstructed)) {
+      watch.close();
+      throw error;
+    }
+    // Not even a refusal proves that nothing ran: the thread has to show it.
+    await watch.locate(error instanceof Refused ? error.sentence : undefined);
+    // The turn then waits before it tries again, and shows why.
+    if (sentRuns(journal, name).at(-1)?.ending?.outcome === 'not_found') throw error;
+  }
+}
