@@ -25,6 +25,7 @@ import { gotThrough } from '../../activities/journal/queue/got-through';
 import { recordReading } from '../../activities/journal/queue/quota-readings';
 import { hostSettings } from '../../activities/journal/host-settings';
 import { HostEvents } from '../../activities/journal/host-events';
+import { waitersAt } from '../../activities/journal/queue/waiters';
 
 let home, settings, events, journal;
 const open = () => Journal.open(home, 'test', events);
@@ -442,4 +443,22 @@ test('a step reads the settings once', async () => {
   await journalActivities(journal, current, () => null).take({ turn: 'a/1', version: turn().version }, waitsSeen);
   expect(turn().state).toBe('running');
   expect(current).toHaveBeenCalledTimes(1);
+});
+
+test.each([
+  ['held', 'login', ['login'], { permit: 0, locked: 0 }],
+  ['held', 'usage_limit', ['quota'], { permit: 0, locked: 0 }],
+  ['waiting', 'quota', ['quota'], { permit: 0, locked: 1 }],
+  ['waiting', 'provider', ['provider'], { permit: 0, locked: 1 }],
+  ['waiting', 'source', [], { permit: 0, locked: 1 }],
+  ['held', 'approval', [], { permit: 1, locked: 1 }],
+])('a turn that is %s for %s waits at %j, and keeps %j', (state, reason, lines, keeps) => {
+  ask('a/1');
+  end(send(), { outcome: 'provider' });
+  rest('a/1', state, reason);
+  const waitsAt = (['login', 'quota', 'provider'] as const).filter(
+    (key) => waitersAt(journal, settings, key).length > 0,
+  );
+  expect(waitsAt).toEqual(lines);
+  expect(turn()).toMatchObject(keeps);
 });

@@ -6,16 +6,12 @@ import type { HostSettings } from '../host-settings';
 
 type Contender = Pick<StoredTurn, 'name' | 'seq' | 'ready' | 'agent' | 'workspace' | 'readOnly' | 'placed' | 'locked'>;
 
-export function writes(
-  journal: Journal,
-  settings: HostSettings,
-  turn: Pick<StoredTurn, 'agent' | 'readOnly' | 'placed'>,
-): boolean {
+export function writes(settings: HostSettings, turn: Pick<StoredTurn, 'agent' | 'readOnly' | 'placed'>): boolean {
   return turn.placed === 1 && turn.readOnly === 0 && settings.agents.get(turn.agent)?.sandbox !== 'read-only';
 }
 
-export function isCleared(journal: Journal, settings: HostSettings, turn: StoredTurn): boolean {
-  return turn.permit === 1 && (turn.locked === 1 || !writes(journal, settings, turn));
+export function isCleared(settings: HostSettings, turn: StoredTurn): boolean {
+  return turn.permit === 1 && (turn.locked === 1 || !writes(settings, turn));
 }
 
 function headOf(journal: Journal, conversation: string): StoredTurn | undefined {
@@ -61,7 +57,7 @@ function allot(
     before?.seq ?? 0,
   );
   for (const turn of line) {
-    if (writes(journal, settings, turn) && !turn.locked) {
+    if (writes(settings, turn) && !turn.locked) {
       if (writers.has(turn.workspace)) continue;
       writers.set(turn.workspace, turn.name);
     }
@@ -77,7 +73,7 @@ export function dueInLine(journal: Journal, settings: HostSettings): string[] {
 }
 
 export function blockerOf(journal: Journal, settings: HostSettings, turn: StoredTurn): Facts['blocker'] {
-  if (turn.endedAt !== null || isCleared(journal, settings, turn)) return null;
+  if (turn.endedAt !== null || isCleared(settings, turn)) return null;
   if (turn.placed && turn.ready === null) {
     const ahead = journal.get<{ name: string }>(
       `SELECT name FROM turns WHERE conversation = ? AND placed = 1 AND (rank, seq) < (?, ?)
@@ -91,7 +87,7 @@ export function blockerOf(journal: Journal, settings: HostSettings, turn: Stored
   }
 
   const { granted, free, writers } = allot(journal, settings, turn);
-  const writer = writes(journal, settings, turn) && !turn.locked ? writers.get(turn.workspace) : undefined;
+  const writer = writes(settings, turn) && !turn.locked ? writers.get(turn.workspace) : undefined;
   if (writer !== undefined) {
     const held = journal.get("SELECT 1 FROM turns WHERE name = ? AND state = 'held'", writer) !== undefined;
     return { reason: 'workspace', by: writer, hold: held ? writer : null };

@@ -57,7 +57,7 @@ export function pause(
 /** Takes a permit, and the workspace if the turn writes. False if something is ahead of it. */
 export function take(journal: Journal, settings: HostSettings, turn: StoredTurn): boolean {
   if (blockerOf(journal, settings, turn) !== null) return false;
-  updateTurn(journal, turn.name, { permit: 1, locked: writes(journal, settings, turn) ? 1 : turn.locked });
+  updateTurn(journal, turn.name, { permit: 1, locked: writes(settings, turn) ? 1 : turn.locked });
   setStatus(journal, settings, turn, plainStatus('running'));
   return true;
 }

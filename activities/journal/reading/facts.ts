@@ -58,7 +58,7 @@ export function factsOf(
     stop: turn.stop && { cause: turn.stop, halted: turn.halted === 1 },
     resumes: resumesOf(journal, name).map(({ seq, reason, hasText }) => ({ seq, reason, hasText })),
     placed: turn.placed === 1,
-    cleared: isCleared(journal, settings, turn),
+    cleared: isCleared(settings, turn),
     blocker: blockerOf(journal, settings, turn),
     gates: readSharedWaits(journal, settings, turn.agent),
     obstacle: stored<Obstacle>(turn.obstacle),

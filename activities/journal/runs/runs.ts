@@ -107,7 +107,7 @@ export function whyNotSendable(journal: Journal, settings: HostSettings, name: s
   const earlier = runs.find((run) => run.kind === plan.kind && run.n === plan.n);
   if (turn.stop !== null || turn.endedAt !== null) return 'the turn is stopped or over';
   if (turn.edited) return 'the request was edited';
-  if (!isCleared(journal, settings, turn)) return 'the turn has no permit';
+  if (!isCleared(settings, turn)) return 'the turn has no permit';
   if (readSharedWaits(journal, settings, turn.agent).quota?.scout === null)
     return 'a usage limit has struck since it was planned';
   if (runs.some((run) => run.ending === null)) return 'a run is live';
