@@ -1,7 +1,7 @@
 /** What activities observe and decisions read. Times are milliseconds since the epoch, by the host's clock. */
 import type { Effect } from './effects';
 import type { Timings } from './settings';
-import type { FailureCause, QueueReason, RunKind, RunOutcome, State } from './states';
+import type { FailureCause, QueueReason, Reason, RunKind, RunOutcome, State } from './states';
 import type { Approval, CarriedView } from './turn';
 
 /** How a run ended, with the evidence that the next step rests on. */
@@ -72,7 +72,7 @@ export interface RunFacts {
 export interface ResumeFacts {
   seq: number;
   /** The wait or hold that it answered. */
-  reason: string;
+  reason: Reason;
   hasText: boolean;
 }
 
@@ -196,7 +196,7 @@ export interface Facts {
   onUnknownEffect: 'hold' | 'continue';
 
   state: State;
-  reason: string | null;
+  reason: Reason | null;
   /** When the state or its reason last changed. */
   since: number;
   /** Set by a stop, a recalled message or a loss of access. `halted` once nothing of the turn is left running. */

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'n
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { marked, type Tokens } from 'marked';
+import { RECORD_TYPES } from '../../activities/journal/store/record-types';
 import { packageFile } from '../../contract/home';
 import { say, type TestHost } from '../../testkit';
 import { prepareHost } from '../support/host';
@@ -70,4 +71,18 @@ test('every link in the manual leads to a file and a heading that exist', () => 
   });
   expect(links.length).toBeGreaterThan(10);
   expect(broken).toEqual([]);
+});
+
+test('every source file that the architecture page and the guide for contributors name exists', () => {
+  const text = ['docs/architecture.md', 'CONTRIBUTING.md']
+    .map((page) => readFileSync(packageFile(page), 'utf8'))
+    .join();
+  const paths = text.match(/(?<=`)(contract|workflows|activities|worker|client|test)\/[\w./-]*(?=`)/g)!;
+  expect(paths.length).toBeGreaterThan(30);
+  expect(paths.filter((path) => !existsSync(packageFile(path)))).toEqual([]);
+});
+
+test('the architecture page names every type of record', () => {
+  const page = readFileSync(packageFile('docs/architecture.md'), 'utf8');
+  expect(Object.keys(RECORD_TYPES).filter((type) => !page.includes(`\`${type}\``))).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import type { Ending, Facts, ResumeFacts, RunFacts, Probes } from '../../contract/facts';
-import type { EndingReason, FinalState, HoldReason } from '../../contract/states';
+import type { EndingReason, FinalState, HoldReason, Reason } from '../../contract/states';
 import type { Finish, Pause } from '../../contract/steps';
 import { neverBegan } from '../../contract/policy';
 
@@ -24,7 +24,7 @@ export function freshResumes(facts: Pick<Facts, 'runs' | 'resumes'>): ResumeFact
 }
 
 /** A resume answers the wait or hold that the person saw, and no other. */
-export function resumedFrom(facts: Pick<Facts, 'runs' | 'resumes'>, ...reasons: string[]): boolean {
+export function resumedFrom(facts: Pick<Facts, 'runs' | 'resumes'>, ...reasons: Reason[]): boolean {
   return freshResumes(facts).some((resume) => reasons.includes(resume.reason));
 }
 

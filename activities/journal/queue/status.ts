@@ -1,5 +1,5 @@
 /** Changes of a turn's state, with what each state may keep. */
-import type { State } from '../../../contract/states';
+import type { Reason, State } from '../../../contract/states';
 import type { Notice } from '../../../contract/steps';
 import type { Status } from '../../../contract/turn';
 import { type Journal, JournalRefusal, stored } from '../store/journal';
@@ -24,7 +24,8 @@ export function setStatus(journal: Journal, settings: HostSettings, turn: Stored
     for (const behind of turnsBehind(journal, settings, turn.name)) journal.touch(behind);
   updateTurn(journal, turn.name, {
     state,
-    reason,
+    // A status is published with any string here, since later versions add reasons.
+    reason: reason as Reason | null,
     standing: JSON.stringify(standing),
     since: moved ? Date.now() : turn.since,
   });

@@ -1,4 +1,5 @@
 import type { ResumeFacts } from '../../../contract/facts';
+import type { Reason } from '../../../contract/states';
 import type { Journal } from '../store/journal';
 import type { RecordData } from '../store/record-types';
 
@@ -6,5 +7,5 @@ import type { RecordData } from '../store/record-types';
 export function resumesOf(journal: Journal, turn: string): (ResumeFacts & RecordData<'resume'>)[] {
   return journal
     .dataIn(turn, 'resume', 'resume')
-    .map(({ seq, data }) => ({ seq, ...data, hasText: data.text !== null }));
+    .map(({ seq, data }) => ({ seq, ...data, reason: data.reason as Reason, hasText: data.text !== null }));
 }

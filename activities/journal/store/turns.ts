@@ -1,7 +1,7 @@
 import type { JsonValue } from '../../../contract/json';
 import { splitTurnName } from '../../../contract/names';
 import { Refusal } from '../../../contract/refusal';
-import type { State } from '../../../contract/states';
+import type { Reason, State } from '../../../contract/states';
 import { type Journal, stored } from './journal';
 
 type Flag = 0 | 1;
@@ -43,7 +43,7 @@ export interface StoredTurn {
   endedAt: number | null;
   version: number;
   state: State;
-  reason: string | null;
+  reason: Reason | null;
   standing: string;
   since: number;
   /** Its order in the conversation, while it is `placed`. */
