@@ -4,7 +4,8 @@ import type { ActivityResult, Probes } from '../contract/facts';
 import type { JournalActivities, OutsideActivities } from '../contract/steps';
 import type { Driver } from './runs/driver';
 import { probeImages, probeLogin, probeObstacle, readOriginalBack } from './runs/probes';
-import { Obstructed } from './runs/obstructed';
+import { isThreadInDoubt, probeGaps } from './runs/gaps';
+import { asObstacle } from './runs/obstructed';
 import { QuotaReadings } from './runs/quota';
 import { faultPoint } from './fault-points';
 import { journalActivities } from './journal/activities';
@@ -45,7 +46,7 @@ export function createActivities({
           ? null
           : 'forbidden';
     const run = { watched: handle !== undefined, silent: handle?.isSilent ?? false, asleep: handle?.isAsleep ?? false };
-    const live = { codex: runner.process, ...run, source };
+    const live = { codex: runner.process, ...run, source, threadInDoubt: isThreadInDoubt(driver, turn) };
     return {
       facts: factsOf(journal, snapshot, turn, live),
       view: carriedView(journal, snapshot, turn, uiUrlOf),
@@ -65,8 +66,7 @@ export function createActivities({
       await Promise.race([work, context.cancelled]);
       return { ...observe(name), seen };
     } catch (error) {
-      if (!(error instanceof Obstructed)) throw error;
-      const obstacle = noteObstacle(journal, name, error);
+      const obstacle = noteObstacle(journal, name, asObstacle(error));
       return { ...observe(name), seen: { obstacle } };
     } finally {
       clearInterval(beating);
@@ -77,6 +77,7 @@ export function createActivities({
     source: (turn) => checkSource(journal, settings, sources, turn.name),
     login: () => probeLogin(driver),
     obstacle: (turn) => probeObstacle(driver, turn),
+    gaps: (turn) => probeGaps(driver, turn),
     images: (turn) => probeImages(driver, turn),
     inventory: (turn) => runner.readInventory(sentRuns(journal, turn.name)),
     original: async (turn) => (await readOriginalBack(driver, turn)).seen,

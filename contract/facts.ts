@@ -21,6 +21,10 @@ export interface Ending {
   output: boolean;
   /** A tool call completed. */
   progress: boolean;
+  /** How many did, by the thread's own log. */
+  endedCalls?: number;
+  /** The thread's log may have lost lines of this run, to a full disk or a power cut. */
+  mayLackLines?: boolean;
   /** Tool calls with no recorded end. Null when the evidence is missing or unreadable. */
   openCalls: number | null;
   /** Commands that were still running, in Codex's sight. */
@@ -154,7 +158,8 @@ export interface SharedWaits {
 
 /** What kept a run from being sent. */
 export interface Obstacle {
-  reason: 'thread_busy' | 'thread_lost' | 'codex_down' | 'workspace_missing' | 'sandbox' | 'refused';
+  reason:
+    'thread_busy' | 'thread_lost' | 'codex_down' | 'workspace_missing' | 'sandbox' | 'disk' | 'host_error' | 'refused';
   detail: string;
   since: number;
 }
@@ -168,6 +173,18 @@ export interface HandoffFacts {
   allowed: boolean;
 }
 
+/** What the journal says that a thread was given, and the thread no longer has. */
+export interface Gaps {
+  request: boolean;
+  /** The ids of steers, and the journal positions of resumes with text. */
+  steers: string[];
+  resumes: number[];
+  /** The journal position of the turn's latest run that has lost tool calls. */
+  workOfRun: number | null;
+  /** Earlier turns of the conversation, oldest first. */
+  turns: string[];
+}
+
 export type SourceVerdict = 'current' | 'edited' | 'deleted' | 'forbidden' | 'unreachable';
 
 /** What the journal cannot know, and is asked of the outside world just before a step that rests on it. */
@@ -176,6 +193,7 @@ export interface Probes {
   /** The login's fingerprint. */
   login: string;
   obstacle: Obstacle | null;
+  gaps: Gaps;
   images: { supported: boolean; model: string; storedAsFrozen: boolean };
   /** Null when the turn's effects could not all be read. */
   inventory: { digest: string; effects: Effect[]; background: number } | null;
@@ -212,6 +230,8 @@ export interface Facts {
   obstacle: Obstacle | null;
 
   runs: RunFacts[];
+  /** The thread may have lost lines since its last runs. Known only once the turn has a permit. */
+  threadInDoubt?: boolean;
   /** Set while a run is live. `watched` is false until this host listens to it. It is `asleep` on an open question. */
   live: { watched: boolean; silent: boolean; asleep?: boolean; approval: Approval | null } | null;
 

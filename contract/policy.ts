@@ -25,6 +25,8 @@ export const PAUSES: Record<QueueReason | WaitReason | HoldReason, PauseRule> = 
   quota: { keeps: 'workspace', sharedWait: 'quota' },
   provider: { keeps: 'workspace', sharedWait: 'provider' },
   thread_busy: { keeps: 'workspace', sharedWait: null },
+  disk: { keeps: 'workspace', sharedWait: null },
+  host: { keeps: 'workspace', sharedWait: null },
   source: { keeps: 'workspace', sharedWait: null, afterSharedWaits: true },
 
   login: { keeps: 'nothing', sharedWait: 'login' },
@@ -38,6 +40,7 @@ export const PAUSES: Record<QueueReason | WaitReason | HoldReason, PauseRule> = 
   thread_lost: { keeps: 'nothing', sharedWait: null },
   sandbox: { keeps: 'nothing', sharedWait: null },
   question: { keeps: 'nothing', sharedWait: null },
+  host_error: { keeps: 'nothing', sharedWait: null },
 };
 
 /** Undefined for a turn that is running, and for most that have ended. */

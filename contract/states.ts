@@ -11,7 +11,7 @@ export function isFinal(state: State): state is FinalState {
 }
 
 export type QueueReason = 'conversation' | 'workspace' | 'capacity';
-export type WaitReason = 'quota' | 'provider' | 'thread_busy' | 'source';
+export type WaitReason = 'quota' | 'provider' | 'thread_busy' | 'source' | 'disk' | 'host';
 export type HoldReason =
   | 'login'
   | 'approval'
@@ -22,7 +22,8 @@ export type HoldReason =
   | 'usage_limit'
   | 'thread_lost'
   | 'sandbox'
-  | 'question';
+  | 'question'
+  | 'host_error';
 
 export type PauseReason = QueueReason | WaitReason | HoldReason;
 /** Why a turn failed or was withdrawn, or what there is to say of one that completed. */
@@ -79,7 +80,16 @@ export type RunOutcome = (typeof RUN_OUTCOMES)[number];
 
 /** The failures that have a way out of their own. */
 export type FailureCause =
-  'content_filter' | 'output_limit' | 'policy' | 'hook' | 'other_account' | 'schema' | 'plan' | 'model' | 'thread_size';
+  | 'content_filter'
+  | 'output_limit'
+  | 'policy'
+  | 'hook'
+  | 'other_account'
+  | 'schema'
+  | 'plan'
+  | 'model'
+  | 'thread_size'
+  | 'descriptors';
 
 /** In one report, and for all the turns of one request together. */
 export const MAX_HANDOFFS = 32;

@@ -1,5 +1,5 @@
 /** What decisions return, and the activities that carry it out. */
-import type { ActivityResult, Probes } from './facts';
+import type { ActivityResult, Gaps, Probes } from './facts';
 import type { EndingReason, FailureCause, FinalState, HoldReason, QueueReason, RunKind, WaitReason } from './states';
 import type { Status } from './turn';
 
@@ -24,6 +24,8 @@ export interface RunPlan {
   newThread: boolean;
   /** The resumes whose text goes along. */
   resumes: number[];
+  /** What the thread has lost, and is given again. */
+  gaps?: Gaps;
   /** How many times the turn had been marked `sending` when this was decided. */
   sendsBefore: number;
 }

@@ -29,6 +29,7 @@ const PROBES: Record<keyof Probes, string> = {
   source: 'Check that the request is still wanted',
   login: 'See whether the login has changed',
   obstacle: 'See whether the thread can be opened',
+  gaps: 'See what the thread has lost',
   images: 'Check that the model takes images',
   inventory: 'List what the turn has done',
   original: 'Read the answer back from the thread',

@@ -71,7 +71,11 @@ class Loop {
   decide(): Step {
     const now = { ...this.observed.facts, seen: this.seen };
     // Asked each time, since a turn that replays the old rule is to get the new one at its next check.
-    return decide({ ...now, ordinaryWorkHolds: sawWhatUsedToHold(now) && !patched('ordinary-work-settles') });
+    return decide({
+      ...now,
+      ordinaryWorkHolds: sawWhatUsedToHold(now) && !patched('ordinary-work-settles'),
+      blamesProvider: now.obstacle?.reason === 'codex_down' && !!now.seen.obstacle && !patched('host-faults-are-named'),
+    });
   }
 
   async readMail(): Promise<void> {

@@ -43,6 +43,9 @@ const NOTES = {
 export const WORKSPACE_CHANGED =
   '[Turnkeep] Another turn has worked in this workspace since your last run. Files may have changed.';
 
+export const TURNS_VANISHED =
+  '[Turnkeep] Earlier turns of this conversation are missing from this thread. What they did is still in the workspace.';
+
 export function noteFor(says: Says): string | null {
   return says in NOTES ? `[Turnkeep] ${NOTES[says as keyof typeof NOTES]}` : null;
 }
@@ -56,7 +59,7 @@ export function lostThreadNote(commands: string[], files: string[]): string {
           .map((entry) => `- ${entry}`)
           .join('\n')}`;
   return (
-    '[Turnkeep] Work on the request above began in a thread that has been lost, and part of it may be done. ' +
+    '[Turnkeep] Work on the request above began in a thread that has been lost, in whole or in part, and some of it may be done. ' +
     `Check the workspace first, and do not repeat what has taken effect.${list('Commands on record', commands)}${list('Files changed', files)}`
   );
 }

@@ -5,7 +5,8 @@ import type { SentRun } from '../journal/runs/runs';
 import type { StoredConversation } from '../journal/store/turns';
 import { isFolder } from '../workspaces/paths';
 import type { Access } from '../runs/kinds';
-import type { PastAnswer, RunReport } from '../runs/run-report';
+import { bootId } from '../os/processes';
+import type { Kept, PastAnswer, RunReport } from '../runs/run-report';
 import type { Leftovers, PreparedRun, RunContext, RunHandle, Runner, RunRequest, TurnContext } from '../runs/runner';
 import { readInventory } from './result/inventory';
 import { reportOf } from './result/run-report';
@@ -15,6 +16,8 @@ import { endLeftovers } from './run/halt';
 import { CodexRun, type RunDependencies } from './run/handle';
 import { prepare, type PrepareDependencies } from './run/prepare';
 import type { Connection } from './server/connection';
+import { readKept, sizeOf } from './rollout/kept';
+import { requireDisk } from './server/disks';
 import { lacksLogin } from './server/login';
 import { modelOf } from './server/models';
 import { codexDown, downIfRefused, obstructedIfRefused } from './server/obstacles';
@@ -26,7 +29,7 @@ import { IdleThreads } from './thread/idle-threads';
 import { orNull, readItems, readNativeTurn } from './thread/native';
 import { isSandboxed } from './thread/permissions';
 import { setupOf } from './thread/setup';
-import { reopen } from './thread/threads';
+import { reload, reopen } from './thread/threads';
 
 interface Dependencies {
   server: CodexServer;
@@ -93,17 +96,41 @@ export class CodexRunner implements Runner {
     return endLeftovers(this.server.openConnection, this.deps.home, leftovers, context);
   }
 
+  probeDisks(): void {
+    for (const folder of [this.deps.home.dir, this.server.home]) requireDisk(folder);
+  }
+
   async probeSandbox(agent: Agent, access: Access): Promise<void> {
     if (!isSandboxed(agent, access)) return;
     await requireSandbox(await this.connection(), { afresh: true });
     this.server.retryMount();
   }
 
-  async probeThread(thread: string, conversation: StoredConversation, agent: Agent, access: Access): Promise<void> {
+  async probeThread(
+    thread: string,
+    conversation: StoredConversation,
+    agent: Agent,
+    access: Access,
+    { reloads } = { reloads: false },
+  ): Promise<void> {
     const connection = await this.connection();
     await setupOf(connection, this.deps.home, conversation, agent, access)
-      .then((setup) => reopen(connection, thread, setup))
+      .then(async (setup) => {
+        requireDisk((await reopen(connection, thread, setup)).rollout);
+        if (reloads) await reload(connection, thread, setup);
+      })
       .catch(downIfRefused);
+  }
+
+  mayHaveLostSince({ dispatch: { boot, rollout, offset }, ending }: SentRun): boolean {
+    return boot !== bootId() || (ending?.trace === true && (sizeOf(rollout) ?? Infinity) <= offset);
+  }
+
+  readKept({ dispatch }: SentRun, later: SentRun[]): Promise<Kept | null> {
+    return readKept(
+      dispatch,
+      later.map((run) => run.dispatch),
+    );
   }
 
   async probeModel(agent: Agent, workspace: string): Promise<{ name: string; takesImages: boolean }> {

@@ -25,3 +25,8 @@ export function trimLog(file: string): void {
     truncateSync(file);
   }
 }
+
+export function lacksDescriptors(error: unknown): boolean {
+  const { code } = (error ?? {}) as NodeJS.ErrnoException;
+  return code === 'EMFILE' || code === 'ENFILE';
+}

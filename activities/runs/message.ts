@@ -1,12 +1,13 @@
 import type { RunPlan } from '../../contract/steps';
 import { othersWroteSince } from '../journal/queue/last-writers';
+import { takenSteers } from '../journal/requests/steers';
 import { resumesOf } from '../journal/runs/resumes';
 import type { Journal } from '../journal/store/journal';
 import { readOriginal } from '../journal/runs/original';
 import { workOfEndedRuns } from '../journal/runs/run-ending';
 import { requestOf, schemaOf } from '../journal/requests/stored-request';
 import type { StoredTurn } from '../journal/store/turns';
-import { lostThreadNote, noteFor, repairPrompt, WORKSPACE_CHANGED } from '../answer/guidance';
+import { lostThreadNote, noteFor, repairPrompt, TURNS_VANISHED, WORKSPACE_CHANGED } from '../answer/guidance';
 import type { RunMessage } from './runner';
 
 /** What a run tells the model. Each text of a person's is a part of its own, exactly as it came. */
@@ -17,13 +18,19 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): R
 
   const request = requestOf(journal, turn.name);
   const parts: RunMessage['parts'] = [];
-  if (plan.says === 'request' || plan.says === 'request_again') {
+  const { says, gaps } = plan;
+  if (says === 'request' || says === 'request_again' || gaps?.request) {
     const text = blobs.text(request.text);
     if (text !== '') parts.push({ text });
     parts.push(...request.images.map((image) => ({ image: blobs.get(image) })));
   }
   const texts = [
-    plan.says === 'request_again' ? whatRanBefore(journal, turn.name) : noteFor(plan.says),
+    ...lostInput(journal, turn.name, plan),
+    gaps?.turns.length ? TURNS_VANISHED : null,
+    says === 'request_again' || (says !== 'request' && (gaps?.request || gaps?.workOfRun))
+      ? whatRanBefore(journal, turn.name)
+      : null,
+    noteFor(says),
     plan.kind !== 'inspect' && othersWroteSince(journal, turn) ? WORKSPACE_CHANGED : null,
     ...resumesOf(journal, turn.name).map(({ seq, text }) =>
       text !== null && plan.resumes.includes(seq) ? blobs.text(text) : null,
@@ -31,6 +38,19 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): R
   ];
   parts.push(...texts.flatMap((text) => (text === null ? [] : { text })));
   return { parts, schema: plan.kind === 'inspect' ? null : schemaOf(blobs, request) };
+}
+
+/** What people added to the request, and the thread lacks. */
+function lostInput(journal: Journal, turn: string, { says, gaps, resumes: fresh }: RunPlan): string[] {
+  const lacksAll = says === 'request_again';
+  if (!lacksAll && !gaps) return [];
+  const steers = takenSteers(journal, turn).filter(({ id }) => lacksAll || gaps?.steers.includes(id));
+  const resumes = resumesOf(journal, turn).flatMap(({ seq, text }) =>
+    text !== null && !fresh.includes(seq) && (lacksAll || gaps?.resumes.includes(seq))
+      ? { seq, text: journal.blobs.text(text) }
+      : [],
+  );
+  return [...steers, ...resumes].sort((a, b) => a.seq - b.seq).map(({ text }) => text);
 }
 
 function whatRanBefore(journal: Journal, turn: string): string {

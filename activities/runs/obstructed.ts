@@ -1,4 +1,5 @@
 import type { Obstacle } from '../../contract/facts';
+import { lacksDescriptors } from '../os/files';
 
 /** Something keeps a run from being sent or found. It goes on record as the turn's obstacle. */
 export class Obstructed extends Error {
@@ -19,4 +20,14 @@ export class Refused extends Obstructed {
   ) {
     super('refused', detail);
   }
+}
+
+/** Throws the error again unless it is an obstacle. To be out of file descriptors is one, since that passes. */
+export function asObstacle(error: unknown): Obstructed {
+  if (error instanceof Obstructed) return error;
+  if (!lacksDescriptors(error)) throw error;
+  return new Obstructed(
+    'codex_down',
+    'The host has run out of file descriptors. If that lasts, raise `ulimit -n` for it.',
+  );
 }

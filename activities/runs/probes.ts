@@ -14,7 +14,7 @@ import { wholeAnswer } from './answer';
 import { contextOf } from './context';
 import type { Driver } from './driver';
 import { type Access, accessOf } from './kinds';
-import { Obstructed } from './obstructed';
+import { asObstacle } from './obstructed';
 
 /** Codex's own renewal of a token that is refused is no new login. */
 export async function probeLogin(driver: Driver): Promise<Probes['login']> {
@@ -29,6 +29,7 @@ export async function probeObstacle(
   turn: StoredTurn,
 ): Promise<Probes['obstacle']> {
   try {
+    runner.probeDisks();
     await runner.connect();
     const { conversation, agent } = contextOf(journal, settings(), turn.name);
     if (!agent || liveRun(journal, turn.name)) return null;
@@ -38,8 +39,7 @@ export async function probeObstacle(
       await runner.probeThread(conversation.thread, conversation, agent, access);
     return null;
   } catch (error) {
-    if (!(error instanceof Obstructed)) throw error;
-    return noteObstacle(journal, turn.name, error);
+    return noteObstacle(journal, turn.name, asObstacle(error));
   }
 }
 

@@ -29,10 +29,19 @@ export interface RunReport extends Pick<
   nativeId: string | null;
   /** How the program itself ended the run. Null if it was cut short, or never began. */
   end: 'completed' | RunFailure | null;
-  evidence: Pick<Ending, 'trace' | 'output' | 'progress' | 'openCalls' | 'background'>;
+  evidence: Pick<Ending, 'trace' | 'output' | 'progress' | 'endedCalls' | 'mayLackLines' | 'openCalls' | 'background'>;
   speech: Speech;
   /** Every step that was not a message or reasoning. Null when they cannot be counted. */
   toolSteps: number | null;
+}
+
+/** What a thread's log has of one run now. */
+export interface Kept {
+  /** Those that the model was given as the user's. */
+  texts: string[];
+  hasImage: boolean;
+  endedCalls: number;
+  hasEnd: boolean;
 }
 
 /** A run as its thread has it now. */

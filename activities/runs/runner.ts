@@ -11,7 +11,7 @@ import type { Aside } from '../journal/replies/outbox';
 import type { Dispatch, SentRun } from '../journal/runs/runs';
 import type { StoredConversation, StoredTurn } from '../journal/store/turns';
 import type { Access } from './kinds';
-import type { PastAnswer, RunReport } from './run-report';
+import type { Kept, PastAnswer, RunReport } from './run-report';
 
 /** A method throws `Obstructed` for a cause that the turn should show and wait on. */
 export interface Runner {
@@ -37,10 +37,22 @@ export interface Runner {
   /** Ends the commands and scripts that a turn's runs left behind. Needs no process. */
   halt(leftovers: Leftovers, context: TurnContext): Promise<void>;
 
+  /** Throws `Obstructed` if a disk that a run writes to is nearly full, or read-only. */
+  probeDisks(): void;
   /** Throws `Obstructed` if the sandbox does not work for a run with that access. */
   probeSandbox(agent: Agent, access: Access): Promise<void>;
-  /** Throws `Obstructed` if the conversation's thread cannot be opened. */
-  probeThread(thread: string, conversation: StoredConversation, agent: Agent, access: Access): Promise<void>;
+  /** Throws `Obstructed` if the conversation's thread cannot be opened. If it `reloads`, it then has only what its log has. */
+  probeThread(
+    thread: string,
+    conversation: StoredConversation,
+    agent: Agent,
+    access: Access,
+    options?: { reloads: boolean },
+  ): Promise<void>;
+  /** Whether the thread's log may have lost lines of a run since that ended. It is quick. */
+  mayHaveLostSince(run: SentRun): boolean;
+  /** `later` are the runs on the same thread since. Null when the log cannot be read. */
+  readKept(run: SentRun, later: SentRun[]): Promise<Kept | null>;
   probeModel(agent: Agent, workspace: string): Promise<{ name: string; takesImages: boolean }>;
   readInventory(runs: SentRun[]): Promise<Probes['inventory']>;
   /** Null when the thread no longer has the run. */

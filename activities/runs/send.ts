@@ -4,9 +4,10 @@ import { faultPoint } from '../fault-points';
 import type { HostSettings } from '../journal/host-settings';
 import { beginSharedWait } from '../journal/queue/shared-waits';
 import { agentNamed } from '../journal/requests/admission';
-import { markSending, reserveRun, type SentRun, sentRuns } from '../journal/runs/runs';
+import { addNote } from '../journal/runs/notes';
+import { markSending, reserveRun, runsOnThread, type SentRun, sentRuns } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
-import { updateConversation } from '../journal/store/turns';
+import { type StoredConversation, updateConversation } from '../journal/store/turns';
 import { contextOf, runContextOf } from './context';
 import { messageFor } from './message';
 import { Obstructed, Refused } from './obstructed';
@@ -25,6 +26,7 @@ export async function send(
   name: string,
   plan: RunPlan,
 ): Promise<void> {
+  runner.probeDisks();
   const login = await runner.loginForNewRun();
   if (await runner.lacksLogin()) {
     beginSharedWait(journal, 'login', { turn: name, sentAt: Date.now(), login, resetAt: null });
@@ -43,11 +45,13 @@ export async function send(
   });
   if (prepared.endedScripts) updateConversation(journal, conversation.name, { scriptsLeftIn: null });
 
+  const lostTurns = lostTurnsWarning(journal, conversation, name, plan);
   const key = reserveRun(journal, name, plan);
   faultPoint('reserved');
   const dispatch = prepared.dispatch(login);
   const run = journal.write(() => {
     if (prepared.changes) updateConversation(journal, conversation.name, prepared.changes);
+    if (lostTurns) addNote(journal, name, { kind: 'warning', text: lostTurns });
     return markSending(journal, settings(), name, plan, dispatch, prepared.runningCalls);
   });
   faultPoint('marked-sending');
@@ -68,4 +72,18 @@ export async function send(
     // The turn then waits before it tries again, and shows why.
     if (sentRuns(journal, name).at(-1)?.ending?.outcome === 'not_found') throw error;
   }
+}
+
+function lostTurnsWarning(
+  journal: Journal,
+  conversation: StoredConversation,
+  turn: string,
+  plan: RunPlan,
+): string | null {
+  if (plan.newThread && runsOnThread(journal, conversation, 2).some((run) => run.turn !== turn)) {
+    return "This is a new thread, so the model does not know the conversation's earlier turns.";
+  }
+  const turns = plan.gaps?.turns ?? [];
+  if (turns.length === 0) return null;
+  return `Earlier turns have vanished from Codex's thread, in whole or in part, so the model no longer knows them: ${turns.join(', ')}.`;
 }

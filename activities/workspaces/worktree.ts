@@ -46,6 +46,12 @@ export async function addWorktree(
 export function commitAccess(worktree: string): Record<string, 'read' | 'write'> {
   const own = resolve(worktree, readFileSync(join(worktree, '.git'), 'utf8').replace(/^gitdir: |\n$/g, ''));
   const shared = resolve(own, '../..');
+  if (!existsSync(join(own, 'HEAD'))) {
+    throw new Error(
+      `The repository behind the worktree ${worktree} is no longer at ${shared}. ` +
+        'Move it back, or run `git worktree repair` where it is now.',
+    );
+  }
   const paths = ['objects', 'refs/heads/turnkeep', 'logs/refs/heads/turnkeep'].map((path) => join(shared, path));
   // Packing the refs removes these folders, and the sandbox can only open one that is there.
   for (const path of paths) mkdirSync(path, { recursive: true });

@@ -87,7 +87,7 @@ export class Notifier {
 
       // A repeat is one more turn behind a cause that was reported already, such as an expired login.
       const { repeat, ...standing } = dataOf(notice);
-      if (repeat || !(standing.state === 'held' || isFinal(standing.state))) continue;
+      if (repeat || !(standing.state === 'held' || standing.reason === 'disk' || isFinal(standing.state))) continue;
       const json = stringifyJson({ ...reader.show(notice.turn), ...standing });
       this.running++;
       void this.run(command, json)

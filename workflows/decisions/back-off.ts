@@ -24,12 +24,12 @@ export function nextLookAt(pause: Pause, facts: Pick<Facts, 'now' | 'since' | 's
   return now + Math.min(lastedMs + firstMs, capMs(timings));
 }
 
-/** One failed step is the usual sign of a crash, and is looked into at once. One that keeps failing is shown. */
+/** One failed step is the usual sign of a crash, and is tried again at once. One that keeps failing needs a person. */
 export function afterFailedStep(
   inARow: number,
   why: string | null,
   timings: Timings,
 ): { ms: number; pause: Pause | null } {
   if (inARow < 3) return { ms: 250, pause: null };
-  return { ms: doubled(timings.retryMs, inARow - 3, timings), pause: { do: 'wait', reason: 'provider', why } };
+  return { ms: doubled(timings.retryMs, inARow - 3, timings), pause: { do: 'hold', reason: 'host_error', why } };
 }

@@ -33,7 +33,11 @@ function stop(facts: FactsAndProbes, { cause, halted }: NonNullable<Facts['stop'
 
 function whileLive(facts: FactsAndProbes, { watched, silent, asleep, approval }: NonNullable<Facts['live']>): Step {
   const permit = facts.state === 'running' ? null : (inLine(facts) ?? ({ do: 'take' } as const));
-  if (!watched) return whileObstructed(facts) ?? (facts.state === 'waiting' ? permit : null) ?? { do: 'follow' };
+  if (!watched)
+    return (
+      whileObstructed(facts) ??
+      (facts.state === 'waiting' || facts.reason === 'host_error' ? permit : null) ?? { do: 'follow' }
+    );
   if (approval) return hold('approval', approval.id);
   return permit ?? { do: silent || asleep ? 'interrupt' : 'follow' };
 }

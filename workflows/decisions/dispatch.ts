@@ -11,7 +11,9 @@ export function planRun(facts: FactsAndProbes, kind: RunKind, says: Says): RunPl
   // A run that says nothing leaves no trace, so the note may stand from several runs back.
   const unanswered = past.slice(past.findLastIndex((run) => run.kind !== kind || run.ending.output) + 1);
   const noteStands =
-    (says === 'cut_short' || says === 'inspect') && unanswered.some((run) => run.ending.trace === true);
+    !facts.threadInDoubt &&
+    (says === 'cut_short' || says === 'inspect') &&
+    unanswered.some((run) => run.ending.trace === true);
   return {
     kind,
     n: past.filter((run) => run.kind === kind).length + 1,
@@ -34,6 +36,13 @@ export function dispatch(facts: FactsAndProbes, plan: RunPlan, lastCheck: () => 
     inLine(facts) ??
     unlessStillWanted(facts) ??
     lastCheck() ??
-    (!facts.cleared || facts.state !== 'running' || mustScout(facts) ? { do: 'take' } : { do: 'run', plan })
+    (!facts.cleared || facts.state !== 'running' || mustScout(facts) ? { do: 'take' } : fillingGaps(facts, plan))
   );
+}
+
+/** A note that says to go on means nothing on a thread that has lost what to go on with. */
+function fillingGaps({ threadInDoubt, seen: { gaps } }: FactsAndProbes, plan: RunPlan): Step {
+  if (!threadInDoubt || plan.kind === 'repair' || plan.newThread) return { do: 'run', plan };
+  if (gaps === undefined) return { do: 'look', at: 'gaps' };
+  return { do: 'run', plan: { ...plan, gaps } };
 }

@@ -10,12 +10,17 @@ export function endedInWait({ outcome }: Ending): boolean {
   return sharedWaitBegunBy(outcome) !== undefined;
 }
 
-/** A command that Codex had in sight when the run ended lost its end when that Codex died. */
+/** A background command loses its end when its Codex dies. A call that the thread has lost is one that the model would repeat. */
 function mayHaveOpenCall(facts: FactsAndProbes): boolean {
   const runs = pastRuns(facts);
   return runs
     .slice(runs.findLastIndex((run) => run.kind === 'inspect') + 1)
-    .some(({ ending }) => ending.openCalls !== 0 || (ending.background > 0 && ending.codex !== facts.codex));
+    .some(
+      ({ seq, ending }) =>
+        ending.openCalls !== 0 ||
+        seq === facts.seen.gaps?.workOfRun ||
+        (ending.background > 0 && ending.codex !== facts.codex),
+    );
 }
 
 export function withinBudget(facts: FactsAndProbes, kind: RunKind, says: Says): Step {

@@ -1,4 +1,4 @@
-import type { Ending, HandoffFacts, Probes } from '../../contract/facts';
+import type { Ending, HandoffFacts, Obstacle, Probes } from '../../contract/facts';
 import type { Step } from '../../contract/steps';
 import { whyNoRun } from './budget';
 import { dispatch, planRun } from './dispatch';
@@ -6,6 +6,9 @@ import { whileObstructed } from './obstacle';
 import { endedInWait } from './recovery';
 import { finish, pastRuns, type FactsAndProbes } from './situation';
 import { unlessStillWanted } from './source';
+
+/** A repair has a thread of its own and no workspace, so only these obstacles concern it. */
+const OF_THE_HOST: (Obstacle['reason'] | undefined)[] = ['codex_down', 'disk', 'host_error'];
 
 /** The next step for a handoff whose brief is malformed. */
 export function repair(facts: FactsAndProbes, { index }: HandoffFacts): Step {
@@ -19,7 +22,7 @@ export function repair(facts: FactsAndProbes, { index }: HandoffFacts): Step {
     return unlessStillWanted(facts) ?? { do: 'hand_off', index, repaired: true };
   }
 
-  const obstructed = facts.obstacle?.reason === 'codex_down' ? whileObstructed(facts) : null;
+  const obstructed = OF_THE_HOST.includes(facts.obstacle?.reason) ? whileObstructed(facts) : null;
   if (obstructed) return obstructed;
   if (facts.original === null) {
     const wanted = unlessStillWanted(facts);

@@ -84,10 +84,11 @@ function providerWait(facts: FactsAndProbes): Step | null {
   const last = runs.at(-1)?.ending;
   const shared = facts.gates.provider;
   if (!last || !SHARED_WAITS.provider.onlyAfter?.includes(last.outcome)) return null;
-  if (shared?.scout === facts.turn || resumedFrom(facts, 'provider', 'retries_exhausted')) return null;
+  if (shared?.scout === facts.turn || resumedFrom(facts, 'provider', 'host', 'retries_exhausted')) return null;
 
-  const wait: Pause = { do: 'wait', reason: 'provider', why: last.error };
-  if (othersGoFirst(facts, 'provider')) return { ...wait, follows: true };
+  const reason = last.cause === 'descriptors' ? 'host' : 'provider';
+  const wait: Pause = { do: 'wait', reason, why: last.error, cause: last.cause };
+  if (reason === 'provider' && othersGoFirst(facts, 'provider')) return { ...wait, follows: true };
   const streak = runs.slice(runs.findLastIndex(({ ending }) => ending.outcome !== last.outcome || ending.progress) + 1);
   const own = streak.filter(({ ending }) => ending.gotThrough || !endedInSharedWait(ending)).length;
   const until = Math.max(

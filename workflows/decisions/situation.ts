@@ -8,6 +8,8 @@ export interface FactsAndProbes extends Facts {
   seen: Partial<Probes>;
   /** Set only to replay a history in which ordinary work, such as git's exit code 128, held a remainder. */
   ordinaryWorkHolds?: boolean;
+  /** Set only to replay a history in which a Codex that would not start was `waiting: provider`. */
+  blamesProvider?: boolean;
 }
 
 export type EndedRun = RunFacts & { ending: Ending };

@@ -18,6 +18,8 @@ const STATUS = /^(?:unexpected status|exceeded retry limit, last status:) (\d{3}
 const TRAILER = /, (url|cf-ray|request id|auth error(?: code)?): .*$/s;
 const MAX_LENGTH = 300;
 
+export const NO_DESCRIPTORS = /too many open files|\bE[MN]FILE\b|os error 2[34]\b/i;
+
 export interface ErrorText {
   sentence: string;
   /** Who answered: the provider's API speaks JSON, and a CDN or a proxy shows a page. */

@@ -1,7 +1,7 @@
 /** Codex's errors, in our words. Only what is known to be final is `refused`. None says whether anything ran. */
 import { z } from 'zod';
 import type { FailureCause, RunOutcome } from '../../../contract/states';
-import { readErrorText } from './error-text';
+import { NO_DESCRIPTORS, readErrorText } from './error-text';
 import type { TurnError } from '../server/protocol';
 
 export interface Failure {
@@ -57,6 +57,7 @@ export const ERROR_KINDS: Record<string, Verdict | 'by_text' | undefined> = {
 
 /** What Codex files under a kind that would mislead, or under none. The first match counts. */
 const KNOWN_TEXTS: [RegExp, Verdict][] = [
+  [NO_DESCRIPTORS, { ...OUTAGE, cause: 'descriptors', error: 'It has run out of file descriptors.' }],
   [
     /To use Codex with your ChatGPT plan|usage_not_included/,
     { outcome: 'refused', cause: 'plan', error: "This account's plan does not include Codex." },

@@ -6,7 +6,7 @@ import type { Connection } from '../server/connection';
 import type { Item, NativeTurn } from '../server/protocol';
 import type { CodexServer } from '../server/server';
 import { speechOf } from './answers';
-import { callsLeft, traceOf } from './evidence';
+import { callsLeft, mayLackLines, traceOf } from './evidence';
 import { OpenQuestion } from './open-question';
 import { readFailure } from './run-failure';
 import { changedPaths } from './changed-paths';
@@ -43,6 +43,8 @@ export async function reportOf(
       trace: traceOf(run.dispatch, items, tail),
       output: tail?.hasOutput ?? false,
       progress: (tail?.endedCalls ?? 0) > 0,
+      endedCalls: tail?.endedCalls ?? 0,
+      mayLackLines: mayLackLines(run.dispatch, tail),
       ...(await callsLeft(connection, run.dispatch, native, tail)),
     },
     speech: speechOf(items, new OpenQuestion(earlierQuestion, items)),

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { Tokens } from '../../../contract/turn';
+import { lacksDescriptors } from '../../os/files';
 import { CallLedger, type CallFacts } from './calls';
 import { parseRolloutLine, textsOf, type ResponseItem, type RolloutEvent } from './lines';
 import { readCallOutput } from './outputs';
@@ -27,22 +28,22 @@ export interface RolloutTail extends CallFacts {
 }
 
 /** Reads from byte `offset` on. Null if the file is missing, unreadable or shorter than that. */
-export async function readRollout(path: string, offset: number): Promise<RolloutTail | null> {
+export async function readRollout(path: string, offset: number, end = Infinity): Promise<RolloutTail | null> {
   const reader = new TailReader();
   try {
     if ((await stat(path)).size < offset) return null;
-    for await (const line of linesOf(createReadStream(path, { start: offset, encoding: 'utf8' }))) {
+    for await (const line of linesOf(createReadStream(path, { start: offset, end: end - 1, encoding: 'utf8' }))) {
       if (line !== '') reader.read(line);
     }
   } catch (error) {
-    if (typeof error === 'object' && error !== null && 'syscall' in error) return null;
+    if (typeof error === 'object' && error !== null && 'syscall' in error && !lacksDescriptors(error)) return null;
     throw error;
   }
   return reader.tail();
 }
 
 /** Not `readline`: newer Nodes make it break at U+2028 too, which Codex writes unescaped. */
-async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+export async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
   let rest = '';
   for await (const chunk of chunks) {
     const [first = '', ...others] = chunk.split('\n');

@@ -6,6 +6,8 @@ import { bootId } from '../../os/processes';
 import { accessOf, KINDS } from '../../runs/kinds';
 import type { PreparedRun, RunMessage, RunRequest } from '../../runs/runner';
 import { CodexError, type Connection, ConnectionLost } from '../server/connection';
+import { endsInMidLine } from '../rollout/kept';
+import { requireDisk } from '../server/disks';
 import { sharedFolder } from '../server/home-mount';
 import { modelOf } from '../server/models';
 import { obstructedIfRefused } from '../server/obstacles';
@@ -18,10 +20,12 @@ import { endActiveTurn, textInput } from '../thread/native';
 import { isReadOnly, isSandboxed } from '../thread/permissions';
 import { repairThreadParams } from '../thread/repair-thread';
 import { setupOf, workspaceOf } from '../thread/setup';
-import { openNewThread, refresh, reopen, startThread, type Thread } from '../thread/threads';
+import { openNewThread, refresh, reload, reopen, startThread, type Thread } from '../thread/threads';
 import { runningCalls } from './halt';
 import { CodexRun, type RunDependencies } from './handle';
 import { imageUrls } from './image-input';
+
+const BLOCK_BYTES = 4096;
 
 export interface PrepareDependencies extends RunDependencies {
   childEnv: () => NodeJS.ProcessEnv;
@@ -56,16 +60,20 @@ export async function prepare(
     runningCalls: request.listsRunningCalls ? await runningCalls(connection, thread.id) : null,
     dispatch(login) {
       if (!connection.isOpen) throw new ConnectionLost('Codex went away before the run was sent.');
+      requireDisk(thread.rollout);
+      const offset = statSync(thread.rollout).size;
       return {
         thread: thread.id,
         rollout: thread.rollout,
-        offset: statSync(thread.rollout).size,
+        offset,
         codex: connection.process,
         boot: bootId(),
         login,
         account: server.account,
         model,
         hasInput: input.length > 0,
+        // Even a full disk takes bytes up to the end of a file's last block.
+        takesWrites: offset % BLOCK_BYTES !== 0,
       };
     },
     handleFor: (context) => new CodexRun(deps, connection, context),
@@ -115,7 +123,9 @@ async function openConversation(
   }
   // A script that an earlier run left yielded would write during a read-only run.
   const endsScripts = isReadOnly(agent, access) && conversation.scriptsLeftIn === connection.process;
-  const thread = await refresh(connection, conversation, found, { setup, endsScripts });
+  // Lines that the disk did not take are written as the thread closes. Otherwise they would pass for this run's.
+  const flushed = endsInMidLine(found.rollout) ? await reload(connection, found.id, setup) : found;
+  const thread = await refresh(connection, conversation, flushed, { setup, endsScripts });
   return {
     thread,
     params,

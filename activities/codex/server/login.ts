@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
+import { lacksDescriptors } from '../../os/files';
 import { sha256 } from '../../journal/store/blobs';
 import type { Connection } from './connection';
 import { parseOrNull } from '../../os/parse-or-null';
@@ -30,7 +31,8 @@ export function readLogin(env: NodeJS.ProcessEnv): Login {
   try {
     text = readFileSync(file, 'utf8');
     writtenAt = statSync(file).mtimeMs;
-  } catch {
+  } catch (error) {
+    if (lacksDescriptors(error)) throw error;
     return { fingerprint: 'none', account: null, writtenAt: 0 };
   }
   const auth = parseOrNull(authSchema, text);

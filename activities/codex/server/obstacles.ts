@@ -1,7 +1,7 @@
 /** Codex's errors, as obstacles that a turn can show. Each function is for a promise's `catch`. */
 import { messageOf } from '../../../contract/refusal';
 import { Obstructed, Refused } from '../../runs/obstructed';
-import { readErrorText } from '../result/error-text';
+import { NO_DESCRIPTORS, readErrorText } from '../result/error-text';
 import { CodexError } from './connection';
 
 const INVALID_PARAMS = -32602;
@@ -10,11 +10,22 @@ const FINAL_WORDS = /^Invalid request: |remote image URLs|disallowed by requirem
 
 /** Whether Codex is known to refuse the same request again, whatever happens meanwhile. */
 export function isFinalRefusal(error: CodexError): boolean {
-  return error.code === INVALID_PARAMS || FINAL_WORDS.test(error.message);
+  return !NO_DESCRIPTORS.test(error.message) && (error.code === INVALID_PARAMS || FINAL_WORDS.test(error.message));
 }
 
+const BAD_CONFIG = /failed to (re)?load config|config\.toml|required MCP server|default_permissions/i;
+
 export function codexDown(error: unknown): never {
-  throw new Obstructed('codex_down', messageOf(error));
+  if (error instanceof Obstructed) throw error;
+  const message = messageOf(error);
+  if (NO_DESCRIPTORS.test(message)) {
+    throw new Obstructed(
+      'codex_down',
+      'It has run out of file descriptors. If that lasts, raise `ulimit -n` for the host.',
+    );
+  }
+  if (!BAD_CONFIG.test(message)) throw new Obstructed('codex_down', message);
+  throw new Obstructed('host_error', `Codex cannot use its config.toml: ${readErrorText(message).sentence}`);
 }
 
 /** For a probe, where no refusal is final. Any other error passes. */

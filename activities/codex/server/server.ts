@@ -94,6 +94,11 @@ export class CodexServer {
     return this.launch?.account ?? null;
   }
 
+  /** Codex's own. */
+  get home(): string {
+    return codexHome(this.env);
+  }
+
   /** The login that is on disk now. */
   get login(): Login {
     return readLogin(this.env);

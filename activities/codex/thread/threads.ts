@@ -54,6 +54,7 @@ async function resume(connection: Connection, id: string, params: ThreadSettings
       if (!(error instanceof CodexError)) throw error;
       if (error.message.includes('active writer')) throw new Obstructed('thread_busy', error.message);
       if (error.message.includes('is archived') && tries === 1) await unarchive(connection, id);
+      else if (/os error (23|24|28|30)\b/.test(error.message)) throw error;
       else if (/rollout|archived/.test(error.message)) throw new Obstructed('thread_lost', error.message);
       else if (error.message.includes('is closing') && tries < 100) await sleep(50);
       else throw error;

@@ -19,6 +19,7 @@ export interface LiveFacts {
   silent: boolean;
   asleep: boolean;
   source: SourceVerdict | null;
+  threadInDoubt: boolean;
 }
 
 function laterTurns(journal: Journal, { conversation, seq }: StoredTurn): LaterTurn[] {
@@ -33,7 +34,7 @@ export function factsOf(
   journal: Journal,
   settings: HostSettings,
   turn: StoredTurn,
-  { codex, source, ...watch }: LiveFacts,
+  { codex, source, threadInDoubt, ...watch }: LiveFacts,
 ): Facts {
   const { name } = turn;
   const runs = sentRuns(journal, name);
@@ -70,6 +71,7 @@ export function factsOf(
       thread: dispatch.thread,
       ending,
     })),
+    threadInDoubt,
     live: live ? { ...watch, approval: pendingApprovals(journal, live)[0] ?? null } : null,
     audience: 'audience' in origin ? origin.audience : 'private',
     source,

@@ -101,10 +101,18 @@ export function offerSteer(journal: Journal, turn: string): { clientId: string; 
   return { clientId: steerClientId(turn, next.id), text: textOf(journal, turn, next.id) ?? '' };
 }
 
-export function settleSteers(journal: Journal, turn: string, clientIds: string[]): void {
+/** `clientIds` is null when the thread cannot show what it took. The next run then gives it what it lacks. */
+export function settleSteers(journal: Journal, turn: string, clientIds: string[] | null): void {
   for (const { id } of steersOf(journal, turn, 'offered')) {
-    move(journal, turn, clientIds.includes(steerClientId(turn, id)) ? 'taken' : 'missed', { id });
+    move(journal, turn, (clientIds?.includes(steerClientId(turn, id)) ?? true) ? 'taken' : 'missed', { id });
   }
+}
+
+/** But for those that answered a question, which became resumes. */
+export function takenSteers(journal: Journal, turn: string): { id: string; seq: number; text: string }[] {
+  return steersOf(journal, turn, 'taken')
+    .filter(({ id }) => !journal.record(turn, `resume/steer/${id}`))
+    .map(({ id, seq }) => ({ id, seq, text: textOf(journal, turn, id) ?? '' }));
 }
 
 /** Called as the turn gives up its place. */

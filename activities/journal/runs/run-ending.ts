@@ -52,7 +52,8 @@ export function endRun(journal: Journal, settings: HostSettings, run: SentRun, r
     const changes = { phase: 'ended', ending: JSON.stringify(ending), yield: JSON.stringify(yielded) };
     journal.update('runs', { turn: run.turn, key: run.key }, changes);
 
-    settleSteers(journal, run.turn, result.clientIds);
+    const goesOn = ending.outcome !== 'completed' && ending.outcome !== 'refused';
+    settleSteers(journal, run.turn, ending.mayLackLines && goesOn ? null : result.clientIds);
     for (const message of result.messages) postMessage(journal, turn, run.key, message);
     if (result.question !== null) recordQuestion(journal, run, result.question, ending.outcome === 'completed');
     if (ending.outcome === 'question') answerWithSteers(journal, settings, turn);

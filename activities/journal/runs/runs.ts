@@ -6,7 +6,7 @@ import type { Tokens } from '../../../contract/turn';
 import { readSharedWaits } from '../queue/shared-waits';
 import { type Journal, JournalRefusal, stored } from '../store/journal';
 import { isCleared } from '../queue/queue';
-import { getTurn, updateTurn } from '../store/turns';
+import { getTurn, type StoredConversation, updateTurn } from '../store/turns';
 import { noteWriter } from '../queue/last-writers';
 import type { HostSettings } from '../host-settings';
 import { neverBegan } from '../../../contract/policy';
@@ -27,6 +27,8 @@ export interface Dispatch {
   model?: string;
   /** False for a run that adds no message to the thread. */
   hasInput: boolean;
+  /** Had Codex tried to write anything to the file, some of it would be there, even if the disk filled. */
+  takesWrites?: boolean;
   /** When the provider was last seen to serve it. Added to the run's row afterwards, and in no record. */
   servedAt?: number;
 }
@@ -69,6 +71,22 @@ export function sentRuns(journal: Journal, turn: string): SentRun[] {
     ending: stored<Ending>(row.ending),
     yield: stored<Yield>(row.yield),
   }));
+}
+
+/** The latest runs on the conversation's thread, of any of its turns up to `lastTurnSeq`. Oldest first. */
+export function runsOnThread(
+  journal: Journal,
+  { name, thread }: StoredConversation,
+  most: number,
+  lastTurnSeq = Infinity,
+): SentRun[] {
+  const sql = `SELECT DISTINCT name FROM turns CROSS JOIN runs ON runs.turn = turns.name
+    WHERE conversation = ? AND turns.seq <= ? AND sends > 0 ORDER BY turns.seq DESC LIMIT ?`;
+  return journal
+    .all<{ name: string }>(sql, name, Math.min(lastTurnSeq, Number.MAX_SAFE_INTEGER), most)
+    .flatMap((turn) => sentRuns(journal, turn.name))
+    .filter(({ dispatch }) => dispatch.thread === thread)
+    .sort((a, b) => a.seq - b.seq);
 }
 
 export function liveRun(journal: Journal, turn: string): SentRun | undefined {

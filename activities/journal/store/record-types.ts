@@ -97,6 +97,7 @@ export const RECORD_TYPES = {
     account: text.nullable(),
     model: text.optional(),
     hasInput: flag,
+    takesWrites: flag.optional(),
   }),
   /** `run/<run>/<sends>/started` */
   run_started: fields({ run: text, nativeId: text }),
@@ -111,6 +112,8 @@ export const RECORD_TYPES = {
     trace: flag.nullable(),
     output: flag,
     progress: flag,
+    endedCalls: number.optional(),
+    mayLackLines: flag.optional(),
     openCalls: number.nullable(),
     background: number,
     codex: text,

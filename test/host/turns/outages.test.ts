@@ -90,7 +90,8 @@ test('a dead login with three turns queued: one notice, no stream of failed call
 });
 
 test('a deleted rollout file holds the turn, and a resume gives the request to a new thread with a note', async () => {
-  const story = rig.story(run('echo once >> effects'), hang(), say('Done'));
+  const steered = async () => (await turn.steer('Steer'), run('echo once >> effects; sleep 1'));
+  const story = rig.story(steered, hang(), say('Done'));
   const turn = await story.send();
   const { threadId } = await story.request(2);
   rmSync(story.rolloutFile);
@@ -103,7 +104,11 @@ test('a deleted rollout file holds the turn, and a resume gives the request to a
   await rig.host.exited().then(() => rig.host.up());
   expect((await turn.result()).answer).toBe('Done');
   expect(story.requests[2].threadId).not.toBe(threadId);
-  expect(story.requests[2].texts).toEqual(['Do the work', expect.stringContaining('thread that has been lost')]);
+  expect(story.requests[2].texts).toEqual([
+    'Do the work',
+    'Steer',
+    expect.stringContaining('thread that has been lost'),
+  ]);
 });
 
 test('a rollout file that comes back lifts the hold by itself', async () => {
@@ -117,18 +122,18 @@ test('a rollout file that comes back lifts the hold by itself', async () => {
   expect(story.requests.map(({ texts }) => texts)).toEqual([['One'], ['One', 'Two']]);
 });
 
-test('a thread that Codex keeps failing to open is a visible wait, which a stop ends and a resume lifts', async () => {
+test('a thread that Codex keeps failing to open is a visible hold, which a stop ends and a resume lifts', async () => {
   rig.host.configure({ timings: { retry: '1h', recheck: '1h' } });
   const stories = [rig.story(hang(), say('Done')), rig.story(hang(), say('Done'))];
   const [stopped, cured] = [await stories[0].send(), await stories[1].send()];
   await Promise.all(stories.map((story) => story.request(1)));
   configureCodex(rig.host, 'mcp_servers.broken = { command = "false", required = true }');
   await rig.host.kill('codex');
-  for (const turn of [stopped, cured]) expect((await reaches(turn, 'waiting', 'provider')).detail).toContain('broken');
+  for (const turn of [stopped, cured]) expect((await reaches(turn, 'held', 'host_error')).detail).toContain('broken');
   expect((await stopped.stop()).state).toBe('stopped');
   expect((await cured.journal()).flatMap(({ type, data }) => (type === 'state' ? data.state : []))).toEqual([
     'running',
-    'waiting',
+    'held',
   ]);
   configureCodex(rig.host);
   rig.host.configure({ timings: QUICK });

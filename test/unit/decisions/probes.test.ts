@@ -48,7 +48,7 @@ test.each([
 
 test('a step that fails is shown from its third failure in a row, and tried less and less often', () => {
   const after = (inARow) => afterFailedStep(inARow, 'Broken', { retryMs: 5000, recheckMs: 60_000, stallMs: 1 });
-  const pause = { do: 'wait', reason: 'provider', why: 'Broken' };
+  const pause = { do: 'hold', reason: 'host_error', why: 'Broken' };
   expect([2, 3, 4, 40].map(after)).toEqual([
     { ms: 250, pause: null },
     { ms: 5000, pause },

@@ -6,6 +6,7 @@ import {
   hold,
   look,
   lost,
+  MINUTE,
   NOW,
   ran,
   resumed,
@@ -229,8 +230,10 @@ table('obstacles', { past: [cut] }, [
   ['a lost thread holds', gone, hold('thread_lost', 'the cause')],
   ['each is looked at again', { ...gone, seen: {} }, look('obstacle')],
   ['and clears by itself', { ...gone, seen: { obstacle: null } }, run('continue', { newThread: false })],
-  ['a Codex that does not start is waited for', obstacle('codex_down', NOW - DAY + 1), wait('provider')],
-  ['for a day', obstacle('codex_down', NOW - DAY), spent],
+  ['a Codex that does not start is waited for', obstacle('codex_down', NOW - 10 * MINUTE + 1), wait('host')],
+  ['for ten minutes', obstacle('codex_down', NOW - 10 * MINUTE), hold('host_error', 'the cause')],
+  ['a mistake in its config needs a person at once', obstacle('host_error', NOW), hold('host_error', 'the cause')],
+  ['a full disk is waited for', obstacle('disk', NOW - DAY), wait('disk')],
   ['a refusal fails the turn', obstacle('refused'), end('failed', 'refused', 'the cause')],
   ['so does a missing workspace', obstacle('workspace_missing'), end('failed', 'workspace_missing')],
   ['none matters to a turn that has its answer', { ...gone, past: [answered()] }, end('completed')],
@@ -256,4 +259,23 @@ table('obstacles', { past: [cut] }, [
     run('continue', { says: 'request_again', newThread: false }),
   ],
   ['one that got it does not', { past: [cut, resumed('thread_lost'), onNew(fruitless)] }, run('continue', note)],
+]);
+
+const gaps = (more = {}) => ({
+  gaps: { request: false, steers: [], resumes: [], workOfRun: null, turns: [], ...more },
+});
+table('a thread that may have lost lines', { past: [cut], threadInDoubt: true }, [
+  ['is read before a run', {}, look('gaps')],
+  ['and given what it lacks', { seen: gaps({ request: true }) }, run('continue', gaps({ request: true }))],
+  ['lost tool calls are inspected', { seen: gaps({ workOfRun: 1 }) }, run('inspect')],
+  [
+    'once',
+    { past: [cut, ran('inspect', 'completed'), resumed('unknown_effect')], seen: gaps({ workOfRun: 1 }) },
+    run('continue'),
+  ],
+  [
+    'an earlier note is not relied on',
+    { past: [cut, ran('continue', 'crashed', { output: false })], seen: gaps() },
+    run('continue', { says: 'cut_short' }),
+  ],
 ]);

@@ -19,6 +19,8 @@ const PAUSES = {
     provider: `turnkeep resume ${TURN}`,
     thread_busy: 'Close it',
     source: 'turnkeep doctor',
+    disk: 'Free some space',
+    host: `turnkeep resume ${TURN}`,
   },
   hold: {
     login: 'codex login',
@@ -29,6 +31,7 @@ const PAUSES = {
     retries_exhausted: `turnkeep resume ${TURN}`,
     usage_limit: `turnkeep resume ${TURN}`,
     thread_lost: `turnkeep resume ${TURN}`,
+    host_error: 'turnkeep doctor',
     sandbox: 'apparmor_restrict_unprivileged_userns',
     question: `turnkeep resume ${TURN} TEXT`,
   },

@@ -35,6 +35,15 @@ export const PAUSE_WORDS: Record<PauseReason, (it: Case) => Words> = {
     'The chat that asked cannot be reached.',
     'It goes on by itself. `turnkeep doctor` checks the source.',
   ],
+  disk: ({ why }) => [why, 'Free some space there, and the turn goes on by itself.'],
+  host: ({ why, wayOut, resume }) => [
+    `Codex cannot work on this machine just now. ${why} ${wayOut ?? ''}`,
+    `It is tried again by itself. To try now: ${resume}.`,
+  ],
+  host_error: ({ why, resumeOrStop }) => [
+    `The turn cannot go on, for a fault on this machine. ${why}`,
+    `Mend the cause, and it goes on by itself. \`turnkeep doctor\` may say more. Or ${resumeOrStop}.`,
+  ],
   login: () => [
     'Codex is not logged in, or its login has expired.',
     'Run `codex login` (or `npx @openai/codex login`) on the host, and the turn goes on by itself.',

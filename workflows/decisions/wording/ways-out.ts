@@ -12,6 +12,7 @@ const WAY_OUT: Record<FailureCause, string> = {
   schema: 'Give each object in the schema "additionalProperties": false, and list all its keys under "required".',
   plan: 'Change the plan, or run `codex login` with another account.',
   model: "Name another model in turnkeep.yaml, or in Codex's config.",
+  descriptors: 'If that lasts, raise `ulimit -n` for the host.',
   thread_size: 'Start a new conversation, with a shorter request if this one is large.',
 };
 

@@ -1,0 +1,101 @@
+/** Codex's rollout file loses lines, to a full disk or a power cut. */
+import { statSync, truncateSync } from 'node:fs';
+import { hang, run, say, usageLimit } from '../../../testkit';
+import { testInNamespace } from '../../support/namespace';
+import { cutPower } from '../../support/power-cut';
+import { reaches, Rig, runsOf } from '../../support/rig';
+import { rigOnSmallDisks } from '../../support/small-disk';
+import { until } from '../../support/until';
+
+const ONCE = run('echo once >> effects');
+const timesIn = (request, text) => request.texts.filter((each) => each === text).length;
+const sizeOf = (story) => statSync(story.rolloutFile).size;
+
+async function afterFirstTurn(rig: Rig, ...responses) {
+  const story = rig.story(say('Hello'), ...responses);
+  await (await story.send('First')).result();
+  await until(() => story.rollout().includes('task_complete'));
+  return story;
+}
+
+testInNamespace('a full disk starts no run, and one that fills under a run repeats nothing', async () => {
+  const { rig, disks } = await rigOnSmallDisks();
+  try {
+    for (const disk of Object.values(disks)) {
+      const story = rig.story(say('Done'));
+      disk.fill(20);
+      const turn = await story.send();
+      expect((await reaches(turn, 'waiting', 'disk')).detail).toContain(disk.folder);
+      expect(story.requests).toEqual([]);
+      disk.free();
+      expect(runsOf(await turn.result())).toEqual(['first:completed']);
+    }
+
+    // Nothing is left of the run, not even a torn line, as on a disk that copies on write.
+    const story = await afterFirstTurn(rig, () => (disks.codex.fill(), ONCE), hang(), say('Found'), say('Done'));
+    const before = sizeOf(story);
+    const turn = await story.send();
+    await story.request(3);
+    await rig.host.kill('host', 'codex');
+    truncateSync(story.rolloutFile, before);
+    disks.codex.free();
+    await rig.host.up();
+    await reaches(turn, 'held', 'unknown_effect');
+    await turn.resume();
+    expect((await turn.result()).answer).toBe('Done');
+    expect([story.lines('effects'), timesIn(story.requests.at(-1), 'Do the work')]).toEqual([['once'], 1]);
+  } finally {
+    await rig.close();
+  }
+});
+
+testInNamespace('after a power cut the model has each request and steer once, and what is gone is said', async () => {
+  const rig = await Rig.start();
+  try {
+    const untilSteered = ({ lastText }) => (lastText === 'Steer' ? hang() : run('sleep 0.1'));
+    const cuts = {
+      'before the run': (_, before) => before,
+      'within the request': (text) => text.indexOf('Do the work') + 5,
+      'just after the request': (text) => text.indexOf('\n', text.indexOf('Do the work')) + 1,
+      'just after the steer': (text) => text.indexOf('\n', text.indexOf('"Steer"')) + 1,
+      'before the earlier turn': (text) => text.indexOf('\n') + 1,
+    };
+    const cases = [];
+    for (const [name, cutAt] of Object.entries(cuts)) {
+      const story = await afterFirstTurn(rig, untilSteered);
+      const before = sizeOf(story);
+      const turn = await story.send();
+      await story.request(2);
+      await turn.steer('Steer');
+      await until(() => story.requests.at(-1).lastText === 'Steer');
+      cases.push({ name, story, turn, at: () => cutAt(Buffer.from(story.rollout()).toString('latin1'), before) });
+    }
+    // This run ended in good order, and its lines are lost while the turn waits.
+    const waiting = await afterFirstTurn(rig, ONCE, usageLimit({ resetsAt: Math.floor(Date.now() / 1000) + 86_400 }));
+    const waitingSize = sizeOf(waiting);
+    rig.model.quota = { allowed: false };
+    const waited = await waiting.send();
+    await reaches(waited, 'waiting', 'quota');
+
+    await cutPower(rig.host);
+    for (const { story, at } of cases) truncateSync(story.rolloutFile, at());
+    truncateSync(waiting.rolloutFile, waitingSize);
+    for (const { story } of [...cases, { story: waiting }]) story.responses = [say('Done')];
+    rig.model.quota = { allowed: true };
+    await rig.host.up();
+
+    for (const { name, story, turn } of [...cases, { name: 'waiting', story: waiting, turn: waited }]) {
+      await reaches(turn, 'held', 'unknown_effect');
+      await turn.resume();
+      const { notes } = await turn.result();
+      const times = ['First', 'Do the work', 'Steer'].map((text) => timesIn(story.requests.at(-1), text));
+      const hasVanished = name === 'before the earlier turn';
+      expect([name, ...times]).toEqual([name, hasVanished ? 0 : 1, 1, story === waiting ? 0 : 1]);
+      expect([name, notes.some(({ text }) => text.includes('vanished'))]).toEqual([name, hasVanished]);
+      expect(await rig.turnkeep.list({ conversation: story.name })).toHaveLength(2);
+    }
+    expect(waiting.requests.at(-1).texts.join()).toContain('echo once >> effects');
+  } finally {
+    await rig.close();
+  }
+});
