@@ -10,8 +10,9 @@ import type { World } from './world';
 export class Thread {
   lost = false;
   busyUntil = 0;
-  /** Who said what, oldest first. The model's own words have a null turn. */
-  readonly messages: { turn: string | null; says: Says | 'output' }[] = [];
+  /** Its log, oldest first. The model's own lines have a null turn. */
+  readonly messages: { turn: string | null; says: Says | 'output' | 'call' | 'end'; run: string; texts?: string[] }[] =
+    [];
   constructor(readonly id: string) {}
 }
 
@@ -66,6 +67,8 @@ export interface Native extends Start {
 export class Codex {
   process: string | null = null;
   downUntil = 0;
+  diskFullUntil = 0;
+  boot = 1;
   readonly threads = new Map<string, Thread>();
   readonly natives = new Map<string, Native>();
   /** Conversations whose requests the provider refuses for their size. */
@@ -90,6 +93,20 @@ export class Codex {
     for (const native of this.running) this.end(native, 'crashed');
     this.process = null;
     this.world.host.loseCodex();
+  }
+
+  /** Each log loses some of its last lines. A run whose end is not in the journal yet is then known only by the rest. */
+  losePower(isOnRecord: (native: Native) => boolean) {
+    const { dice, promises } = this.world;
+    this.die();
+    this.boot++;
+    for (const { messages } of this.threads.values()) {
+      for (const line of messages.splice(Math.max(0, messages.length - dice.between(0, 8)))) {
+        const native = this.natives.get(line.run);
+        if (!isOnRecord(native)) Object.assign(native, { outcome: 'crashed', answer: null });
+        promises.onLineLost(native, line);
+      }
+    }
   }
 
   newThread() {
@@ -134,16 +151,16 @@ export class Codex {
   /** Each `yield` is a moment at which time passes and Codex may die. It gives back a way to go on after a wait. */
   private *phases(native: Native): Generator<'waits' | undefined, Outcome, () => void> {
     const { dice, odds, provider } = this.world;
-    const { turn, says, kind, thread } = native;
+    const { id: run, turn, says, kind, thread, parts } = native;
     const refusal = () => {
       native.limit = provider.limit;
       return provider.refusal() ?? (this.tooLarge.has(turn.split('/')[0]) ? 'too_large' : null);
     };
     // As when Codex compacts the thread first.
     if (dice.chance(0.2) && refusal()) return refusal();
-    if (says !== 'nothing') {
+    if (parts.length > 0) {
       this.world.promises.onMessage(native);
-      thread.messages.push({ turn, says });
+      thread.messages.push({ turn, says, run, texts: parts.flatMap((part) => ('text' in part ? part.text : [])) });
       native.tookInput = true;
     }
     const goOn = yield;
@@ -157,7 +174,7 @@ export class Codex {
         yield 'waits';
       }
       native.output = true;
-      thread.messages.push({ turn: null, says: 'output' });
+      thread.messages.push({ turn: null, says: 'output', run });
       if (calls === 0) break;
       if (kind !== 'inspect' && dice.chance(odds.asks)) {
         native.asked = `question ${++this.words}?`;
@@ -174,11 +191,13 @@ export class Codex {
       yield;
       native.callOpen = false;
       native.endedCalls++;
+      thread.messages.push({ turn: null, says: 'call', run });
       yield;
     }
     native.answer = composeAnswer(this.world, native, () => ++this.words);
     if (native.answer.briefs.length > 0 && native.tookInput && dice.chance(odds.threadAltered))
       native.altered = dice.pick(['input', 'status', 'prose', 'briefs']);
+    thread.messages.push({ turn: null, says: 'end', run });
     return 'completed';
   }
 }

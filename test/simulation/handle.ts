@@ -80,7 +80,7 @@ export class Handle implements RunHandle {
   }
 
   async report() {
-    return reportOf(this.world, this.native);
+    return reportOf(this.world, this.native, this.run);
   }
 
   async readInventory() {

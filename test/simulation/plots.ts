@@ -49,6 +49,12 @@ export const INCIDENTS = {
     codex.die();
     codex.downUntil = clock.now + dice.pick([5 * SECOND, HOUR]);
   },
+  codexDiskFull: ({ codex, clock }: World) => (codex.diskFullUntil = clock.now + HOUR),
+  powerCut: ({ codex, host }: World) => {
+    host.die();
+    const sql = "SELECT 1 FROM runs WHERE phase = 'sending' AND turn || '/' || key || '/' || sends = ?";
+    codex.losePower(({ id }) => !host.journal.get(sql, id));
+  },
   tooLarge: (world: World) => world.codex.tooLarge.add(world.people.someTurn()?.conversation),
   threadLost: (world: World) => (someThread(world).lost = true),
   threadBusy: ({ codex, clock }: World) => codex.threads.forEach((thread) => (thread.busyUntil = clock.now + HOUR)),
@@ -107,5 +113,9 @@ export const PLOTS: Plot[] = [
   { name: 'altered threads', odds: { handoff: 0.6, threadAltered: 0.9 }, incidents: [] },
   { name: 'another account', switchesAccount: true, incidents: ['limit', 'limit'] },
   { name: 'troubled runs', odds: { asks: 0.3, ownFailure: 0.2, contextOverflow: 0.1 }, incidents: ['resume'] },
+  {
+    name: 'logs that lose lines',
+    incidents: ['powerCut', 'limit', 'powerCut', 'codexDiskFull', 'powerCut', 'powerCut'],
+  },
   { name: 'lost wakes', odds: { wakeLost: 0.6, approval: 0.3 }, incidents: ['limit', 'stop'] },
 ];

@@ -5,7 +5,8 @@ import { repliesOf } from '../../activities/journal/replies/outbox';
 import { dueInLine } from '../../activities/journal/queue/queue';
 import { getTurn, originOf, type StoredTurn } from '../../activities/journal/store/turns';
 import type { Facts, ActivityResult, Probes, SourceVerdict } from '../../contract/facts';
-import type { Native, Start } from './codex';
+import { requestOf } from '../../activities/journal/requests/stored-request';
+import type { Native, Start, Thread } from './codex';
 import type { World } from './world';
 import { waitersAt } from '../../activities/journal/queue/waiters';
 import type { StoredRecord } from '../../activities/journal/store/records';
@@ -18,7 +19,8 @@ class Truth {
   /** A call was cut short, and nobody has said to go on. */
   doubt: 'open' | 'inspected' | null = null;
   requests = 0;
-  newThreadsAllowed = 0;
+  /** How often its thread has lost the request. */
+  requestsLost = 0;
   /** What the source said when it was last asked. A run uses it up. */
   verdict: SourceVerdict | null = null;
   imagesFit = false;
@@ -34,7 +36,6 @@ class Truth {
 
 const WAITED_OUT = ['usage_limit', 'login', 'provider', 'own_failure'];
 const isWork = ({ kind }: Start) => kind !== 'inspect' && kind !== 'repair';
-const isRequest = (says: string) => says === 'request' || says === 'request_again';
 
 export class Promises {
   private readonly truths = new Map<string, Truth>();
@@ -116,12 +117,14 @@ export class Promises {
   /** A `turn/start` has reached Codex. */
   onStart(start: Start) {
     const { turn, kind, says, thread, workspace, writes } = start;
+    const hasRequest = this.hasRequest(start);
     const { codex, settings, reached, host } = this.world;
     const { conversation, agent, imageCount } = getTurn(host.journal, turn);
     const truth = this.of(turn);
     const keep = (promise: string, kept: boolean) => this.keep(promise, kept, start.id);
     reached.add(`run ${kind}`).add(`says ${says}`);
 
+    keep('no run starts on a full disk', this.world.clock.now >= codex.diskFullUntil);
     keep('nothing runs after a stop', !truth.stopped);
     keep('the source is asked before each run', this.wasWanted(turn));
     truth.verdict = null;
@@ -142,35 +145,52 @@ export class Promises {
     }
     keep('a conversation runs in order', truth.order >= (this.lastToRun.get(conversation) ?? 0));
     this.lastToRun.set(conversation, truth.order);
-    if (isRequest(says)) keep('images go only to a model that takes them', imageCount === 0 || truth.imagesFit);
+    if (hasRequest) keep('images go only to a model that takes them', imageCount === 0 || truth.imagesFit);
     keep('a question waits for its answer', !truth.awaitsAnswer);
     if (!isWork(start)) return;
 
     if (truth.doubt === 'inspected' && settings.agents.get(agent).onUnknownEffect === 'continue') truth.doubt = null;
     keep('no work after an open call without a resume or the opt-in', truth.doubt === null);
-    // Unreadable evidence may have hidden that the request never arrived, and then it is not sent again.
-    const mayHaveIt = truth.facts.runs.some(({ ending }) => ending?.trace === null);
-    const hasIt = thread.messages.some((message) => message.turn === turn && isRequest(message.says));
-    keep('a note follows its request', isRequest(says) || hasIt || mayHaveIt);
+    keep('a note follows its request', hasRequest || this.isIn(thread, turn));
   }
 
   /** The thread takes a run's message. */
-  onMessage({ id, turn, says, thread }: Native) {
+  onMessage(native: Native) {
+    const { id, turn, says, thread } = native;
     const truth = this.of(turn);
-    if (isRequest(says)) {
-      const known = thread.messages.some((message) => message.turn === turn && isRequest(message.says));
-      this.keep('no request reaches a thread twice', !known, id);
-      this.keep(
-        'only `resume` of a lost thread gives a request again',
-        truth.requests++ <= truth.newThreadsAllowed,
-        id,
-      );
-    } else if (says === 'cut_short' || says === 'inspect') {
+    if (this.hasRequest(native)) {
+      if (says !== 'request' && says !== 'request_again') this.world.reached.add('lost request given again');
+      this.keep('no request reaches a thread twice', !this.isIn(thread, turn), id);
+      this.keep('only a thread that lost a request gets it again', truth.requests++ <= truth.requestsLost, id);
+    } else if ((says === 'cut_short' || says === 'inspect') && !truth.facts.threadInDoubt) {
       const last = thread.messages.at(-1);
       const inspectsAnew = says === 'inspect' && truth.facts.runs.findLast(({ ending }) => ending)?.kind !== 'inspect';
       const afterInspect = says === 'cut_short' && truth.facts.runs.some(({ kind }) => kind === 'inspect');
       this.keep('notes do not pile up', last?.turn !== turn || last.says !== says || inspectsAnew || afterInspect, id);
     }
+  }
+
+  onLineLost({ turn, writes, id }: Native, { says, texts }: Thread['messages'][number]) {
+    const truth = this.of(turn);
+    if (texts?.includes(this.textOf(turn))) truth.requestsLost++;
+    const natives = [...this.world.codex.natives.values()].filter((native) => native.turn === turn);
+    const since = natives.slice(natives.findIndex((native) => native.id === id));
+    // An inspection since has shown a person what the call did, and an answer means that the work is over.
+    if (says === 'call' && writes && !since.some(({ kind, answer }) => kind === 'inspect' || answer))
+      truth.doubt = 'open';
+  }
+
+  private textOf(turn: string) {
+    const { journal } = this.world.host;
+    return journal.blobs.text(requestOf(journal, turn).text);
+  }
+
+  private hasRequest({ turn, parts }: Start) {
+    return parts.some((part) => 'text' in part && part.text === this.textOf(turn));
+  }
+
+  private isIn({ messages }: Thread, turn: string) {
+    return messages.some((message) => message.turn === turn && message.texts?.includes(this.textOf(turn)));
   }
 
   onEnd({ turn, callOpen, writes, outcome }: Native) {
@@ -223,7 +243,7 @@ export class Promises {
   private onResume(truth: Truth, reason: string) {
     truth.resumed.add(reason);
     if (reason === 'question') truth.awaitsAnswer = false;
-    if (reason === 'thread_lost') truth.newThreadsAllowed++;
+    if (reason === 'thread_lost') truth.requestsLost++;
     if (reason === 'unknown_effect' || reason === 'thread_lost') truth.doubt = null;
   }
 

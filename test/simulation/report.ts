@@ -1,4 +1,5 @@
 /** What a native turn of the model of Codex leaves to be read. */
+import type { SentRun } from '../../activities/journal/runs/runs';
 import type { RunFailure, RunReport, Speech } from '../../activities/runs/run-report';
 import type { Native } from './codex';
 import type { World } from './world';
@@ -25,16 +26,20 @@ function endOf({ outcome, limit }: Native): RunReport['end'] {
 }
 
 /** `native` is undefined for a run that never reached Codex. */
-export function reportOf({ dice, odds }: World, native: Native | undefined): RunReport {
+export function reportOf({ dice, odds, codex }: World, native: Native | undefined, { dispatch }: SentRun): RunReport {
   const vanished = !native || native.outcome === 'crashed';
-  const readable = !(vanished && dice.chance(odds.evidenceUnreadable));
+  const readable = !(vanished && (dispatch.boot !== String(codex.boot) || dice.chance(odds.evidenceUnreadable)));
+  const lines = native?.thread.messages.filter(({ run }) => run === native.id) ?? [];
+  const endedCalls = lines.filter(({ says }) => says === 'call').length;
   return {
     nativeId: native?.id ?? null,
     end: native ? endOf(native) : null,
     evidence: {
-      trace: native?.tookInput || native?.output ? true : readable ? false : null,
-      output: native?.output ?? false,
-      progress: native?.endedCalls > 0,
+      trace: lines.length > 0 ? true : readable ? false : null,
+      output: lines.some(({ says }) => says === 'output'),
+      progress: endedCalls > 0,
+      endedCalls,
+      mayLackLines: !readable,
       openCalls: readable ? Number(native?.callOpen ?? 0) : null,
       background: 0,
     },

@@ -47,7 +47,7 @@ export class SimulatedRunner implements Runner {
     const thread = isNew ? codex.newThread() : this.open(conversation.thread);
     const writes = !turn.readOnly && agent.sandbox !== 'read-only' && kind !== 'inspect' && kind !== 'repair';
     const hasInput = message.parts.length > 0;
-    const where = { thread: thread.id, rollout: '', offset: 0, codex: process, boot: '' };
+    const where = { thread: thread.id, rollout: '', offset: 0, codex: process, boot: String(codex.boot) };
     let id: string;
     return {
       changes: kind === 'repair' ? undefined : { thread: thread.id },
@@ -76,11 +76,31 @@ export class SimulatedRunner implements Runner {
   }
 
   async reportAbandoned(context: RunContext) {
-    return reportOf(this.world, this.handleFor(context).native);
+    return reportOf(this.world, this.handleFor(context).native, context.run);
   }
 
   /** No simulated command outlives its run. */
   async halt() {}
+
+  probeDisks() {
+    if (this.world.clock.now < this.world.codex.diskFullUntil) throw new Obstructed('disk', 'As simulated.');
+  }
+
+  mayHaveLostSince({ dispatch }: SentRun) {
+    return dispatch.boot !== String(this.world.codex.boot);
+  }
+
+  async readKept({ turn, key, sends, dispatch }: SentRun) {
+    const lines = this.world.codex.threads
+      .get(dispatch.thread)
+      .messages.filter(({ run }) => run === `${turn}/${key}/${sends}`);
+    return {
+      texts: lines.flatMap(({ texts = [] }) => texts),
+      hasImage: false,
+      endedCalls: lines.filter(({ says }) => says === 'call').length,
+      hasEnd: lines.some(({ says }) => says === 'end'),
+    };
+  }
 
   async probeSandbox() {}
 
