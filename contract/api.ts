@@ -50,7 +50,7 @@ export const listQuerySchema = z.strictObject({
     .datetime({ offset: true })
     .transform((time) => new Date(time).toISOString())
     .optional()
-    .describe('Admitted at or after this time.'),
+    .describe('Sent at or after this time.'),
   limit: count.transform(Number).pipe(z.number().min(1)).prefault('50'),
 });
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inert, paint, print, type Style } from '../client/cli/terminal';
-import { STYLE_OF, answerText, clock, counted, stateOf } from '../client/cli/wording';
+import { inert, paint, print, type Style } from '../client/cli/output/terminal';
+import { STYLE_OF, answerText, clock, counted, stateOf } from '../client/cli/output/wording';
 import type { Turn } from '../client/turn';
 import type { TurnView } from '../contract/turn';
 import { COMMAND, DemoJob, REQUEST } from './demo-job';

@@ -1,7 +1,7 @@
 /** The program behind `turnkeep demo`: it sets up a throwaway host, and removes it however the demo ends. */
 import { once } from 'node:events';
 import { constants } from 'node:os';
-import { paint, print, tell } from '../client/cli/terminal';
+import { paint, print, tell } from '../client/cli/output/terminal';
 import { messageOf } from '../contract/refusal';
 import { play } from './demo-scenes';
 import { TestHost } from './test-host';

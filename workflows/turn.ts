@@ -130,23 +130,23 @@ class Loop {
   async pause(pause: Pause): Promise<void> {
     const { facts } = this.observed;
     const lookAt = nextLookAt(pause, facts);
-    const standing = await this.stand(pause, lookAt);
+    const status = await this.stand(pause, lookAt);
 
     // What it waits for may have come before the wait was on record, and then nobody would wake it.
     const again = this.decide();
     const { now, state, reason } = this.observed.facts;
     if (!isPause(again) || again.reason !== pause.reason || again.follows !== pause.follows) return;
     const recorded =
-      this.observed.facts.version === facts.version || (state === standing.state && reason === pause.reason);
+      this.observed.facts.version === facts.version || (state === status.state && reason === pause.reason);
     if (!recorded) return;
-    await this.sleep(Math.min(lookAt, again.until ?? lookAt) - now, `${standing.state}: ${pause.reason}`);
+    await this.sleep(Math.min(lookAt, again.until ?? lookAt) - now, `${status.state}: ${pause.reason}`);
   }
 
   private async stand(pause: Pause, lookAt: number): Promise<Status> {
     const { facts } = this.observed;
-    const standing = statusOfPause(pause, facts, lookAt);
-    this.learn(await journal.stand({ turn: facts.turn, version: facts.version }, standing, noticeOf(pause, facts)));
-    return standing;
+    const status = statusOfPause(pause, facts, lookAt);
+    this.learn(await journal.stand({ turn: facts.turn, version: facts.version }, status, noticeOf(pause, facts)));
+    return status;
   }
 
   private async sleep(ms: number, summary: string): Promise<void> {

@@ -27,7 +27,7 @@ export async function probeGaps(driver: Driver, turn: StoredTurn): Promise<Gaps>
     !gaps.request && gaps.workOfRun === null && [...gaps.steers, ...gaps.resumes, ...gaps.turns].length === 0;
   if (isWhole || conversation.thread === null) return gaps;
   // A loaded thread remembers what its log lacks, and would then have it twice.
-  const agent = agentNamed(journal, settings(), turn.agent);
+  const agent = agentNamed(settings(), turn.agent);
   await runner.probeThread(conversation.thread, conversation, agent, accessOf('inspect', turn), { reloads: true });
   return findGaps(driver, turn);
 }

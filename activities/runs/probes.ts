@@ -50,7 +50,7 @@ function likelyAccess(journal: Journal, turn: StoredTurn): Access {
 }
 
 export async function probeImages({ journal, settings, runner }: Driver, turn: StoredTurn): Promise<Probes['images']> {
-  const { name, takesImages } = await runner.probeModel(agentNamed(journal, settings(), turn.agent), turn.workspace);
+  const { name, takesImages } = await runner.probeModel(agentNamed(settings(), turn.agent), turn.workspace);
   // The images are hashed only once the model can take them: they may be 200 MiB, and the hold may last a week.
   return { supported: takesImages, model: name, storedAsFrozen: !takesImages || imagesAreAsFrozen(journal, turn) };
 }

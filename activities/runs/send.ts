@@ -37,7 +37,7 @@ export async function send(
   const prepared = await runner.prepare({
     turn,
     conversation,
-    agent: agentNamed(journal, settings(), turn.agent),
+    agent: agentNamed(settings(), turn.agent),
     plan,
     message: messageFor(journal, turn, plan),
     // A stop spares what earlier turns left running.

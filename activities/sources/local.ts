@@ -10,7 +10,7 @@ import type { HostSettings } from '../journal/host-settings';
 export function mayStillAsk(journal: Journal, settings: HostSettings, turn: StoredTurn): boolean {
   if (turn.parent === null) return settings.agents.has(turn.agent);
   const parent = getTurn(journal, turn.parent);
-  return mayHandTo(journal, settings, parent.agent, turn.agent) && mayStillAsk(journal, settings, parent);
+  return mayHandTo(settings, parent.agent, turn.agent) && mayStillAsk(journal, settings, parent);
 }
 
 /** The CLI, the SDK and Temporal leave their request with us, so the stored copy is the source. */

@@ -3,8 +3,8 @@ import { Mutex } from 'async-mutex';
 import { messageOf } from '../../contract/refusal';
 import type { Approval } from '../../contract/turn';
 import type { Turn } from '../turn';
-import { tell } from './terminal';
-import { approvalText } from './wording';
+import { tell } from './output/terminal';
+import { approvalText } from './output/wording';
 
 const terminal = new Mutex();
 

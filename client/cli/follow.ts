@@ -6,12 +6,12 @@ import { streamTurn } from '../event-stream';
 import { exchange } from '../http';
 import type { HostConnection } from '../host-connection';
 import { Turn } from '../turn';
-import { AnswerPrinter } from './answer-printer';
+import { AnswerPrinter } from './output/answer-printer';
 import { EXIT, exitCodeOf, needsPerson } from './exit-codes';
 import { howToReturn, onInterrupt } from './interrupt';
-import { tellNotes, tellOutcome, tellStatus } from './outcome';
-import { printJson, tell } from './terminal';
-import { WorkPrinter } from './work-printer';
+import { tellNotes, tellOutcome, tellStatus } from './output/outcome';
+import { printJson, tell } from './output/terminal';
+import { WorkPrinter } from './output/work-printer';
 
 const LAST_LOOK_MS = 2000;
 

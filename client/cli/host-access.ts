@@ -6,7 +6,7 @@ import { HostConnection } from '../host-connection';
 import { findHost } from '../local-host';
 import { Turn } from '../turn';
 import { Turnkeep } from '../turnkeep';
-import { tell } from './terminal';
+import { tell } from './output/terminal';
 
 export const progress = (line: string): void => tell(line, 'dim');
 

@@ -4,7 +4,7 @@ import { parseJson, type JsonValue } from '../../contract/json';
 import { MAX_BODY_BYTES, MAX_METADATA_DEPTH, MAX_TEXT_CODE_POINTS } from '../../contract/limits';
 import { Refusal, messageOf } from '../../contract/refusal';
 import { readAtMost, readInputFile } from '../read-input';
-import { tell } from './terminal';
+import { tell } from './output/terminal';
 
 const MAX_BYTES_PER_CODE_POINT = 4;
 const RAW_ARGUMENTS = '/proc/self/cmdline';

@@ -1,5 +1,5 @@
 import { EXIT } from './exit-codes';
-import { tell } from './terminal';
+import { tell } from './output/terminal';
 
 /** Ctrl-C ends only this process. `message` says where that leaves things. */
 export function onInterrupt(message: string): void {

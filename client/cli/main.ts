@@ -2,7 +2,7 @@ import { CommanderError } from 'commander';
 import { Refusal, messageOf } from '../../contract/refusal';
 import { EXIT } from './exit-codes';
 import { program } from './program';
-import { tell } from './terminal';
+import { tell } from './output/terminal';
 
 // A reader that has had enough, such as `head`, is no fault, and the exit code still tells how the turn ended.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { STATES } from '../../contract/states';
 import * as ask from './commands/ask';
-import { inert } from './terminal';
+import { inert } from './output/terminal';
 
 /** A command's file. `run` gets the arguments and then the options, and resolves with the exit code. */
 interface Implementation {

@@ -10,7 +10,7 @@ import { EXIT, needsPerson } from './exit-codes';
 import { connect } from './host-access';
 import { readJsonFile, readText } from './input';
 import { onInterrupt } from './interrupt';
-import { tell } from './terminal';
+import { tell } from './output/terminal';
 
 const STDIN = 0;
 

@@ -4,9 +4,9 @@ import { Turnkeep } from '../turnkeep';
 import { EXIT, exitCodeOf, needsPerson } from './exit-codes';
 import { connect, reading } from './host-access';
 import { onInterrupt } from './interrupt';
-import { turnTable } from './table';
-import { print, printJson, tell } from './terminal';
-import { STYLE_OF, counted, stateOf } from './wording';
+import { turnTable } from './output/table';
+import { print, printJson, tell } from './output/terminal';
+import { STYLE_OF, counted, stateOf } from './output/wording';
 
 const EVERY = 1_000_000;
 

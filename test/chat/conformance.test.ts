@@ -88,8 +88,8 @@ describe.each(CHAT_TYPES)('the %s adapter', (type) => {
     });
 
     test('finds every message that came while it was away, over several pages and in new threads', async () => {
-      const place = await rig.receive({ text: 'before', group: 1 });
-      await until(() => rig.server.acknowledged.has(place.id));
+      const channel = await rig.receive({ text: 'before', group: 1 });
+      await until(() => rig.server.acknowledged.has(channel.id));
       rig.server.dropConnections();
       await rig.ended;
       rig.server.clockOffsetMs = 60_000;
@@ -98,10 +98,10 @@ describe.each(CHAT_TYPES)('the %s adapter', (type) => {
       const ids = Array.from({ length: 9 }, (_, index) => post(`missed ${index}`));
       ids.push(post('in a thread', ids[0]));
       await rig.reconnect();
-      const found = [...rig.messages().slice(1), ...(await rig.service.history(place, Date.now() + 30_000))];
+      const found = [...rig.messages().slice(1), ...(await rig.service.history(channel, Date.now() + 30_000))];
       expect(found.map(({ id }) => id)).toEqual(ids);
       expect(found.every(({ addressed }) => addressed)).toBe(true);
-      expect(await rig.service.chats()).toEqual(canReadBack ? [{ chat: place.chat, thread: null, direct: false }] : []);
+      expect(await rig.service.chats()).toEqual(canReadBack ? [{ chat: channel.chat, thread: null, direct: false }] : []);
     });
 
     test('notices a connection that goes silent without closing', async () => {

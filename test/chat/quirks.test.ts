@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { Telegram } from '../../activities/sources/chat/services/telegram/telegram';
+import { Telegram } from '../../activities/sources/chat/services/telegram/service';
 import { packageFile } from '../../contract/home';
 import { AdapterRig } from './adapter-rig';
 import { startChatServer } from './servers';

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
-import { AnswerPrinter } from '../../client/cli/answer-printer';
+import { AnswerPrinter } from '../../client/cli/output/answer-printer';
 import { conversationFor } from '../../client/cli/conversation-name';
 import { timeoutMsOf } from '../../client/cli/duration';
-import { turnTable } from '../../client/cli/table';
-import { inert, jsonText, print } from '../../client/cli/terminal';
-import { bareCommand, shortPath } from '../../client/cli/wording';
+import { turnTable } from '../../client/cli/output/table';
+import { inert, jsonText, print } from '../../client/cli/output/terminal';
+import { bareCommand, shortPath } from '../../client/cli/output/wording';
 import { NAME } from '../../contract/names';
 
 const seeded = { seed: 20260101, numRuns: 300 };

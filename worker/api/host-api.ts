@@ -29,7 +29,7 @@ export function createHostApi({ journal, settings, intake, sources, uiUrlOf, ...
     ...rest,
     async send(request) {
       const { turn, created, openedConversation } = await intake(request);
-      const agent = openedConversation ? agentNamed(journal, settings(), turn.agent) : null;
+      const agent = openedConversation ? agentNamed(settings(), turn.agent) : null;
       const opened = agent && {
         model: agent.model,
         sandbox: agent.sandbox,

@@ -95,7 +95,7 @@ function folderFor(
   { workspace, cwd }: Binding,
 ): string | null {
   const asked =
-    workspace === undefined ? workspaceOfAgent(agentNamed(journal, settings(), agent)) : resolveWorkspace(workspace);
+    workspace === undefined ? workspaceOfAgent(agentNamed(settings(), agent)) : resolveWorkspace(workspace);
   return asked ?? (cwd === undefined ? null : resolveWorkspace(cwd));
 }
 

@@ -4,7 +4,7 @@ import type { StoredTurn } from '../../activities/journal/store/turns';
 import type { BotOf } from '../../activities/sources/chat/bot';
 import { verifyRequest } from '../../activities/sources/chat/inbound/verify';
 import { deliverToChat } from '../../activities/sources/chat/outbound/deliver';
-import type { Lanes } from '../../activities/sources/chat/outbound/part-sender';
+import type { SendQueues } from '../../activities/sources/chat/outbound/part-sender';
 import { Inbox, withdrawForbidden } from '../../activities/sources/chat/inbound/inbox';
 import { openService } from '../../activities/sources/chat/services/open-service';
 import { Channels } from '../../activities/sources/chat/inbound/channels';
@@ -33,7 +33,7 @@ interface Entry {
 /** All chats, as one `Source`. It keeps a connection for each bot, in step with the config and the secrets. */
 export class ChatSource implements Source {
   private readonly entries = new Map<string, Entry>();
-  private readonly lanes: Lanes = new Map();
+  private readonly sendQueues: SendQueues = new Map();
   private readonly botOf: BotOf = (name) => this.entries.get(name)?.opened ?? Promise.resolve(null);
   private closed = false;
 
@@ -102,7 +102,7 @@ export class ChatSource implements Source {
   }
 
   private open(source: string, own: SourceSettings, basis: string, silenceMs: number): Entry {
-    const { journal, settings, home, events, log, lanes } = this;
+    const { journal, settings, home, events, log, sendQueues } = this;
     const abort = new AbortController();
     const secret = (variable: string): string => {
       const value = this.config.secret(variable);
@@ -124,7 +124,7 @@ export class ChatSource implements Source {
           log,
           source,
           service,
-          lanes,
+          sendQueues,
           silenceMs,
           signal: abort.signal,
         })),

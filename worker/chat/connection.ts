@@ -4,7 +4,7 @@ import type { Journal } from '../../activities/journal/store/journal';
 import { looseParts } from '../../activities/journal/replies/parts';
 import { openTurns } from '../../activities/journal/store/turns';
 import type { Bot } from '../../activities/sources/chat/bot';
-import { PartSender, type Lanes } from '../../activities/sources/chat/outbound/part-sender';
+import { PartSender, type SendQueues } from '../../activities/sources/chat/outbound/part-sender';
 import { Inbox } from '../../activities/sources/chat/inbound/inbox';
 import { chatOf, isFromChat, recipientOfPart } from '../../activities/sources/chat/origin';
 import { Channels } from '../../activities/sources/chat/inbound/channels';
@@ -31,7 +31,7 @@ export interface LinkOptions {
   log: Logger;
   source: string;
   service: ChatService;
-  lanes: Lanes;
+  sendQueues: SendQueues;
   silenceMs: number;
   signal: AbortSignal;
 }
@@ -51,10 +51,10 @@ export class ChatConnection implements Bot {
   private hold: NodeJS.Timeout | null = null;
 
   constructor(private readonly options: LinkOptions) {
-    const { journal, settings, source, service, lanes, silenceMs, signal } = options;
+    const { journal, settings, source, service, sendQueues, silenceMs, signal } = options;
     const report = (error: unknown): void => this.report(error);
     this.service = service;
-    this.partSender = new PartSender({ journal, settings, source, service, lanes, settleMs: silenceMs, report });
+    this.partSender = new PartSender({ journal, settings, source, service, sendQueues, settleMs: silenceMs, report });
     this.inbox = new Inbox(journal, settings, source);
     this.channels = new Channels(journal, source);
     this.intake = new Intake(journal, settings, source, this);
@@ -86,7 +86,7 @@ export class ChatConnection implements Bot {
     if (!this.options.signal.aborted) this.options.log.warn({ source: this.options.source }, messageOf(error));
   }
 
-  /** Starts whatever the inbox and the loose parts call for. */
+  /** Takes what is in the inbox, and sends the parts that no workflow is waiting to send. */
   work(): void {
     if (this.options.signal.aborted || this.hold) return;
     for (const chat of new Set(this.inbox.pending().map((message) => message.chat))) {
@@ -154,7 +154,7 @@ export class ChatConnection implements Bot {
   private release(): void {
     if (this.hold) clearTimeout(this.hold);
     this.hold = null;
-    // As a chore, so that it is tried again if the journal cannot be read just now.
+    // As a job, so that it is tried again if the journal cannot be read just now.
     this.jobs.start('work', () => Promise.resolve().then(() => (this.work(), null)));
   }
 

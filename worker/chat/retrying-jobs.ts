@@ -5,7 +5,7 @@ export function backOffMs({ retryMs, recheckMs }: Timings, failures: number): nu
 }
 
 /** Resolves with when to do it again, with null when it is done, or with `failed` for a back-off. */
-type Chore = () => Promise<number | null | 'failed'>;
+type Task = () => Promise<number | null | 'failed'>;
 
 /** Named jobs, each of which runs one at a time and until it has nothing left to do. */
 export class RetryingJobs {
@@ -22,7 +22,7 @@ export class RetryingJobs {
     signal.addEventListener('abort', () => this.jobs.forEach(({ timer }) => clearTimeout(timer)));
   }
 
-  start(name: string, chore: Chore): void {
+  start(name: string, task: Task): void {
     if (this.signal.aborted) return;
     const job = this.jobs.get(name) ?? { running: false, again: false, failures: 0 };
     this.jobs.set(name, job);
@@ -30,7 +30,7 @@ export class RetryingJobs {
     if (job.running) return;
     clearTimeout(job.timer);
     job.running = true;
-    void chore()
+    void task()
       .catch((error: unknown) => {
         this.report(error);
         return 'failed' as const;
@@ -40,7 +40,7 @@ export class RetryingJobs {
         if (this.signal.aborted || (next === null && !job.again)) return void this.jobs.delete(name);
         job.failures = next === 'failed' ? job.failures + 1 : 0;
         const waitMs = next === 'failed' ? backOffMs(this.timings(), job.failures - 1) : (next ?? 0) - Date.now();
-        job.timer = setTimeout(() => this.start(name, chore), job.again ? 0 : Math.max(0, waitMs));
+        job.timer = setTimeout(() => this.start(name, task), job.again ? 0 : Math.max(0, waitMs));
       });
   }
 }

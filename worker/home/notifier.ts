@@ -86,9 +86,9 @@ export class Notifier {
       if (notice === undefined) return;
 
       // A repeat is one more turn behind a cause that was reported already, such as an expired login.
-      const { repeat, ...standing } = dataOf(notice);
-      if (repeat || !(standing.state === 'held' || standing.reason === 'disk' || isFinal(standing.state))) continue;
-      const json = stringifyJson({ ...reader.show(notice.turn), ...standing });
+      const { repeat, ...status } = dataOf(notice);
+      if (repeat || !(status.state === 'held' || status.reason === 'disk' || isFinal(status.state))) continue;
+      const json = stringifyJson({ ...reader.show(notice.turn), ...status });
       this.running++;
       void this.run(command, json)
         .catch((err: unknown) => log.warn({ err, turn: notice.turn }, 'The notify command failed.'))

@@ -3,7 +3,7 @@ import type { EndingReason, FinalState, HoldReason, Reason } from '../../contrac
 import type { Finish, Pause } from '../../contract/steps';
 import { neverBegan } from '../../contract/policy';
 
-/** All that a decision may read: the journal's facts, and what was looked at since the turn last acted or slept. */
+/** All that a decision may read: the journal's facts, and the results of the probes since the turn last acted or slept. */
 export interface FactsAndProbes extends Facts {
   seen: Partial<Probes>;
   /** Set only to replay a history in which ordinary work, such as git's exit code 128, held a remainder. */

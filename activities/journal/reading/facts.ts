@@ -98,7 +98,7 @@ export function factsOf(
       to,
       state,
       wellFormed: wellFormed === 1,
-      allowed: mayHandTo(journal, settings, turn.agent, to),
+      allowed: mayHandTo(settings, turn.agent, to),
     })),
     lineage: {
       depth: turn.depth,

@@ -8,7 +8,7 @@ import { originOf, type StoredTurn } from '../store/turns';
 import { dataOf } from '../store/records';
 
 export type Message = { key: string; text: string } & (
-  { kind: 'reply' | 'message' } | { kind: 'notice'; standing: Status }
+  { kind: 'reply' | 'message' } | { kind: 'notice'; status: Status }
 );
 
 function enqueue(journal: Journal, turn: StoredTurn, key: string, kind: Message['kind'], seq: number | null): boolean {
@@ -45,10 +45,10 @@ export function postMessage(journal: Journal, turn: StoredTurn, run: string, { i
 }
 
 /** `tell` is false for a notice that only the host's owner gets. */
-export function postNotice(journal: Journal, turn: StoredTurn, notice: Notice, standing: Status, tell = true): void {
+export function postNotice(journal: Journal, turn: StoredTurn, notice: Notice, status: Status, tell = true): void {
   const key = `notice/${notice.key}`;
   if (journal.record(turn.name, key)) return;
-  const seq = journal.append(turn.name, key, 'notice', { ...standing, repeat: notice.repeat });
+  const seq = journal.append(turn.name, key, 'notice', { ...status, repeat: notice.repeat });
   if (tell) enqueue(journal, turn, key, 'notice', seq);
 }
 
@@ -64,8 +64,8 @@ export function pendingMessage(journal: Journal, turn: string, key: string): Mes
   if (record.type === 'reply' || record.type === 'message')
     return { key, kind: record.type, text: journal.blobs.text(dataOf(record).text) };
   if (record.type !== 'notice') return null;
-  const standing = dataOf(record);
-  return { key, kind: 'notice', text: standing.detail ?? standing.state, standing };
+  const status = dataOf(record);
+  return { key, kind: 'notice', text: status.detail ?? status.state, status };
 }
 
 export function markDelivered(journal: Journal, turn: string, key: string): void {

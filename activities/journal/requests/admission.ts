@@ -45,7 +45,7 @@ export interface Admitted {
   openedConversation: boolean;
 }
 
-export function agentNamed(journal: Journal, settings: HostSettings, name: string): Agent {
+export function agentNamed(settings: HostSettings, name: string): Agent {
   const { agents } = settings;
   const agent = agents.get(name);
   if (agent) return agent;
@@ -64,7 +64,7 @@ export function alreadyAdmitted(journal: Journal, name: string, request: Checked
 export function agentFor(journal: Journal, settings: HostSettings, conversation: string, asked: string | null): string {
   const bound = findConversation(journal, conversation)?.agent;
   const agent = asked ?? bound ?? 'default';
-  agentNamed(journal, settings, agent);
+  agentNamed(settings, agent);
   if (bound === undefined || bound === agent) return agent;
   throw new Refusal(
     'conflict',
@@ -131,7 +131,7 @@ function openConversation(
 ): { workspace: string } {
   const workspace =
     binding?.workspace ??
-    workspaceOfAgent(agentNamed(journal, settings, agent)) ??
+    workspaceOfAgent(agentNamed(settings, agent)) ??
     join(settings.emptyWorkspaces, name);
   addConversation(journal, { name, agent, workspace, worktreeOf: binding?.worktreeOf ?? null });
   return { workspace };

@@ -42,7 +42,7 @@ export function handedOn(journal: Journal, { root, name }: StoredTurn): number {
   return journal.all('SELECT 1 FROM turns WHERE root = ?', root ?? name).length;
 }
 
-export function mayHandTo(journal: Journal, settings: HostSettings, from: string, to: string): boolean {
+export function mayHandTo(settings: HostSettings, from: string, to: string): boolean {
   const { agents } = settings;
   return agents.has(to) && agents.get(from)?.handoffs.includes(to) === true;
 }

@@ -41,9 +41,9 @@ const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIME
 
 /** A request that got no answer. Only a failure to connect proves that the service did not take it. */
 export function networkError(error: unknown): ChatError {
-  for (let link = error; typeof link === 'object' && link !== null; link = 'cause' in link ? link.cause : null) {
-    const code = 'code' in link ? String(link.code) : '';
-    if (NEVER_CONNECTED.test(code) || ('syscall' in link && link.syscall === 'connect')) {
+  for (let cause = error; typeof cause === 'object' && cause !== null; cause = 'cause' in cause ? cause.cause : null) {
+    const code = 'code' in cause ? String(cause.code) : '';
+    if (NEVER_CONNECTED.test(code) || ('syscall' in cause && cause.syscall === 'connect')) {
       return new ChatError('unavailable', `cannot connect (${code})`);
     }
   }
@@ -54,34 +54,4 @@ export function networkError(error: unknown): ChatError {
 export function noneIfClosed(error: unknown): [] {
   if (error instanceof ChatError && !error.passing) return [];
   throw error;
-}
-
-/** Every call of an adapter goes through its gate, which keeps to rate limits and lets only scrubbed errors out. */
-export class RateLimiter {
-  private readonly closedUntil = new Map<string, number>();
-
-  constructor(
-    private readonly service: string,
-    private readonly secrets: () => string[],
-    private readonly classify: (error: unknown) => ChatError,
-  ) {}
-
-  async pass<T>(call: string, request: () => Promise<T>): Promise<T> {
-    const waitMs = (this.closedUntil.get(call) ?? 0) - Date.now();
-    if (waitMs > 0) throw new ChatError('limited', `${this.service} ${call}: rate limited`, waitMs);
-    try {
-      return await request();
-    } catch (error) {
-      throw this.scrubbed(call, error instanceof ChatError ? error : this.classify(error));
-    }
-  }
-
-  private scrubbed(call: string, { trouble, message, retryAfterMs }: ChatError): ChatError {
-    if (trouble === 'limited') this.closedUntil.set(call, Date.now() + retryAfterMs);
-    const clean = this.secrets()
-      .filter((secret) => secret !== '')
-      .flatMap((secret) => [secret, encodeURIComponent(secret)])
-      .reduce((text, secret) => text.replaceAll(secret, '[secret]'), message);
-    return new ChatError(trouble, `${this.service} ${call}: ${clean.slice(0, 300)}`, retryAfterMs);
-  }
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Block } from './outbound/markup/blocks';
 
 /** A chat, or one thread of it. */
-export interface Place {
+export interface Channel {
   chat: string;
   thread: string | null;
   direct: boolean;
@@ -49,7 +49,7 @@ export interface Listener {
 }
 
 /** Where a reply goes, and the message that it answers. */
-export interface Address extends Place {
+export interface Address extends Channel {
   replyTo: string;
 }
 
@@ -85,14 +85,14 @@ export interface ChatService {
   /** Holds one connection, and settles when it is lost or `signal` aborts. Messages of bots are left out. */
   listen(listener: Listener): Promise<void>;
   /** The chats that the bot is in, as far as the service lists them. */
-  chats(): Promise<Place[]>;
+  chats(): Promise<Channel[]>;
   /** What people wrote there since then. Empty where the service keeps missed events itself. */
-  history(place: Place, sinceMs: number): Promise<ChatMessage[]>;
+  history(channel: Channel, sinceMs: number): Promise<ChatMessage[]>;
   /** The message as it is now. `unknown`: the service is up, but cannot show it. */
-  read(place: Place, id: string): Promise<ChatMessage | 'deleted' | 'unknown'>;
+  read(channel: Channel, id: string): Promise<ChatMessage | 'deleted' | 'unknown'>;
   download(image: ChatImage): Promise<Uint8Array>;
   /** Puts a sign of life on the message. Safe to repeat. */
-  react(place: Place, id: string): Promise<void>;
+  react(channel: Channel, id: string): Promise<void>;
   /** Whether these blocks go into one message, both rich and plain. */
   fits(blocks: Block[]): boolean;
   /** Makes one try, and returns the new message's id. */

@@ -1,7 +1,7 @@
 import { timeoutMsOf } from '../duration';
 import { follow } from '../follow';
 import { sideBySide, submit, type RequestOptions } from '../submit';
-import { tell } from '../terminal';
+import { tell } from '../output/terminal';
 
 export async function run(text: string | undefined, options: RequestOptions & { timeout?: string }): Promise<number> {
   const timeoutMs = timeoutMsOf(options.timeout);

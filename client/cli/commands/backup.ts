@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { homeAt } from '../../../contract/home';
 import { EXIT } from '../exit-codes';
-import { inert, print, printJson } from '../terminal';
+import { inert, print, printJson } from '../output/terminal';
 import { runUpkeep } from '../upkeep';
 
 export async function run(folder: string, { json }: { json?: boolean }): Promise<number> {

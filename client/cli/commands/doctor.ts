@@ -3,7 +3,7 @@ import { homeAt } from '../../../contract/home';
 import { findHost, readHostFile, type Found } from '../../local-host';
 import { EXIT } from '../exit-codes';
 import { liveCheck } from '../live-check';
-import { oneLine, paint, print, printJson, type Style } from '../terminal';
+import { oneLine, paint, print, printJson, type Style } from '../output/terminal';
 import { runUpkeep } from '../upkeep';
 
 const STYLE_OF: Record<Check['state'], Style> = { ok: 'green', warning: 'yellow', failure: 'red' };

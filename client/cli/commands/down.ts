@@ -7,8 +7,8 @@ import { Turnkeep } from '../../turnkeep';
 import { EXIT } from '../exit-codes';
 import { progress } from '../host-access';
 import { onInterrupt } from '../interrupt';
-import { tell } from '../terminal';
-import { counted } from '../wording';
+import { tell } from '../output/terminal';
+import { counted } from '../output/wording';
 
 export async function run({ now = false }: { now?: boolean }): Promise<number> {
   const home = homeAt();

@@ -1,9 +1,9 @@
 import { splitTurnName } from '../../../contract/names';
 import { EXIT } from '../exit-codes';
 import { reading } from '../host-access';
-import { fit } from '../table';
-import { columnsOf, jsonText, oneLine, print } from '../terminal';
-import { clock } from '../wording';
+import { fit } from '../output/table';
+import { columnsOf, jsonText, oneLine, print } from '../output/terminal';
+import { clock } from '../output/wording';
 
 /** A pipe gets JSON Lines with or without --json: the short form leaves things out, and is only for the eye. */
 export async function run(turn: string, { json }: { json?: boolean }): Promise<number> {

@@ -8,8 +8,8 @@ import type { ListOptions } from '../../turnkeep';
 import { sinceOf } from '../duration';
 import { EXIT } from '../exit-codes';
 import { reading, warnOfConfig } from '../host-access';
-import { fit, turnTable } from '../table';
-import { columnsOf, jsonText, paint, print, printJson, tell } from '../terminal';
+import { fit, turnTable } from '../output/table';
+import { columnsOf, jsonText, paint, print, printJson, tell } from '../output/terminal';
 
 const REFRESH_MS = 1000;
 const HOST_IS_DOWN = 'The host is not up, so open turns stand still. Start it: turnkeep up --detach';

@@ -1,5 +1,5 @@
 import { reach } from '../host-access';
-import { confirm } from '../outcome';
+import { confirm } from '../output/outcome';
 
 export async function run(name: string, key: string | undefined, { json }: { json?: boolean }): Promise<number> {
   const view = await (await reach(name)).resend(key);

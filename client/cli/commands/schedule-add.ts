@@ -4,8 +4,8 @@ import { Schedules } from '../../schedules';
 import { EXIT } from '../exit-codes';
 import { connect } from '../host-access';
 import { readText } from '../input';
-import { oneLine, print, printJson } from '../terminal';
-import { clock } from '../wording';
+import { oneLine, print, printJson } from '../output/terminal';
+import { clock } from '../output/wording';
 
 interface Options {
   cron: string;

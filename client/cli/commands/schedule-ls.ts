@@ -1,9 +1,9 @@
 import { Schedules } from '../../schedules';
 import { EXIT } from '../exit-codes';
 import { connect } from '../host-access';
-import { fit, table } from '../table';
-import { oneLine, print, printJson, tell } from '../terminal';
-import { clock } from '../wording';
+import { fit, table } from '../output/table';
+import { oneLine, print, printJson, tell } from '../output/terminal';
+import { clock } from '../output/wording';
 
 const TITLE_WIDTH = 80;
 

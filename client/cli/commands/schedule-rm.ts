@@ -2,7 +2,7 @@ import { checkName } from '../../../contract/names';
 import { Schedules } from '../../schedules';
 import { EXIT } from '../exit-codes';
 import { connect } from '../host-access';
-import { print, printJson } from '../terminal';
+import { print, printJson } from '../output/terminal';
 
 export async function run(name: string, { json }: { json?: boolean }): Promise<number> {
   checkName('schedule name', name);

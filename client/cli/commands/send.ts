@@ -1,7 +1,7 @@
 import { EXIT, needsPerson } from '../exit-codes';
-import { tellNotes, tellOutcome, tellStatus } from '../outcome';
+import { tellNotes, tellOutcome, tellStatus } from '../output/outcome';
 import { sideBySide, submit, type RequestOptions } from '../submit';
-import { print, printJson, tell } from '../terminal';
+import { print, printJson, tell } from '../output/terminal';
 
 export async function run(text: string | undefined, options: RequestOptions): Promise<number> {
   const submitted = await submit(text, options);

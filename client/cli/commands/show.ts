@@ -3,7 +3,7 @@ import { isFinal } from '../../../contract/states';
 import type { TurnView } from '../../../contract/turn';
 import { EXIT } from '../exit-codes';
 import { reading } from '../host-access';
-import { print, printJson, tell } from '../terminal';
+import { print, printJson, tell } from '../output/terminal';
 
 export async function run(name: string, { json }: { json?: boolean }): Promise<number> {
   splitTurnName(name);
@@ -16,7 +16,7 @@ export async function run(name: string, { json }: { json?: boolean }): Promise<n
       for (const { handoffs } of family.values()) {
         for (const { turn } of handoffs) if (turn !== null) family.set(turn, await turnkeep.turn(turn).show());
       }
-      const { storyOf } = await import('../story.js');
+      const { storyOf } = await import('../output/story.js');
       print(storyOf(view, await turn.journal(), family).join('\n'));
     }
     if (!isHostUp && !isFinal(view.state)) {

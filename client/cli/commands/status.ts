@@ -2,7 +2,7 @@ import type { HostStatus } from '../../../contract/host-api';
 import { homeAt } from '../../../contract/home';
 import { EXIT } from '../exit-codes';
 import { reading } from '../host-access';
-import { inert, oneLine, paint, print, printJson } from '../terminal';
+import { inert, oneLine, paint, print, printJson } from '../output/terminal';
 
 export async function run({ json }: { json?: boolean }): Promise<number> {
   printStatus(await reading(({ status }) => Promise.resolve(status)), json);

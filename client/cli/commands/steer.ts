@@ -1,7 +1,7 @@
 import { checkText } from '../../../contract/limits';
 import { reach } from '../host-access';
 import { readText } from '../input';
-import { confirm } from '../outcome';
+import { confirm } from '../output/outcome';
 
 export async function run(
   name: string,

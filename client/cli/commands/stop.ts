@@ -4,9 +4,9 @@ import { Turnkeep } from '../../turnkeep';
 import { EXIT } from '../exit-codes';
 import { connect, reach, reading } from '../host-access';
 import { onInterrupt } from '../interrupt';
-import { confirm } from '../outcome';
-import { printJson, tell } from '../terminal';
-import { counted } from '../wording';
+import { confirm } from '../output/outcome';
+import { printJson, tell } from '../output/terminal';
+import { counted } from '../output/wording';
 
 export async function run(
   name: string | undefined,

@@ -7,7 +7,7 @@ import { definitionOf } from '../../service/definition';
 import { launchdAgent } from '../../service/launchd';
 import { systemdUnit } from '../../service/systemd';
 import { EXIT } from '../exit-codes';
-import { inert, print, printJson, tell } from '../terminal';
+import { inert, print, printJson, tell } from '../output/terminal';
 
 export async function install(json: boolean | undefined): Promise<number> {
   const home = homeAt();

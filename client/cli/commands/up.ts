@@ -5,7 +5,7 @@ import { findHost } from '../../local-host';
 import { standFor } from '../attached';
 import { EXIT } from '../exit-codes';
 import { connect, progress } from '../host-access';
-import { tell } from '../terminal';
+import { tell } from '../output/terminal';
 import { printStatus } from './status';
 
 export async function run({

@@ -1,13 +1,13 @@
 import { splitTurnName } from '../../../contract/names';
 import { Refusal } from '../../../contract/refusal';
 import { isFinal } from '../../../contract/states';
-import { AnswerPrinter } from '../answer-printer';
+import { AnswerPrinter } from '../output/answer-printer';
 import { sinceOf, timeoutMsOf } from '../duration';
 import { exitCodeOf, needsPerson } from '../exit-codes';
 import { follow } from '../follow';
 import { connect, reading } from '../host-access';
-import { tellNotes, tellOutcome } from '../outcome';
-import { printJson, tell } from '../terminal';
+import { tellNotes, tellOutcome } from '../output/outcome';
+import { printJson, tell } from '../output/terminal';
 
 interface Options {
   all?: boolean;

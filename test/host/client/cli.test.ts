@@ -302,7 +302,7 @@ describe('on a terminal', () => {
       /\$ echo \$\(\(6 \* 7\)\); exit 3\r\n(?: {2}.*\r\n)* {2}42\r\n {2}exit 3\r\n~ new.txt\r\nFirst half, second half.\r\n$/,
     );
     expect((await user.run('show', 'seen/1')).stdout).toMatch(
-      /^seen\/1 {2}completed[^]*Tokens +\d[^]*Temporal +http[^]*Do things[^]*first run began[^]*; exit 3 {2}exit 3[^]*Changed files\n {2}new.txt[^]*second half/,
+      /^seen\/1 {2}completed[^]*Tokens +\d[^]*Temporal +http[^]*Do things[^]*Codex began[^]*; exit 3 {2}exit 3[^]*Changed files\n {2}new.txt[^]*second half/,
     );
   });
 

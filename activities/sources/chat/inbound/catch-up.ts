@@ -2,7 +2,7 @@ import { ChatError } from '../chat-error';
 import type { Bot } from '../bot';
 import type { Inbox } from './inbox';
 import type { Channels } from './channels';
-import type { Listener, Place } from '../service';
+import type { Listener, Channel } from '../service';
 
 /** Stores what was written or deleted while nobody listened. What the bot may not read is reported and passed over. */
 export async function catchUp(
@@ -17,16 +17,16 @@ export async function catchUp(
     bot.report(error);
     return [];
   };
-  const read = async (place: Place): Promise<void> => {
+  const read = async (channel: Channel): Promise<void> => {
     listener.signal.throwIfAborted();
-    const messages = await bot.service.history(place, sinceMs).catch(passOver);
+    const messages = await bot.service.history(channel, sinceMs).catch(passOver);
     listener.signal.throwIfAborted();
     for (const message of messages) listener.store({ type: 'message', message });
   };
   const known = channels.known();
-  for (const place of known) await read(place);
-  for (const place of await bot.service.chats().catch(passOver)) {
-    if (!known.some(({ chat }) => chat === place.chat)) await read(place);
+  for (const channel of known) await read(channel);
+  for (const channel of await bot.service.chats().catch(passOver)) {
+    if (!known.some(({ chat }) => chat === channel.chat)) await read(channel);
   }
   // A live run would otherwise go on until the check before its delivery.
   for (const { chat, direct, messages } of inbox.openRequests()) {

@@ -1,6 +1,6 @@
 /** Which conversation a chat or thread is in, and how far a source has been heard. */
 import type { Journal } from '../../../journal/store/journal';
-import { CLOCK_SKEW_MS, digestOf, type Place } from '../service';
+import { CLOCK_SKEW_MS, digestOf, type Channel } from '../service';
 import {
   findChannel,
   noteChannelActive,
@@ -23,27 +23,27 @@ export class Channels {
   ) {}
 
   /** The agent is part of the name, so a source that is given another agent starts new conversations. */
-  conversationAt({ chat, thread }: Place, settings: HostSettings): { name: string; agent: string } {
+  conversationAt({ chat, thread }: Channel, settings: HostSettings): { name: string; agent: string } {
     const chosen = findChannel(this.journal, { source: this.source, chat, thread: thread ?? '' });
     const agent = chosen?.agent ?? settings.sources.get(this.source)?.agent ?? 'default';
     const hash = digestOf(this.source, chat, thread, chosen?.openedBy ?? null, agent);
     return { name: `${this.source.slice(0, 40)}-${hash.slice(0, 12)}`, agent };
   }
 
-  noteActive({ chat, thread, direct }: Place): void {
+  noteActive({ chat, thread, direct }: Channel): void {
     for (const each of new Set(['', thread ?? '']))
       noteChannelActive(this.journal, { source: this.source, chat, thread: each }, direct);
   }
 
-  /** `openedBy` is the message that asked for it. Without `agent`, the place keeps the one that it has. */
-  startConversation(place: Place, openedBy: string, agent?: string): void {
-    this.noteActive(place);
-    const where = { source: this.source, chat: place.chat, thread: place.thread ?? '' };
+  /** `openedBy` is the message that asked for it. Without `agent`, the channel keeps the one that it has. */
+  startConversation(channel: Channel, openedBy: string, agent?: string): void {
+    this.noteActive(channel);
+    const where = { source: this.source, chat: channel.chat, thread: channel.thread ?? '' };
     updateChannel(this.journal, where, agent === undefined ? { openedBy } : { openedBy, agent });
   }
 
   /** Every chat that has asked for something, and the latest threads. */
-  known(): Place[] {
+  known(): Channel[] {
     return channelsOf(this.journal, this.source, FOLLOWED_THREADS).map(({ chat, thread, direct }) => ({
       chat,
       thread: thread || null,

@@ -78,14 +78,14 @@ export function runCommand(scope: CommandScope, { name, rest }: Command): Block[
       if (name === 'new' && word !== '')
         throw new Refusal('invalid', `Send ${prefix}new by itself, and then the request.`);
       if (name === 'use' && word === '') throw new Refusal('invalid', `Name the agent, as in ${prefix}use default.`);
-      agentNamed(journal, settings, name === 'use' ? word : channels.conversationAt(to, settings).agent);
+      agentNamed(settings, name === 'use' ? word : channels.conversationAt(to, settings).agent);
       channels.startConversation(to, to.replyTo, name === 'use' ? word : undefined);
       return say(
         `The next message here starts a new conversation with ${channels.conversationAt(to, settings).agent}. Earlier turns go on.`,
       );
     }
     case 'stop': {
-      // The turn that holds up this place is the one meant, not those queued behind it.
+      // The turn that holds up this channel is the one meant, not those queued behind it.
       const ahead = (here: StoredTurn[]): StoredTurn[] =>
         here.filter(({ state, reason }) => here.length === 1 || state !== 'queued' || reason !== 'conversation');
       const chosen =

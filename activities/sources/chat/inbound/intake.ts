@@ -33,7 +33,7 @@ export class Intake {
     this.channels = new Channels(journal, source);
   }
 
-  /** Takes what is ready in that chat. Returns when to look again, or null if nothing is left. */
+  /** Takes what is ready in that chat. Returns when to check again, or null if nothing is left. */
   async take(chat: string): Promise<number | null> {
     const batches = batchesOf(
       this.inbox.pending().filter((message) => message.chat === chat),

@@ -34,35 +34,35 @@ export function blocksOf(
     const words = blocks.length > 0 ? blocks : [literal('The agent finished without a message.')];
     return [...from, ...words, ...asked, ...rerouted.map(({ text }) => literal(text, { italic: true }))];
   }
-  const { standing } = message;
+  const { status } = message;
   const { approval, findings, behindHold } = wholeView(journal, settings(), turn, () => null);
-  const heading = literal(`${handleOf(turn)} ${standing.state}${standing.reason ? `: ${standing.reason}` : ''}`, {
+  const heading = literal(`${handleOf(turn)} ${status.state}${status.reason ? `: ${status.reason}` : ''}`, {
     bold: true,
   });
   const command = (name: string, ...words: string[]): string => `\`${[prefix + name, ...words].join(' ')}\``;
   const hint = direct ? '' : ' Mention me with the command.';
   const notice = (what: Block[], next: string): Block[] => [...from, heading, ...what, ...parseMarkdown(next)];
 
-  if (standing.state === 'queued') {
-    const hold = findTurn(journal, behindHold ?? standing.blockedBy ?? '');
+  if (status.state === 'queued') {
+    const hold = findTurn(journal, behindHold ?? status.blockedBy ?? '');
     const what = `It is behind ${hold ? handleOf(hold) : 'a turn'}, which is held. It is kept, and starts once that is settled.`;
     return notice(
       [literal(what)],
       `${command('ls')} shows what that needs, and ${command('new')} starts a conversation beside it.${hint}`,
     );
   }
-  if (standing.reason === 'approval' && approval) {
+  if (status.reason === 'approval' && approval) {
     const why = literal(`Codex asks for approval.${approval.reason ? ` ${approval.reason}` : ''}`);
     const subject: Block = { type: 'code', language: '', text: approval.subject || '(not named)' };
     return notice([why, subject], `${command('approve', approval.id)} or ${command('deny', approval.id)}.${hint}`);
   }
-  if (standing.reason === 'question') {
+  if (status.reason === 'question') {
     const answer = command('resume', handleOf(turn), 'YOUR ANSWER');
     return notice([literal(message.text)], `Answer with ${answer}, or ${command('stop', handleOf(turn))}.${hint}`);
   }
-  const found = standing.reason === 'unknown_effect' && findings ? parseMarkdown(findings) : [];
-  const next = nextStep(standing, command('resume', handleOf(turn)), command('stop', handleOf(turn)));
-  return notice([literal(message.text), ...found], next === null ? (standing.next ?? '') : next + hint);
+  const found = status.reason === 'unknown_effect' && findings ? parseMarkdown(findings) : [];
+  const next = nextStep(status, command('resume', handleOf(turn)), command('stop', handleOf(turn)));
+  return notice([literal(message.text), ...found], next === null ? (status.next ?? '') : next + hint);
 }
 
 /** Null for an ending, which has its own words. */
@@ -78,10 +78,15 @@ function nextStep(
       const when = expectedResetAt
         ? `, probably at ${clock(expectedResetAt)}`
         : nextCheckAt
-          ? `; the next look is at ${clock(nextCheckAt)}`
+          ? `; the next check is at ${clock(nextCheckAt)}`
           : '';
       return `It goes on by itself${when}. ${resume} tries now, and ${stop} ends it.`;
     }
+    case 'disk':
+    case 'host':
+    case 'sandbox':
+    case 'host_error':
+      return `It goes on by itself once that is mended on the host. ${stop} ends it.`;
     case 'thread_busy':
       return `It goes on by itself once the thread is closed there. ${stop} ends it.`;
     case 'login':

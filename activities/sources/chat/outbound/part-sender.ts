@@ -15,14 +15,14 @@ import type { HostSettings } from '../../../journal/host-settings';
 const STEPS_PER_PART = 8;
 
 /** A chat's parts go out one at a time, also across a change of its source's settings. */
-export type Lanes = Map<string, { mutex: Mutex; sentAtMs: number }>;
+export type SendQueues = Map<string, { mutex: Mutex; sentAtMs: number }>;
 
 export interface PartSenderOptions {
   journal: Journal;
   settings: () => HostSettings;
   source: string;
   service: ChatService;
-  lanes: Lanes;
+  sendQueues: SendQueues;
   /** How long a request that got no answer may still take effect. */
   settleMs: number;
   report: (error: ChatError) => void;
@@ -50,21 +50,21 @@ export class PartSender {
   /** The parts are for one chat. False when one is still open, and the service should be tried again later. */
   carry(chat: string, parts: StoredPart[]): Promise<boolean> {
     const name = `${this.options.source}/${chat}`;
-    const lane = this.options.lanes.get(name) ?? { mutex: new Mutex(), sentAtMs: 0 };
-    this.options.lanes.set(name, lane);
-    return lane.mutex.runExclusive(async () => {
-      for (const { seq } of parts) if (!(await this.settle(seq, lane))) return false;
+    const queue = this.options.sendQueues.get(name) ?? { mutex: new Mutex(), sentAtMs: 0 };
+    this.options.sendQueues.set(name, queue);
+    return queue.mutex.runExclusive(async () => {
+      for (const { seq } of parts) if (!(await this.settle(seq, queue))) return false;
       return true;
     });
   }
 
-  private async settle(seq: number, lane: { sentAtMs: number }): Promise<boolean> {
+  private async settle(seq: number, queue: { sentAtMs: number }): Promise<boolean> {
     const { journal, settings, source, service } = this.options;
     const to = recipientOfPart(getPart(journal, seq));
     const gapMs = service.traits.gapMs[to.direct ? 'direct' : 'group'];
     for (let step = 0; step < STEPS_PER_PART; step++) {
       if (!isOpen(getPart(journal, seq))) return true;
-      await sleep(Math.max(0, Math.min(gapMs, lane.sentAtMs + gapMs - Date.now())));
+      await sleep(Math.max(0, Math.min(gapMs, queue.sentAtMs + gapMs - Date.now())));
       const part = getPart(journal, seq);
       if (!isDue(journal, part)) return true;
       const isDeleted = this.inbox.find(to.chat, to.replyTo)?.deleted === 1;
@@ -81,7 +81,7 @@ export class PartSender {
         if (error.trouble !== 'limited' || error.retryAfterMs > MAX_PATIENCE_MS) return false;
         await sleep(error.retryAfterMs + 1, undefined, { ref: false });
       } finally {
-        lane.sentAtMs = Date.now();
+        queue.sentAtMs = Date.now();
       }
     }
     return !isOpen(getPart(journal, seq));
@@ -126,14 +126,14 @@ export class PartSender {
 
   private async recover(part: StoredPart, to: Recipient): Promise<void> {
     const { journal, service, settleMs } = this.options;
-    const look = (): ReturnType<ChatService['recover']> =>
+    const check = (): ReturnType<ChatService['recover']> =>
       service.recover(to, outgoingOf(part), part.sentAt ?? 0).catch((error: unknown) => {
         if (!(error instanceof ChatError) || error.passing) throw error;
         this.options.report(error);
         return { found: 'unknown' };
       });
-    let recovery = await look();
-    if (recovery.found === 'absent') recovery = await sleep(settleMs).then(look);
+    let recovery = await check();
+    if (recovery.found === 'absent') recovery = await sleep(settleMs).then(check);
     if (recovery.found === 'delivered') changePart(journal, part.seq, { state: 'confirmed' }, recovery.id);
     else if (recovery.found === 'absent') changePart(journal, part.seq, { state: 'reserved' });
     else {

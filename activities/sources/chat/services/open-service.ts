@@ -16,11 +16,11 @@ export async function openService(
   const url = settings.url?.replace(/\/+$/, '') ?? null;
   switch (settings.type) {
     case 'lark': {
-      const { Lark } = await import('./lark/lark.js');
+      const { Lark } = await import('./lark/service.js');
       return new Lark({ url, silenceMs, appId: settings.appId, appSecret: secret(settings.appSecretEnv) });
     }
     case 'slack': {
-      const { Slack } = await import('./slack/slack.js');
+      const { Slack } = await import('./slack/service.js');
       return new Slack({
         url,
         silenceMs,
@@ -29,7 +29,7 @@ export async function openService(
       });
     }
     case 'telegram': {
-      const { Telegram } = await import('./telegram/telegram.js');
+      const { Telegram } = await import('./telegram/service.js');
       return new Telegram({ url, silenceMs, token: secret(settings.tokenEnv) });
     }
   }

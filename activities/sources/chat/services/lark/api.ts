@@ -9,7 +9,8 @@ import {
 import { Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import type { z } from 'zod';
-import { ChatError, DOWNLOAD_TIMEOUT_MS, RateLimiter, REQUEST_TIMEOUT_MS } from '../../chat-error';
+import { ChatError, DOWNLOAD_TIMEOUT_MS, REQUEST_TIMEOUT_MS } from '../../chat-error';
+import { RateLimiter } from '../rate-limiter';
 import { classifyLark, refusalOf, responseSchema, STALE_TOKEN, verdictSchema } from './errors';
 
 export interface LarkApp {

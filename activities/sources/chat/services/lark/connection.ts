@@ -59,8 +59,8 @@ function dispatcherFor(self: string[], listener: Listener, fail: (error: unknown
     };
   return new EventDispatcher({ logger: SILENT }).register({
     'im.message.receive_v1': storing((data) => {
-      const { item, ...place } = receivedSchema.parse(data);
-      return isFromPerson(item) ? { type: 'message', message: messageOfItem(item, place, self) } : null;
+      const { item, ...channel } = receivedSchema.parse(data);
+      return isFromPerson(item) ? { type: 'message', message: messageOfItem(item, channel, self) } : null;
     }),
     'im.message.recalled_v1': storing((data) => {
       const { chat_id, message_id } = recalledSchema.parse(data);

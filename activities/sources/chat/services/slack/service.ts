@@ -1,6 +1,7 @@
 import { type Logger, LogLevel, WebClient, type WebClientOptions } from '@slack/web-api';
 import { z } from 'zod';
-import { ChatError, RateLimiter, networkError, noneIfClosed, REQUEST_TIMEOUT_MS } from '../../chat-error';
+import { ChatError, networkError, noneIfClosed, REQUEST_TIMEOUT_MS } from '../../chat-error';
+import { RateLimiter } from '../rate-limiter';
 import { fetchImage } from '../download';
 import { allPages } from '../pages';
 import {
@@ -11,7 +12,7 @@ import {
   CLOCK_SKEW_MS,
   type Listener,
   type Part,
-  type Place,
+  type Channel,
   type Recovery,
 } from '../../service';
 import { holdConnection } from './connection';
@@ -86,7 +87,7 @@ export class Slack implements ChatService {
     await this.limiter.pass('connection', () => holdConnection(socket, self, listener));
   }
 
-  async chats(): Promise<Place[]> {
+  async chats(): Promise<Channel[]> {
     const query = { types: 'public_channel,private_channel,mpim,im', exclude_archived: true, limit: 200 };
     const channels = await allPages(async (cursor) => {
       const page = await this.limiter.pass('users.conversations', () =>
@@ -97,30 +98,30 @@ export class Slack implements ChatService {
     return channels.flatMap(({ id }) => (id ? [{ chat: id, thread: null, direct: id.startsWith('D') }] : []));
   }
 
-  async history(place: Place, sinceMs: number): Promise<ChatMessage[]> {
+  async history(channel: Channel, sinceMs: number): Promise<ChatMessage[]> {
     const self = await this.self();
     const oldest = (sinceMs / 1000).toFixed(6);
-    const items = await this.list(place, { oldest }).catch(noneIfGone);
+    const items = await this.list(channel, { oldest }).catch(noneIfGone);
     // A channel's history has only the first message of each thread.
-    const threads = place.thread
+    const threads = channel.thread
       ? []
       : items.filter(({ latest_reply }) => latest_reply && timeOf(latest_reply) >= sinceMs);
     for (const { ts } of threads)
-      items.push(...(await this.list({ ...place, thread: ts }, { oldest }).catch(noneIfClosed)));
+      items.push(...(await this.list({ ...channel, thread: ts }, { oldest }).catch(noneIfClosed)));
     return [...new Map(items.map((item) => [item.ts, item])).values()]
       .filter((item) => isFromPerson(item, self) && timeOf(item.ts) >= sinceMs)
       .sort((a, b) => a.ts.localeCompare(b.ts))
-      .map((item) => messageOfItem(item, place.chat, self));
+      .map((item) => messageOfItem(item, channel.chat, self));
   }
 
-  async read(place: Place, id: string): Promise<ChatMessage | 'deleted'> {
+  async read(channel: Channel, id: string): Promise<ChatMessage | 'deleted'> {
     const self = await this.self();
-    const items = await this.list(place.thread === id ? { ...place, thread: null } : place, {
+    const items = await this.list(channel.thread === id ? { ...channel, thread: null } : channel, {
       oldest: id,
       latest: id,
     }).catch(noneIfGone);
     const item = items.find(({ ts }) => ts === id);
-    return !item || item.subtype === TOMBSTONE ? 'deleted' : messageOfItem(item, place.chat, self);
+    return !item || item.subtype === TOMBSTONE ? 'deleted' : messageOfItem(item, channel.chat, self);
   }
 
   download(image: ChatImage): Promise<Uint8Array> {
@@ -140,7 +141,7 @@ export class Slack implements ChatService {
     });
   }
 
-  async react({ chat }: Place, id: string): Promise<void> {
+  async react({ chat }: Channel, id: string): Promise<void> {
     await this.limiter.pass('reactions.add', () =>
       this.web.reactions.add({ channel: chat, timestamp: id, name: 'eyes' }).catch((error: unknown) => {
         if (classifySlack(error).message !== 'already_reacted') throw error;
@@ -180,7 +181,7 @@ export class Slack implements ChatService {
     return this.userId;
   }
 
-  private list({ chat, thread }: Place, range: { oldest: string; latest?: string }): Promise<Item[]> {
+  private list({ chat, thread }: Channel, range: { oldest: string; latest?: string }): Promise<Item[]> {
     const { conversations } = this.web;
     return allPages((cursor) =>
       this.limiter.pass(thread ? 'conversations.replies' : 'conversations.history', async () => {

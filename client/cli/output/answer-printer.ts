@@ -1,5 +1,5 @@
-import type { TurnEvent } from '../../contract/events';
-import type { JsonValue } from '../../contract/json';
+import type { TurnEvent } from '../../../contract/events';
+import type { JsonValue } from '../../../contract/json';
 import { endLine, flow, inert } from './terminal';
 import { answerText } from './wording';
 

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
-import type { TurnView } from '../../contract/turn';
-import { endsOnQuestion, needsPerson } from './exit-codes';
+import type { TurnView } from '../../../contract/turn';
+import { endsOnQuestion, needsPerson } from '../exit-codes';
 import { columnsOf, oneLine, paint, type Style } from './terminal';
 import { STYLE_OF, clock, span, stateOf } from './wording';
 

@@ -1,10 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { z } from 'zod';
-import type { JournalRecord } from '../../contract/events';
-import { homeAt } from '../../contract/home';
-import { branchOf } from '../../contract/names';
-import { statusSchema, type TurnView } from '../../contract/turn';
+import type { JournalRecord } from '../../../contract/events';
+import { homeAt } from '../../../contract/home';
+import { branchOf } from '../../../contract/names';
+import { RUN_KINDS, RUN_OUTCOMES, type RunKind, type RunOutcome } from '../../../contract/states';
+import { statusSchema, type TurnView } from '../../../contract/turn';
 import { fit } from './table';
 import { columnsOf, inert, oneLine, paint } from './terminal';
 import {
@@ -23,11 +24,34 @@ import {
 const REQUEST_LINES = 20;
 const REQUEST_CHARACTERS = 4000;
 
+const RUN_BEGAN: Record<RunKind, string> = {
+  first: 'Codex began',
+  continue: 'Codex went on',
+  inspect: 'Codex looked at what was left, read-only',
+  remainder: 'Codex took up the unfinished work',
+  repair: 'Codex began to rewrite a brief',
+};
+const RUN_ENDED: Record<RunOutcome, string> = {
+  completed: 'Codex finished',
+  usage_limit: 'the usage limit was reached',
+  login: 'the login was refused',
+  provider: 'the request to the model failed',
+  too_large: 'the request was too large',
+  crashed: 'Codex was cut short',
+  stalled: 'Codex was interrupted after a long silence',
+  not_found: 'Codex shows no sign of that work',
+  thread_lost: 'Codex lost the thread',
+  refused: 'the request was refused',
+  stopped: 'Codex was stopped',
+  context_overflow: "the conversation outgrew the model's context",
+  question: 'Codex was paused for its question',
+};
+
 const admitted = z.object({ text: z.string(), images: z.array(z.unknown()).catch([]) });
-const standing = statusSchema.pick({ state: true, reason: true, blockedBy: true });
-const runReserved = z.object({ kind: z.string() });
+const status = statusSchema.pick({ state: true, reason: true, blockedBy: true });
+const runReserved = z.object({ kind: z.enum(RUN_KINDS) });
 const runEnded = z.object({
-  outcome: z.string(),
+  outcome: z.enum(RUN_OUTCOMES),
   error: z.string().nullable().catch(null),
   commands: z.array(z.object({ command: z.string(), exitCode: z.number().nullable() })).catch([]),
 });
@@ -106,10 +130,10 @@ function timelineEntry({ at, type, data }: JournalRecord, index: number, records
   const room = columnsOf(process.stdout) - time.length - 4;
   const entry = (text: string): string => `${paint(time, 'dim')}  ${text}`;
   const beneath = (text: string): string => `${' '.repeat(time.length)}  ${text}`;
-  if (type === 'admitted') return [entry('admitted')];
-  if (type === 'run_reserved') return [entry(`${oneLine(runReserved.safeParse(data).data?.kind ?? '')} run began`)];
+  if (type === 'admitted') return [entry('received')];
+  if (type === 'run_reserved') return [entry(RUN_BEGAN[runReserved.safeParse(data).data?.kind ?? 'first'])];
   if (type === 'state') {
-    const now = standing.safeParse(data).data;
+    const now = status.safeParse(data).data;
     const before = records.findLast((record, at) => at < index && record.type === 'state')?.data;
     const isSame =
       before?.state === now?.state && before?.reason === now?.reason && before?.blockedBy === now?.blockedBy;
@@ -125,7 +149,7 @@ function timelineEntry({ at, type, data }: JournalRecord, index: number, records
     const text = fit(`$ ${oneLine(bareCommand(command))}`, room - exit.length - 2);
     return beneath(`${text}  ${paint(exit, exitCode === 0 ? 'dim' : 'red')}`);
   });
-  return [...commands, entry(fit(oneLine(`run ended: ${run.outcome}${run.error ? ` (${run.error})` : ''}`), room))];
+  return [...commands, entry(fit(oneLine(`${RUN_ENDED[run.outcome]}${run.error ? ` (${run.error})` : ''}`), room))];
 }
 
 function handoffTree({ handoffs }: TurnView, family: Map<string, TurnView>): string[] {

@@ -1,4 +1,4 @@
-import type { TurnEvent } from '../../contract/events';
+import type { TurnEvent } from '../../../contract/events';
 import { oneLine, tell } from './terminal';
 import { bareCommand, indent, shortPath } from './wording';
 

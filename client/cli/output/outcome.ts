@@ -1,15 +1,15 @@
-import { isFinal } from '../../contract/states';
-import type { Note, Status, TurnView } from '../../contract/turn';
-import { endsOnQuestion, EXIT, needsPerson } from './exit-codes';
-import { howToReturn } from './interrupt';
+import { isFinal } from '../../../contract/states';
+import type { Note, Status, TurnView } from '../../../contract/turn';
+import { endsOnQuestion, EXIT, needsPerson } from '../exit-codes';
+import { howToReturn } from '../interrupt';
 import { printJson, tell } from './terminal';
 import { STYLE_OF, approvalText, indent, questionText, statusLines, stateOf } from './wording';
 
 /** Tells of a queue or a wait, and of its end, unless that was the last thing `said`. Returns what has now been said. */
-export function tellStatus(turn: string, standing: Status, said: string): string {
-  const isMoving = standing.state === 'running' || standing.reason === null;
-  const news = isMoving ? '' : `${stateOf(standing)} ${standing.blockedBy ?? ''}`;
-  if (news !== said) tell(statusLines(turn, standing).join('\n'), 'dim');
+export function tellStatus(turn: string, status: Status, said: string): string {
+  const isMoving = status.state === 'running' || status.reason === null;
+  const news = isMoving ? '' : `${stateOf(status)} ${status.blockedBy ?? ''}`;
+  if (news !== said) tell(statusLines(turn, status).join('\n'), 'dim');
   return news;
 }
 

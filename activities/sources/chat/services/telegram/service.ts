@@ -1,10 +1,12 @@
-import { Api, GrammyError, HttpError } from 'grammy';
+import { Api } from 'grammy';
 import type { UserFromGetMe } from 'grammy/types';
-import { ChatError, RateLimiter, networkError } from '../../chat-error';
+import { ChatError } from '../../chat-error';
+import { RateLimiter } from '../rate-limiter';
 import { fetchImage } from '../download';
-import type { Address, ChatImage, ChatMessage, ChatService, Listener, Part, Place, Recovery } from '../../service';
+import type { Address, ChatImage, ChatMessage, ChatService, Listener, Part, Channel, Recovery } from '../../service';
+import { classifyTelegram } from './errors';
 import { chatIdOf, eventOf } from './inbound';
-import { onNewConnection } from './new-connection';
+import { onNewConnection } from './connection';
 import { fitsTelegram, renderTelegram } from './render';
 
 /** grammY declares the signal of a polyfill, and takes the platform's. */
@@ -25,7 +27,7 @@ export class Telegram implements ChatService {
     this.pollSeconds = Math.ceil(silenceMs / 500);
     this.poller = new Api(token, { apiRoot, timeoutSeconds: this.pollSeconds + silenceMs / 1000 });
     this.files = `${apiRoot}/file/bot${token}`;
-    this.limiter = new RateLimiter('Telegram', () => [token, token.split(':')[1] ?? ''], classify);
+    this.limiter = new RateLimiter('Telegram', () => [token, token.split(':')[1] ?? ''], classifyTelegram);
   }
 
   async listen(listener: Listener): Promise<void> {
@@ -56,7 +58,7 @@ export class Telegram implements ChatService {
   }
 
   /** Telegram lists neither chats nor messages. It keeps unacknowledged updates for a day. */
-  chats(): Promise<Place[]> {
+  chats(): Promise<Channel[]> {
     return Promise.resolve([]);
   }
 
@@ -77,7 +79,7 @@ export class Telegram implements ChatService {
     });
   }
 
-  async react({ chat }: Place, id: string): Promise<void> {
+  async react({ chat }: Channel, id: string): Promise<void> {
     await this.limiter.pass('setMessageReaction', () =>
       this.call((api) => api.setMessageReaction(chatIdOf(chat), Number(id), [{ type: 'emoji', emoji: '👀' }])),
     );
@@ -106,20 +108,4 @@ export class Telegram implements ChatService {
   private self(): Promise<UserFromGetMe> {
     return this.limiter.pass('getMe', () => this.call((api) => api.getMe()));
   }
-}
-
-function classify(error: unknown): ChatError {
-  if (!(error instanceof GrammyError)) return networkError(error instanceof HttpError ? error.error : error);
-  const { error_code: code, description, parameters } = error;
-  const said = `${description} (${code})`;
-  if (code === 429) return new ChatError('limited', said, (parameters.retry_after ?? 1) * 1000);
-  if (code >= 500) return new ChatError('uncertain', said);
-  // A revoked token, a malformed one, and another program that polls with it or has set a webhook.
-  if ([401, 404, 409].includes(code)) return new ChatError('unavailable', said);
-  if (description.includes('temporarily unavailable')) return new ChatError('unavailable', said);
-  if (/(replied|reply|thread).* not found/i.test(description)) return new ChatError('gone', said);
-  return new ChatError(
-    code === 403 || /chat not found|rights|upgraded|TOPIC_CLOSED/i.test(description) ? 'denied' : 'refused',
-    said,
-  );
 }

@@ -1,6 +1,6 @@
-import type { JsonValue } from '../../contract/json';
-import type { State } from '../../contract/states';
-import type { Approval, Status } from '../../contract/turn';
+import type { JsonValue } from '../../../contract/json';
+import type { State } from '../../../contract/states';
+import type { Approval, Status } from '../../../contract/turn';
 import { jsonText, type Style } from './terminal';
 
 export const STYLE_OF: Record<State, Style> = {
@@ -19,15 +19,15 @@ export function stateOf({ state, reason }: Pick<Status, 'state' | 'reason'>): st
 }
 
 /** Where a turn stands, why, and what to do about it. */
-export function statusLines(turn: string, standing: Status): string[] {
-  const { blockedBy, detail, next, expectedResetAt, nextCheckAt } = standing;
+export function statusLines(turn: string, status: Status): string[] {
+  const { blockedBy, detail, next, expectedResetAt, nextCheckAt } = status;
   const behind = blockedBy !== null && !detail?.includes(blockedBy) ? `, behind ${blockedBy}` : '';
   const times = [
     expectedResetAt && `The limit should lift at ${clock(expectedResetAt)}.`,
-    standing.state === 'waiting' && nextCheckAt && `Next check at ${clock(nextCheckAt)}.`,
+    status.state === 'waiting' && nextCheckAt && `Next check at ${clock(nextCheckAt)}.`,
   ];
   const notes = [detail, times.filter(Boolean).join(' '), next].filter((note): note is string => Boolean(note));
-  return [`${turn} ${stateOf(standing)}${behind}`, ...notes.map(indent)];
+  return [`${turn} ${stateOf(status)}${behind}`, ...notes.map(indent)];
 }
 
 export function approvalText({ kind, subject, reason }: Approval): string {

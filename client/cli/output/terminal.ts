@@ -1,5 +1,5 @@
 import colors from 'picocolors';
-import { stringifyJson } from '../../contract/json';
+import { stringifyJson } from '../../../contract/json';
 
 export type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
 type Stream = NodeJS.WriteStream;

@@ -11,7 +11,7 @@ import {
   CLOCK_SKEW_MS,
   type Listener,
   type Part,
-  type Place,
+  type Channel,
   type Recovery,
 } from '../../service';
 import { LarkApi, type LarkApp } from './api';
@@ -63,7 +63,7 @@ export class Lark implements ChatService {
   }
 
   /** Lark lists groups only. */
-  async chats(): Promise<Place[]> {
+  async chats(): Promise<Channel[]> {
     const chats = await allPages((page_token) =>
       this.api.call('list chats', chatsSchema, (client) =>
         client.im.v1.chat.list({ params: { page_size: 100, page_token } }),
@@ -72,24 +72,24 @@ export class Lark implements ChatService {
     return chats.map(({ chat_id }) => ({ chat: chat_id, thread: null, direct: false }));
   }
 
-  async history(place: Place, sinceMs: number): Promise<ChatMessage[]> {
+  async history(channel: Channel, sinceMs: number): Promise<ChatMessage[]> {
     const self = await this.self();
-    const items = await this.list(place, sinceMs);
+    const items = await this.list(channel, sinceMs);
     // A chat's list has only the first message of each thread.
-    const threads = place.thread ? [] : new Set(items.flatMap(({ thread_id }) => thread_id || []));
-    for (const thread of threads) items.push(...(await this.list({ ...place, thread }, sinceMs).catch(noneIfClosed)));
+    const threads = channel.thread ? [] : new Set(items.flatMap(({ thread_id }) => thread_id || []));
+    for (const thread of threads) items.push(...(await this.list({ ...channel, thread }, sinceMs).catch(noneIfClosed)));
     const unique = new Map(items.filter(isFromPerson).map((item) => [item.message_id, item]));
-    return [...unique.values()].map((item) => messageOfItem(item, place, self));
+    return [...unique.values()].map((item) => messageOfItem(item, channel, self));
   }
 
-  async read(place: Place, id: string): Promise<ChatMessage | 'deleted'> {
+  async read(channel: Channel, id: string): Promise<ChatMessage | 'deleted'> {
     const self = await this.self();
     try {
       const { items } = await this.api.call('get message', itemsSchema, (client) =>
         client.im.v1.message.get({ path: { message_id: id } }),
       );
       const item = items.find(({ message_id }) => message_id === id);
-      return !item || item.deleted ? 'deleted' : messageOfItem(item, place, self);
+      return !item || item.deleted ? 'deleted' : messageOfItem(item, channel, self);
     } catch (error) {
       if (error instanceof ChatError && error.trouble === 'gone') return 'deleted';
       throw error;
@@ -106,7 +106,7 @@ export class Lark implements ChatService {
     });
   }
 
-  async react(_place: Place, id: string): Promise<void> {
+  async react(_place: Channel, id: string): Promise<void> {
     await this.api.use('react', (client) =>
       client.im.v1.messageReaction.create({
         path: { message_id: id },
@@ -159,7 +159,7 @@ export class Lark implements ChatService {
   }
 
   /** Oldest first. It is read from the newest, because a thread's list takes no start time. */
-  private async list({ chat, thread }: Place, sinceMs: number): Promise<Item[]> {
+  private async list({ chat, thread }: Channel, sinceMs: number): Promise<Item[]> {
     const container = thread
       ? { container_id_type: 'thread', container_id: thread }
       : { container_id_type: 'chat', container_id: chat, start_time: String(Math.floor(sinceMs / 1000)) };
