@@ -101,7 +101,9 @@ describe.each(CHAT_TYPES)('the %s adapter', (type) => {
       const found = [...rig.messages().slice(1), ...(await rig.service.history(channel, Date.now() + 30_000))];
       expect(found.map(({ id }) => id)).toEqual(ids);
       expect(found.every(({ addressed }) => addressed)).toBe(true);
-      expect(await rig.service.chats()).toEqual(canReadBack ? [{ chat: channel.chat, thread: null, direct: false }] : []);
+      expect(await rig.service.chats()).toEqual(
+        canReadBack ? [{ chat: channel.chat, thread: null, direct: false }] : [],
+      );
     });
 
     test('notices a connection that goes silent without closing', async () => {

@@ -94,8 +94,7 @@ function folderFor(
   agent: string,
   { workspace, cwd }: Binding,
 ): string | null {
-  const asked =
-    workspace === undefined ? workspaceOfAgent(agentNamed(settings(), agent)) : resolveWorkspace(workspace);
+  const asked = workspace === undefined ? workspaceOfAgent(agentNamed(settings(), agent)) : resolveWorkspace(workspace);
   return asked ?? (cwd === undefined ? null : resolveWorkspace(cwd));
 }
 

@@ -130,9 +130,7 @@ function openConversation(
   binding: Admission['binding'],
 ): { workspace: string } {
   const workspace =
-    binding?.workspace ??
-    workspaceOfAgent(agentNamed(settings, agent)) ??
-    join(settings.emptyWorkspaces, name);
+    binding?.workspace ?? workspaceOfAgent(agentNamed(settings, agent)) ?? join(settings.emptyWorkspaces, name);
   addConversation(journal, { name, agent, workspace, worktreeOf: binding?.worktreeOf ?? null });
   return { workspace };
 }
