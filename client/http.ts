@@ -1,7 +1,6 @@
 import { Agent, request, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import type { Failure } from '../contract/api';
-import { parseJson, stringifyJson } from '../contract/json';
-import { DEEPEST_NESTING } from '../contract/json-value';
+import { DEEPEST_NESTING, parseJson, stringifyJson } from '../contract/json';
 import { MAX_BODY_BYTES } from '../contract/limits';
 import { Refusal, messageOf } from '../contract/refusal';
 
@@ -26,6 +25,8 @@ export interface Call {
   path: string;
   body?: Body;
   signal?: AbortSignal;
+  /** Reads the answer in place of the usual way. */
+  decode?: (text: string) => unknown;
 }
 
 /** No answer came from the host. It may or may not have got the request. */
@@ -64,7 +65,7 @@ export async function open({ url, token }: Endpoint, { method, path, body, signa
 
 /** One try at a route that answers in JSON. */
 export async function exchange<T>(endpoint: Endpoint, call: Call): Promise<T> {
-  return decode(await readText(await open(endpoint, call))) as T;
+  return (call.decode ?? decode)(await readText(await open(endpoint, call))) as T;
 }
 
 /** The host's answers are trusted to have their types: zod would take longer to load than a turn takes to run. */

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
-import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES } from '../contract/limits';
+import { RawJson, stringifyWithin } from '../contract/json';
+import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES, SCHEMA_BOUNDS } from '../contract/limits';
 import { checkName } from '../contract/names';
 import { Refusal } from '../contract/refusal';
 import { jsonBody, type Body } from './http';
@@ -52,7 +53,8 @@ export async function prepare(
   const turn = `${checkName('conversation name', conversation)}/${checkName('turn id', id)}`;
   if (typeof text !== 'string') throw new Refusal('invalid', 'The text must be a string.');
   checkText(text, { mayBeBlank: given.length > 0 });
-  if (rest.metadata !== undefined) checkMetadata(rest.metadata);
+  if (rest.metadata !== undefined) rest.metadata = new RawJson(checkMetadata(rest.metadata));
+  if (rest.schema !== undefined) rest.schema = new RawJson(stringifyWithin(rest.schema, SCHEMA_BOUNDS));
   checkImageSizes(given.map((image) => (typeof image === 'string' ? 0 : image.length)));
   const images: Uint8Array[] = [];
   for (const image of given) {

@@ -8,6 +8,7 @@ import type { TurnView } from '../contract/turn';
 import { streamTurn } from './event-stream';
 import { exchange, jsonBody } from './http';
 import type { HostConnection } from './host-connection';
+import { records } from './journal-records';
 import { newId } from './request';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -55,7 +56,7 @@ export class Turn {
   }
 
   journal(): Promise<JournalRecord[]> {
-    return this.#connection.call({ method: 'GET', path: `${this.#path}/journal` });
+    return records(this.#connection, this.name);
   }
 
   /** Resolves when this turn and those that it handed on have ended, and the commands of the stopped ones are dead. */

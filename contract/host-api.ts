@@ -1,5 +1,5 @@
 import type { JournalRecord, TurnEvent } from './events';
-import type { JsonValue } from './json';
+import type { JsonValue, RawJson } from './json';
 import type { Agent, SourceSettings } from './settings';
 import type { State } from './states';
 import type { TurnView } from './turn';
@@ -8,7 +8,7 @@ import type { TurnView } from './turn';
 export interface Request {
   text: string;
   images?: Uint8Array[];
-  metadata?: JsonValue;
+  metadata?: JsonValue | RawJson;
   schema?: JsonValue;
   agent?: string;
   readOnly?: boolean;

@@ -1,3 +1,4 @@
-export { JsonNumber, isJsonObject, type JsonObject, type JsonValue } from './json-value';
-export { parseJson } from './json-parse';
-export { canonicalJson, stringifyJson } from './json-stringify';
+export { DEEPEST_NESTING, JsonNumber, RawJson, isJsonObject, type JsonObject, type JsonValue } from './json/value';
+export { parseJson, parseJsonAround } from './json/parse';
+export { type Bounds, scanJson } from './json/scan';
+export { canonicalJson, stringifyJson, stringifyWithin } from './json/stringify';

@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from './json';
+import { type Bounds, stringifyWithin } from './json';
 import { Refusal, messageOf } from './refusal';
 
 const MIB = 1024 * 1024;
@@ -10,8 +10,23 @@ export const MAX_IMAGE_BYTES = 20 * MIB;
 /** Counted as compact JSON in UTF-8. */
 export const MAX_METADATA_BYTES = 16 * MIB;
 export const MAX_METADATA_DEPTH = 128;
+/** A schema goes to the model with every request, and is compiled to check the answer. Counted as metadata is. */
+const MAX_SCHEMA_BYTES = MIB;
 /** The JSON of one HTTP request: room for the largest text and metadata, however they are escaped or indented. */
 export const MAX_BODY_BYTES = 64 * MIB;
+
+export const METADATA_BOUNDS: Bounds = {
+  maxBytes: MAX_METADATA_BYTES,
+  maxDepth: MAX_METADATA_DEPTH,
+  tooLarge: `The metadata is over the limit of ${MAX_METADATA_BYTES / MIB} MiB.`,
+};
+
+export const SCHEMA_BOUNDS: Bounds = {
+  maxBytes: MAX_SCHEMA_BYTES,
+  // All that a body has room for.
+  maxDepth: 143,
+  tooLarge: `The schema is over the limit of ${MAX_SCHEMA_BYTES / MIB} MiB.`,
+};
 
 /** `mayBeBlank` is for a request that has images. */
 export function checkText(text: string, { mayBeBlank }: { mayBeBlank: boolean }): void {
@@ -36,13 +51,9 @@ export function checkText(text: string, { mayBeBlank }: { mayBeBlank: boolean })
 /** Returns the metadata as compact JSON text. */
 export function checkMetadata(value: unknown): string {
   try {
-    const text = stringifyJson(value);
-    const bytes = Buffer.byteLength(text);
-    if (bytes > MAX_METADATA_BYTES) throw new Error(`It ${isOver(bytes, MAX_METADATA_BYTES)}.`);
-    // What is stored must be readable again.
-    parseJson(text, { maxDepth: MAX_METADATA_DEPTH });
-    return text;
+    return stringifyWithin(value, METADATA_BOUNDS);
   } catch (error) {
+    if (messageOf(error) === METADATA_BOUNDS.tooLarge) throw error;
     throw new Refusal('invalid', `The metadata cannot be kept. ${messageOf(error)}`);
   }
 }

@@ -37,6 +37,10 @@ export function checkSchema(schema: JsonValue): void {
   }
 }
 
+export function checkSchemaText(text: string): void {
+  checkSchema(parseJson(text));
+}
+
 /** Null if the answer is JSON that fits the schema, else what is wrong with it, worded to follow a colon. */
 export function schemaMismatch(schemaText: string, answer: string): string | null {
   try {

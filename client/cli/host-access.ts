@@ -33,6 +33,7 @@ export async function reach(name: string): Promise<Turn> {
 export interface Reading {
   /** Unless the host is up, it can only list and show turns, and read their journals. */
   turnkeep: Turnkeep;
+  connection: HostConnection;
   status: HostStatus;
   isHostUp: boolean;
 }
@@ -44,7 +45,7 @@ export async function reading<T>(read: (source: Reading) => Promise<T>): Promise
   if (found) {
     const once = new HostConnection(found, null, progress, 0);
     try {
-      return await read({ turnkeep: new Turnkeep(once), status: found.status, isHostUp: true });
+      return await read({ turnkeep: new Turnkeep(once), connection: once, status: found.status, isHostUp: true });
     } catch (error) {
       if (!(error instanceof Unreachable)) throw error;
     }
@@ -54,8 +55,8 @@ export async function reading<T>(read: (source: Reading) => Promise<T>): Promise
   try {
     const outcome = await outcomeOf(child, progress);
     if (!('url' in outcome)) throw new Error(`${home.dir} cannot be read. To see why, run: turnkeep doctor`);
-    const turnkeep = new Turnkeep(new HostConnection(outcome, null, progress, 0));
-    return await read({ turnkeep, status: outcome.status, isHostUp: false });
+    const connection = new HostConnection(outcome, null, progress, 0);
+    return await read({ turnkeep: new Turnkeep(connection), connection, status: outcome.status, isHostUp: false });
   } finally {
     release(child);
   }

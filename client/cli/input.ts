@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync } from 'node:fs';
-import { parseJson, type JsonValue } from '../../contract/json';
-import { MAX_BODY_BYTES, MAX_METADATA_DEPTH, MAX_TEXT_CODE_POINTS } from '../../contract/limits';
+import { RawJson, scanJson } from '../../contract/json';
+import { MAX_BODY_BYTES, MAX_TEXT_CODE_POINTS, METADATA_BOUNDS, SCHEMA_BOUNDS } from '../../contract/limits';
 import { Refusal, messageOf } from '../../contract/refusal';
 import { readAtMost, readInputFile } from '../read-input';
 import { tell } from './output/terminal';
@@ -25,11 +25,14 @@ export async function readText(argument: string): Promise<string> {
   );
 }
 
-export async function readJsonFile(what: string, path: string | undefined): Promise<JsonValue | undefined> {
+export async function readJsonFile(what: 'metadata' | 'schema', path: string | undefined): Promise<RawJson | undefined> {
   if (path === undefined) return undefined;
   const text = utf8(`The ${what} file ${path}`, await readInputFile(`${what} file`, path, MAX_BODY_BYTES));
   try {
-    return parseJson(text, { maxDepth: MAX_METADATA_DEPTH });
+    const outline = scanJson(text, what === 'metadata' ? METADATA_BOUNDS : SCHEMA_BOUNDS);
+    // This finds a repeated key, whose line the host could not name.
+    const canonical = outline.canonical();
+    return new RawJson(outline.asGiven(), canonical);
   } catch (error) {
     throw new Refusal('invalid', `The ${what} file ${path} cannot be used. ${messageOf(error)}`);
   }

@@ -2,6 +2,7 @@ import { cpus, totalmem } from 'node:os';
 import findTemporal from '../support/find-temporal';
 import { bigJournal } from './big-journal';
 import { longThreads, reportBlock, waiting } from './growth';
+import { largeJson } from './large-json';
 import { memory, throughput, warmTurn, wholeProcess } from './peers';
 import { profile } from './profile';
 import { rejoin, stop } from './reactions';
@@ -17,6 +18,7 @@ const PARTS = {
   longThreads,
   bigJournal,
   reportBlock,
+  largeJson,
   profile,
 };
 

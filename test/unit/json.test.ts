@@ -1,6 +1,6 @@
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
-import { JsonNumber, canonicalJson, parseJson, stringifyJson } from '../../contract/json';
+import { JsonNumber, canonicalJson, parseJson, scanJson, stringifyJson, stringifyWithin } from '../../contract/json';
 
 const SEEDED = { seed: 41, numRuns: 500 };
 const refusal = (message) => expect.objectContaining({ code: 'invalid', message: expect.stringContaining(message) });
@@ -129,4 +129,113 @@ describe('stringifyJson', () => {
 test('canonicalJson ignores key order, white space and escapes, but not the spelling of a number', () => {
   const value = parseJson('{ "b": [{"y": 1.0, "x": 1}], "9": -0, "10": "\\u00e9", "B": null }');
   expect(canonicalJson(value)).toBe('{"10":"é","9":-0,"B":null,"b":[{"x":1,"y":1.0}]}');
+});
+
+describe('JSON that is never built as a value', () => {
+  const ROOMY = { maxBytes: 2 ** 20, maxDepth: 128, tooLarge: 'Too large.' };
+
+  /** The rule by which the first release stored and hashed a value. */
+  function released(value, sortKeys) {
+    if (value === null || typeof value !== 'object') return JSON.stringify(value);
+    if (value instanceof JsonNumber) return value.text;
+    if (Array.isArray(value)) return `[${value.map((item) => released(item, sortKeys)).join()}]`;
+    const entries = Object.entries(value);
+    if (sortKeys) entries.sort(([a], [b]) => (a < b ? -1 : 1));
+    return `{${entries.map(([key, item]) => `${JSON.stringify(key)}:${released(item, sortKeys)}`).join()}}`;
+  }
+
+  const hex = (unit) => unit.charCodeAt(0).toString(16).padStart(4, '0');
+  const units = 'ab019/"\\\b\f\n\r\t\0\x1f\x7f\x80é\u07ff\u0800\u2028\ud7ff\ud83d\ude00\udbff\udfff\ue000\uffff'.split('');
+  const spelled = fc
+    .tuple(fc.constantFrom(...units), fc.nat(3))
+    .map(([unit, way]) =>
+      way === 0
+        ? `\\u${hex(unit)}`
+        : way === 1
+          ? `\\u${hex(unit).toUpperCase()}`
+          : way === 2 && unit === '/'
+            ? '\\/'
+            : unit > '\x7f'
+              ? unit
+              : JSON.stringify(unit).slice(1, -1),
+    );
+  const quoted = fc
+    .oneof(
+      fc.array(spelled, { maxLength: 4 }).map((parts) => parts.join('')),
+      fc.constantFrom('0', '00', '2', '\\u0037', '10', '-1', '1.0', '4294967294', '4294967295', '__proto__'),
+      fc.constantFrom('😀', '\uffff', 'x'.repeat(70)),
+    )
+    .map((text) => `"${text}"`);
+  const { json: anyJson } = fc.letrec<{ json: string }>((tie) => ({
+    json: fc
+      .tuple(
+        fc.constantFrom('', '', ' ', '\r\n\t'),
+        fc.oneof(
+          { maxDepth: 4 },
+          fc.oneof(compactJson, quoted),
+          fc.array(tie('json'), { maxLength: 3 }).map((items) => `[${items.join()} ]`),
+          fc
+            .uniqueArray(fc.tuple(quoted, tie('json')), { selector: ([key]) => JSON.parse(key), maxLength: 8 })
+            .map((entries) => `{ ${entries.map((entry) => entry.join(' :')).join()}}`),
+        ),
+      )
+      .map(([space, text]) => space + text + space),
+  }));
+
+  test('is stored and hashed as the first release did it, from text and from a value', () => {
+    fc.assert(
+      fc.property(anyJson, (text) => {
+        const [outline, value] = [scanJson(text, ROOMY), parseJson(text)];
+        const expected = [released(value, false), released(value, true)];
+        expect([outline.stringified(), outline.canonical()]).toEqual(expected);
+        expect([stringifyJson(value), canonicalJson(value)]).toEqual(expected);
+        expect(scanJson(outline.asGiven(), ROOMY).stringified()).toBe(expected[0]);
+      }),
+      { ...SEEDED, numRuns: 1000 },
+    );
+  });
+
+  test('is refused exactly when parseJson refuses it', () => {
+    const damage = fc.constantFrom('', ...'{}[],:"\\-+.e0ug \n\f\u00a0');
+    const outcome = (read) => {
+      try {
+        return read();
+      } catch (error) {
+        return error.code;
+      }
+    };
+    fc.assert(
+      fc.property(anyJson, fc.nat(), fc.nat(1), damage, (whole, place, removed, inserted) => {
+        const at = place % whole.length;
+        const text = whole.slice(0, at) + inserted + whole.slice(at + removed);
+        expect(outcome(() => scanJson(text, ROOMY).canonical())).toBe(outcome(() => released(parseJson(text), true)));
+      }),
+      { ...SEEDED, numRuns: 1000 },
+    );
+  });
+
+  test('fits its bound to the byte', () => {
+    fc.assert(
+      fc.property(anyJson, (text) => {
+        const value = parseJson(text);
+        const maxBytes = Buffer.byteLength(released(value, false));
+        expect(scanJson(text, { ...ROOMY, maxBytes }).stringified()).toBe(stringifyWithin(value, { ...ROOMY, maxBytes }));
+        expect(() => scanJson(text, { ...ROOMY, maxBytes: maxBytes - 1 })).toThrow('Too large.');
+        expect(() => stringifyWithin(value, { ...ROOMY, maxBytes: maxBytes - 1 })).toThrow('Too large.');
+      }),
+      { ...SEEDED, numRuns: 200 },
+    );
+  });
+
+  test('names a repeated key and its place', () => {
+    const text = '[{"a":{"a":1},"b":2,\n "\\u0061":3}]';
+    expect(() => scanJson(text, ROOMY).canonical()).toThrow(refusal('line 2, column 2: the key "a" is repeated'));
+  });
+
+  test('is not read past its bound', () => {
+    const bounds = { ...ROOMY, maxBytes: 1000 };
+    expect(() => scanJson(`[${'{},'.repeat(1000)}NaN]`, bounds)).toThrow('Too large.');
+    expect(() => scanJson(`"${'a'.repeat(2000)}`, bounds)).toThrow('Too large.');
+    expect(() => stringifyWithin([...Array(100_000).fill({}), NaN], bounds)).toThrow('Too large.');
+  });
 });

@@ -1,6 +1,6 @@
 import type { Reader, TurnFilter } from '../../../contract/host-api';
 import type { JournalRecord } from '../../../contract/events';
-import { type JsonValue, parseJson } from '../../../contract/json';
+import { type JsonValue, parseJson, RawJson } from '../../../contract/json';
 import type { Journal } from '../store/journal';
 import { UNANSWERED } from '../runs/questions';
 import { getTurn, type StoredTurn } from '../store/turns';
@@ -23,7 +23,8 @@ function withBlobs({ blobs }: Journal, record: StoredRecord): Record<string, Jso
   const data: Record<string, JsonValue> = rest;
   if (text !== undefined) data.text = text && blobs.text(text);
   if (brief !== undefined) data.brief = parseJson(blobs.text(brief));
-  if (metadataBlob) data.metadata = parseJson(blobs.text(metadataBlob));
+  // Records are only read to be written out again.
+  if (metadataBlob) Object.assign(data, { metadata: new RawJson(blobs.text(metadataBlob)) });
   if (schemaBlob) data.schema = parseJson(blobs.text(schemaBlob));
   return data;
 }

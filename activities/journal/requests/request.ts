@@ -1,10 +1,14 @@
 import { createHash } from 'node:crypto';
 import type { Request } from '../../../contract/host-api';
-import { canonicalJson, parseJson, stringifyJson, type JsonValue } from '../../../contract/json';
-import { checkImageSizes, checkMetadata, checkText } from '../../../contract/limits';
+import { canonicalJson, stringifyWithin } from '../../../contract/json';
+import { checkImageSizes, checkMetadata, checkText, SCHEMA_BOUNDS } from '../../../contract/limits';
 import { checkName } from '../../../contract/names';
-import { checkSchema } from '../../answer/schema';
+import { checkSchemaText } from '../../answer/schema';
+import { offThread } from '../../os/off-thread';
 import { checkImage, type CheckedImage } from './images';
+
+/** A longer schema can take seconds to compile. */
+const SHORT_SCHEMA_LENGTH = 8192;
 
 /** A request that is within every limit, in the form in which it is stored. */
 export interface CheckedRequest {
@@ -26,6 +30,8 @@ export async function checkRequest(request: Request): Promise<CheckedRequest> {
   // Copied, so that what is stored is what was hashed even if the caller reuses its buffers.
   const originals = given.map((image) => Buffer.from(image));
   const checked = checkAllButImages(request, originals);
+  // Answers are checked against the stored text, so that is what must be usable.
+  if (checked.schema !== null) await checkUsable(checked.schema);
   // One at a time, since each may unpack to hundreds of megabytes.
   for (const [index, bytes] of originals.entries()) checked.images.push(await checkImage(bytes, index + 1));
   return checked;
@@ -47,17 +53,15 @@ function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
     images: [],
     agent: request.agent === undefined ? null : checkName('agent name', request.agent),
     metadata: request.metadata === undefined ? null : checkMetadata(request.metadata),
-    schema: request.schema === undefined ? null : schemaText(request.schema),
+    schema: request.schema === undefined ? null : stringifyWithin(request.schema, SCHEMA_BOUNDS),
     readOnly: request.readOnly ?? false,
     identity: identityOf(request, images),
   };
 }
 
-function schemaText(schema: JsonValue): string {
-  const text = stringifyJson(schema);
-  // Answers are checked against the stored text, so that is what must be usable.
-  checkSchema(parseJson(text));
-  return text;
+async function checkUsable(schema: string): Promise<void> {
+  if (schema.length <= SHORT_SCHEMA_LENGTH) checkSchemaText(schema);
+  else await offThread('activities/answer/schema', checkSchemaText, schema);
 }
 
 /**

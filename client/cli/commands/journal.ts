@@ -1,4 +1,5 @@
 import { splitTurnName } from '../../../contract/names';
+import { rawRecords } from '../../journal-records';
 import { EXIT } from '../exit-codes';
 import { reading } from '../host-access';
 import { fit } from '../output/table';
@@ -9,7 +10,7 @@ import { clock } from '../output/wording';
 export async function run(turn: string, { json }: { json?: boolean }): Promise<number> {
   splitTurnName(turn);
   const columns = json ? Infinity : columnsOf(process.stdout);
-  for (const record of await reading(({ turnkeep }) => turnkeep.turn(turn).journal())) {
+  for (const record of await reading(({ connection }) => rawRecords(connection, turn))) {
     if (columns === Infinity) print(jsonText(record));
     else {
       const data = jsonText(record.data).slice(0, 2 * columns);

@@ -1,16 +1,15 @@
-import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { Busboy } from '@fastify/busboy';
-import { parseJson, type JsonValue } from '../../../contract/json';
 import { MAX_BODY_BYTES, MAX_IMAGES, MAX_IMAGE_BYTES } from '../../../contract/limits';
 import { Refusal, messageOf } from '../../../contract/refusal';
+import { decodeBody } from './body-json';
 import { Rejection } from './rejection';
 
 const MAX_FORM_BYTES = MAX_BODY_BYTES + MAX_IMAGES * MAX_IMAGE_BYTES;
 
 interface Body {
-  json: JsonValue;
+  json: unknown;
   images: Uint8Array[];
 }
 
@@ -21,7 +20,7 @@ export async function readBody(incoming: IncomingMessage, takesImages: boolean):
   const maxBytes = isForm ? MAX_FORM_BYTES : MAX_BODY_BYTES;
   if (Number(incoming.headers['content-length']) > maxBytes) throw tooLarge('The body', maxBytes);
   if (isForm) return readForm(incoming, contentType);
-  return { json: decode(await collect(incoming, 'The body', maxBytes)), images: [] };
+  return { json: await decodeBody(await collect(incoming, 'The body', maxBytes)), images: [] };
 }
 
 /** Images travel as they are: as base64 in JSON, ten large ones would cost the host a gigabyte. */
@@ -49,7 +48,7 @@ async function readForm(incoming: IncomingMessage, contentType: string): Promise
   });
   const request = await requests[0];
   if (request === undefined) throw new Refusal('invalid', 'The form has no part named "request".');
-  return { json: decode(request), images: await Promise.all(images) };
+  return { json: await decodeBody(request), images: await Promise.all(images) };
 }
 
 /** Leaves the stream open past the limit, since the refusal has yet to go out over its connection. */
@@ -65,11 +64,6 @@ function collect(stream: Readable, what: string, maxBytes: number): Promise<Buff
     stream.on('end', () => resolve(Buffer.concat(chunks.splice(0))));
     stream.on('error', () => reject(new Rejection(400, 'invalid', `${what} was cut short.`)));
   });
-}
-
-function decode(bytes: Buffer): JsonValue {
-  if (!isUtf8(bytes)) throw new Refusal('invalid', 'The body is not valid UTF-8.');
-  return bytes.length === 0 ? {} : parseJson(bytes.toString());
 }
 
 function tooLarge(what: string, maxBytes: number): Rejection {

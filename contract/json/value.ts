@@ -1,4 +1,4 @@
-import { Refusal } from './refusal';
+import { Refusal } from '../refusal';
 
 export type JsonValue = null | boolean | number | string | JsonNumber | JsonValue[] | JsonObject;
 
@@ -6,7 +6,7 @@ export interface JsonObject {
   [key: string]: JsonValue;
 }
 
-export const NUMBER_SYNTAX = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/;
+const NUMBER_SYNTAX = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/;
 const WHOLE_TEXT_IS_NUMBER = new RegExp(`^${NUMBER_SYNTAX.source}$`);
 
 /** Reading and writing recurse, and this many levels fit on any stack. */
@@ -49,4 +49,13 @@ export function isJsonNumber(value: unknown): value is JsonNumber {
 
 export function isJsonObject(value: JsonValue | undefined): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !isJsonNumber(value);
+}
+
+/** Valid, compact JSON that is carried as text. As a value, 16 MB of `[{},{},…]` would take twenty times its size. */
+export class RawJson {
+  constructor(
+    readonly text: string,
+    /** What `canonicalJson` gives for its value, if that is known. */
+    readonly canonical?: string,
+  ) {}
 }
