@@ -1,53 +1,59 @@
 /** Counts broken promises from outside the product: in what the model was sent, in the workspaces and in the chats. */
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { TurnView } from '../../contract/turn';
-import { type Job, NOTE, repliesOf } from './jobs';
+import { type Job, NO_REQUEST, NOTE, repliesOf } from './jobs';
+import type { Fault } from './kinds';
+import { effectsIn, sentTwice } from './thread-audit';
 import type { Hold, World } from './world';
 
-export interface Kill {
-  parts: string[];
-  point: string | null;
-  /** The kill fell between these two times. */
-  from: number;
-  to: number;
-}
+/** The faults between two times. An end of null is now. */
+type During = (from: string, to: string | null) => Fault[];
 
-export async function audit(world: World, kills: Kill[]) {
+const killsCodex = ({ killed }: Fault) => killed.includes('codex');
+const losesLines = (fault: Fault) => fault.losesLines;
+
+export async function audit(world: World, faults: Fault[]) {
   const views = await world.host.turnkeep.list({ limit: 10_000 });
   const viewOf = (job: Job) =>
     views.find(
       ({ turn, parent }) =>
         !parent && (job.post ? turn.startsWith(job.source) && turn.endsWith(`/${job.post}`) : turn === job.turn),
     );
-  const codexKills = (from: string, to: string | null) =>
-    kills.filter(
-      (kill) =>
-        kill.parts.includes('codex') && kill.to >= Date.parse(from) && kill.from <= (to ? Date.parse(to) : Infinity),
-    ).length;
+  const during: During = (from, to) =>
+    faults.filter((fault) => fault.to >= Date.parse(from) && fault.from <= (to ? Date.parse(to) : Infinity));
+  const effects = effectsIn(world, faults, views, viewOf);
+  const stuck = new Map(world.stuck);
+  for (const view of views.filter(({ endedAt }) => endedAt === null))
+    stuck.set(view.turn, `never ended once the faults were over: ${JSON.stringify(view)}`);
 
   const broken = {
     lostRequests: [],
-    sentTwice: sentTwice(world),
-    repeatedEffects: [],
+    sentTwice: sentTwice(world, faults),
+    repeatedEffects: effects.repeated,
+    stuckInSilence: [...stuck.values()],
     undueHolds: [],
     lostReplies: [],
     duplicateReplies: [],
   } as Record<string, string[]>;
-  const tolerated = { handoffsBlockedByAKilledRepair: 0, handoffsBlockedByNewerInput: 0, unknownOnTelegram: 0 };
+  const tolerated = {
+    repeatsAfterAWarning: effects.warned,
+    handoffsBlockedByAKilledRepair: 0,
+    handoffsBlockedByNewerInput: 0,
+    unknownOnTelegram: 0,
+  };
 
   for (const job of world.jobs.values()) {
     const view = viewOf(job);
     const describe = (what: string) => `${job.name} (${job.kind}, ${job.source}) ${what}: ${JSON.stringify(view)}`;
     if (view?.state !== 'completed' || String(view.replies) !== String(repliesOf(job))) {
-      broken.lostRequests.push(describe('did not end with its answer'));
+      const wasAbsent = view?.replies.includes(NO_REQUEST);
+      broken.lostRequests.push(describe(wasAbsent ? 'was not in its thread' : 'did not end with its answer'));
       continue;
     }
     const owed = repliesOf(job).map((text) => ({ text, view }));
     if (job.kind === 'handoff' || job.kind === 'repair') {
       const recipients = views.filter(({ parent }) => parent === view.turn);
       const repair = view.runs.findLast(({ kind }) => kind === 'repair');
-      const wasKilled = repair?.outcome === 'crashed' && codexKills(repair.startedAt, repair.endedAt) > 0;
+      const wasKilled = repair !== undefined && wasCutShort(repair, during);
       if (recipients.length === 1 && String(recipients[0].replies) === `review ${job.name}`)
         owed.push({ text: `review ${job.name}`, view: recipients[0] });
       else if (recipients.length === 0 && wasKilled && view.handoffs[0].state === 'blocked')
@@ -66,45 +72,59 @@ export async function audit(world: World, kills: Kill[]) {
     }
   }
 
-  const files = [...new Set(views.map(({ workspace }) => join(workspace, 'effects')))].filter(existsSync);
-  const effects = files.flatMap((file) => readFileSync(file, 'utf8').split('\n').filter(Boolean));
-  broken.repeatedEffects = effects.filter((effect, index) => effects.indexOf(effect) !== index);
-
   const holds: Record<string, number> = {};
   for (const hold of world.holds.values()) {
     holds[hold.view.reason!] = (holds[hold.view.reason!] ?? 0) + 1;
-    if (!isDue(world, hold, codexKills)) broken.undueHolds.push(JSON.stringify(hold.view));
+    if (!isDue(world, hold, views, during)) broken.undueHolds.push(JSON.stringify(hold.view));
   }
   const runs: Record<string, number> = {};
   for (const { kind } of views.flatMap((view) => view.runs)) runs[kind] = (runs[kind] ?? 0) + 1;
-  return { turns: views.length, effects: effects.length, runs, holds, broken, tolerated };
+  const { refusals, hostDeaths } = world;
+  const journals = await journalsOf(world, Object.values(broken).flat());
+  return {
+    turns: views.length,
+    effects: effects.count,
+    runs,
+    holds,
+    broken,
+    tolerated,
+    refusals,
+    hostDeaths,
+    journals,
+  };
 }
 
-/** Each model request carries its whole thread, so a request that was sent twice shows in one, or in two threads. */
-function sentTwice({ host }: World) {
-  const threadOf = new Map<string, string>();
-  const twice = new Set<string>();
-  for (const { texts, threadId } of host.model.requests) {
-    for (const text of texts.filter((each) => !each.startsWith(NOTE))) {
-      if (texts.indexOf(text) !== texts.lastIndexOf(text) || (threadOf.get(text) ?? threadId) !== threadId)
-        twice.add(text);
-      threadOf.set(text, threadId);
-    }
-  }
-  return [...twice];
+/** The records of each turn that a finding names, since the home does not outlast the run. */
+async function journalsOf({ host }: World, findings: string[]) {
+  const turns = new Set(findings.flatMap((finding) => /"turn":"([^"]+)"/.exec(finding)?.[1] ?? []));
+  return (await Promise.all([...turns].map((turn) => host.turnkeep.turn(turn).journal()))).flat();
 }
 
-function isDue(world: World, { view, requestsBefore }: Hold, codexKills: (from: string, to: string | null) => number) {
+/** A run whose lines were lost may also end as one that cannot be found. */
+function wasCutShort({ outcome, startedAt, endedAt }: TurnView['runs'][number], during: During) {
+  const faults = during(startedAt, endedAt);
+  if (outcome === 'crashed' || outcome === 'stalled') return faults.some(killsCodex);
+  return (outcome === 'not_found' || outcome === 'thread_lost') && faults.some(losesLines);
+}
+
+function isDue(world: World, { view, at, requestsBefore }: Hold, views: TurnView[], during: During) {
   const crashed = view.runs.filter(({ kind }) => kind !== 'inspect').at(-1);
+  const since = (from: string) => during(from, new Date(at).toISOString());
+  const inTheTurn = since(view.startedAt ?? view.createdAt);
   switch (view.reason) {
     case 'images_unsupported':
       return view.agent === 'painter' && view.runs.length === 0;
     case 'unknown_effect':
-      return codexKills(crashed!.startedAt, crashed!.endedAt) > 0 && sawOpenCall(world, view, requestsBefore);
+      if (inTheTurn.some(losesLines)) return true;
+      return during(crashed!.startedAt, crashed!.endedAt).some(killsCodex) && sawOpenCall(world, view, requestsBefore);
     case 'unsettled_effect':
-      return codexKills(view.startedAt!, null) > 0;
+      return inTheTurn.some((fault) => killsCodex(fault) || losesLines(fault));
     case 'retries_exhausted':
-      return codexKills(view.startedAt!, null) > 3;
+      return inTheTurn.filter(killsCodex).length > 3;
+    case 'thread_lost':
+      return views.some((each) => each.conversation === view.conversation && since(each.createdAt).some(losesLines));
+    case 'host_error':
+      return since(view.createdAt).some(({ name }) => /^(fill|long-freeze)/.test(name));
     default:
       return false;
   }

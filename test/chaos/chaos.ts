@@ -1,120 +1,73 @@
-import { existsSync, rmSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { FAULT_POINTS, type FaultPoint } from '../../activities/fault-points';
-import type { Part } from '../../testkit';
-import { CHAT_TYPES } from '../chat/servers';
-import { arm } from '../support/faults';
 import { seeded } from '../support/seeded';
 import { until } from '../support/until';
-import { audit, type Kill } from './audit';
-import { type Job, KINDS } from './jobs';
+import { audit } from './audit';
+import { kill } from './kills';
+import { deal, type Fault, FAULT_KINDS, type FaultKind } from './kinds';
+import { strike } from './machine-faults';
 import { World } from './world';
 
-const VICTIMS: Part[][] = [
-  ['host'],
-  ['host'],
-  ['host'],
-  ['codex'],
-  ['codex'],
-  ['codex'],
-  ['temporal'],
-  ['codex', 'host'],
-  ['temporal', 'host'],
-  ['codex', 'temporal', 'host'],
-];
-
-/** The job that takes a turn past a point that not every turn passes. */
-const LEADS_TO: Partial<Record<FaultPoint, Partial<Job>>> = {
-  'images-rejoined': { kind: 'image', source: 'sdk' },
-  'original-kept': { kind: 'repair' },
-  'handed-off': { kind: 'handoff' },
-};
 const MOST_OPEN = 6;
-const ARMED_MS = 5000;
 
 export interface ChaosOptions {
   seed: number;
-  /** Both are lower bounds: the run goes on until it has had as many of each. */
+  /** These three are lower bounds: the run goes on until it has had as many of each. */
   requests: number;
   kills: number;
+  /** Faults of the machine. A run with any must be in a namespace of its own. */
+  faults?: number;
+  kinds?: FaultKind[];
   minutes: number;
   onProgress?: (line: string) => void;
 }
 
-/** The seed fixes the jobs, victims, points and pauses. Where a kill lands still depends on the machine's timing. */
-export async function chaos({ seed, requests, kills: wanted, minutes, onProgress }: ChaosOptions) {
-  const { next, pick } = seeded(seed);
+/** The seed fixes the jobs, faults, victims, points and pauses. Where a fault lands still depends on the machine's timing. */
+export async function chaos(options: ChaosOptions) {
+  const { seed, requests, kills, faults = 0, kinds = FAULT_KINDS, minutes, onProgress } = options;
+  const dice = seeded(seed);
   const deadline = Date.now() + minutes * 60_000;
-  const world = await World.start();
-  const { host } = world;
-  const kills: Kill[] = [];
-  const asking: Promise<void>[] = [];
-
-  const ask = (fixed: Partial<Job> = {}) => {
-    const kind = fixed.kind ?? KINDS[world.jobs.size % KINDS.length];
-    const chat = pick(CHAT_TYPES);
-    const source = next() < 0.35 && kind !== 'image' ? chat : 'sdk';
-    const job: Job = { name: `job${world.jobs.size + 1}x`, kind, source, ...fixed };
-    asking.push(world.ask(job, Math.floor(next() * 6)));
-  };
-
-  /** Resolves with whether the host got there in time. */
-  const killAt = async (point: FaultPoint, parts: Part[], chat: Job['source']) => {
-    const file = await arm(host, point, ...parts);
-    if (file === null) return false;
-    ask(point.startsWith('part-') ? { kind: 'answer', source: chat } : LEADS_TO[point]);
-    for (const end = Date.now() + ARMED_MS; Date.now() < end && existsSync(file); await sleep(20)) {
-      if (point !== 'images-rejoined') continue;
-      // The host may be killed in this call, which then waits for the next one.
-      asking.push(world.tend().then(() => undefined));
-      await sleep(200);
-    }
-    try {
-      rmSync(file);
-      return false;
-    } catch {
-      return true;
-    }
-  };
+  const world = await World.start(dice, faults);
+  const happened: Fault[] = [];
+  const count = (isKill: boolean) => happened.filter(({ name }) => (name === 'kill') === isKill).length;
+  const deck: FaultKind[] = [];
 
   try {
-    while ((kills.length < wanted || world.jobs.size < requests) && Date.now() < deadline) {
-      const [parts, point, chat, pauseMs] = [
-        pick(VICTIMS),
-        next() < 0.5 ? pick(FAULT_POINTS) : null,
-        pick(CHAT_TYPES),
-        next() * 1200,
-      ];
-      await until(async () => (await world.tend()).length < MOST_OPEN);
-      // Each part is back before the next kill, so that every kill that is counted has a victim.
-      await until(async () => {
-        const { codex, temporal } = await host.turnkeep.status();
-        return codex.version && temporal.pid;
-      });
-      const from = Date.now();
-      if (point === null) {
-        ask();
-        await sleep(pauseMs);
-        await host.kill(...parts);
-      } else if (!(await killAt(point, parts, chat))) continue;
-      kills.push({ parts, point, from, to: Date.now() });
-      if (parts.includes('host')) await host.exited().then(() => host.up());
-      await Promise.all(asking.splice(0));
-      onProgress?.(`${kills.length} kills, ${world.jobs.size} requests: ${parts.join('+')} ${point ?? 'at random'}`);
+    while ((count(true) < kills || count(false) < faults || world.jobs.size < requests) && Date.now() < deadline) {
+      // Each part is back before the next fault, so that every fault that is counted has a victim.
+      const isReady = async () => (await world.tend()).length < MOST_OPEN && (await world.isWhole());
+      // Turns that stay open end the run, and the audit counts them.
+      if (!(await until(isReady).catch(report))) break;
+      const killIsDue = faults === 0 || count(true) * faults < count(false) * kills;
+      if (!killIsDue && deck.length === 0) deck.push(...deal(kinds, faults, dice));
+      const fault = killIsDue ? await kill(world, dice) : await strike(world, deck.shift()!, dice);
+      if (fault === null) continue;
+      happened.push(fault);
+      await world.recover(fault);
+      const what = [fault.name, fault.killed.join('+'), fault.point].filter(Boolean).join(' ');
+      const when = `${timeOf(fault.from)} to ${timeOf(fault.to)}`;
+      onProgress?.(`${count(true)} kills, ${count(false)} faults, ${world.jobs.size} requests: ${what}, ${when}`);
     }
-    await Promise.all(asking);
+    await Promise.all(world.calls);
     await settle(world);
-    return { seed, requests: world.jobs.size, kills, ...(await audit(world, kills)) };
+    return {
+      requests: world.jobs.size,
+      kills: happened.filter(({ name }) => name === 'kill'),
+      faults: happened.filter(({ name }) => name !== 'kill'),
+      ...(await audit(world, happened)),
+    };
   } finally {
-    if (process.env.CHAOS_KEEP) console.error(`Left running: ${host.dir}`);
+    if (process.env.CHAOS_KEEP) console.error(`Left running: ${world.host.dir}`);
     else await world.close();
   }
 }
 
-/** What has not ended in this time is counted as lost. */
+const timeOf = (ms: number) => new Date(ms).toISOString().slice(11, 23);
+const report = (error: Error) => console.error(`The run ends early. ${error.message}`);
+
+/** What has not ended in this time is counted as lost, and as stuck. */
 async function settle(world: World) {
   await until(async () => {
     const turns = await world.host.turnkeep.list({ limit: 10_000 });
-    return turns.filter(({ parent }) => !parent).length === world.jobs.size && (await world.tend()).length === 0;
+    const isAllThere = turns.filter(({ parent }) => !parent).length === world.jobs.size;
+    return (await world.tend()).length === 0 && isAllThere;
   }).catch(() => undefined);
 }

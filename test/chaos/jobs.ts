@@ -9,6 +9,7 @@ export interface Job {
   name: string;
   kind: (typeof KINDS)[number];
   source: 'sdk' | ChatType;
+  askedAt: number;
   /** The message in the chat. */
   post?: string;
   /** Set once the request has been accepted. */
@@ -17,6 +18,10 @@ export interface Job {
 }
 
 export const NOTE = '[Turnkeep]';
+/** What the model says when it is told to go on, and its thread has no request. */
+export const NO_REQUEST = 'There is no request above';
+
+export const jobNameIn = (text: string) => /job\d+x/.exec(text)?.[0] ?? '';
 
 /** The replies that the job's own turn owes. */
 export function repliesOf({ name, kind }: Job) {
@@ -26,23 +31,27 @@ export function repliesOf({ name, kind }: Job) {
 const block = (report: object) => `<turnkeep>${JSON.stringify(report)}</turnkeep>`;
 const briefOf = (context: string) => ({ purpose: 'Review', context, acceptance: ['Reviewed'] });
 
+/** `heard` is the number of the request. Each effect carries it, and so shows when the model asked for it. */
 export async function respond(
   jobs: Map<string, Job>,
   model: ScriptedModel,
   { texts, lastText, rawBody }: ModelRequest,
+  heard: number,
 ) {
-  const at = texts.findLastIndex((text) => /job\d+x/.test(text));
-  const job = jobs.get(/job\d+x/.exec(texts[at])![0])!;
-  const { name, kind } = job;
   // A real model takes a while, and that is one of the moments to be killed in.
   await sleep(60);
-  if (texts[at].startsWith(NOTE)) return say(block({ handoffs: [{ to: 'reviewer', brief: briefOf(name) }] }));
   if (lastText.includes('This run is read-only')) return say('Inspected');
+  const isRepair = (text: string) => text.startsWith(NOTE) && text.includes('malformed brief');
+  const at = texts.findLastIndex((text) => jobNameIn(text) && (isRepair(text) || !text.startsWith(NOTE)));
+  if (at === -1) return say(NO_REQUEST);
+  const job = jobs.get(jobNameIn(texts[at]))!;
+  const { name, kind } = job;
+  if (isRepair(texts[at])) return say(block({ handoffs: [{ to: 'reviewer', brief: briefOf(name) }] }));
   if (texts[at].startsWith('{')) return say(`review ${name}`);
 
   const step = (n: number, exit = 0) => {
-    const effect = `echo ${name}-${n} >> effects`;
-    return rawBody.includes(effect) ? null : run(`${effect}; sleep 0.25; exit ${exit}`);
+    const effect = `echo ${name}-${n} `;
+    return rawBody.includes(effect) ? null : run(`${effect}${heard} >> effects; sleep 0.25; exit ${exit}`);
   };
   const answer = (report?: object) => say(`answer ${name}${report ? `\n${block(report)}` : ''}`);
   switch (kind) {

@@ -1,0 +1,68 @@
+/** SIGKILL, at a named fault point or at a random moment. */
+import { existsSync, rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FAULT_POINTS, type FaultPoint } from '../../activities/fault-points';
+import type { Part } from '../../testkit';
+import { CHAT_TYPES } from '../chat/servers';
+import { arm } from '../support/faults';
+import type { Job } from './jobs';
+import type { Dice, Fault } from './kinds';
+import type { World } from './world';
+
+const VICTIMS: Part[][] = [
+  ['host'],
+  ['host'],
+  ['host'],
+  ['codex'],
+  ['codex'],
+  ['codex'],
+  ['temporal'],
+  ['codex', 'host'],
+  ['temporal', 'host'],
+  ['codex', 'temporal', 'host'],
+];
+
+/** The job that takes a turn past a point that not every turn passes. */
+const LEADS_TO: Partial<Record<FaultPoint, Partial<Job>>> = {
+  'images-rejoined': { kind: 'image', source: 'sdk' },
+  'original-kept': { kind: 'repair' },
+  'handed-off': { kind: 'handoff' },
+};
+const ARMED_MS = 5000;
+
+/** Null if the host did not get to the point in time. */
+export async function kill(world: World, { next, pick }: Dice): Promise<Fault | null> {
+  const [killed, point, chat, pauseMs] = [
+    pick(VICTIMS),
+    next() < 0.5 ? pick(FAULT_POINTS) : null,
+    pick(CHAT_TYPES),
+    next() * 1200,
+  ];
+  const from = Date.now();
+  if (point === null) {
+    world.ask();
+    await sleep(pauseMs);
+    await world.host.kill(...killed);
+  } else if (!(await killAt(world, point, killed, chat))) return null;
+  const to = Date.now();
+  if (killed.includes('host')) await world.host.exited();
+  return { name: 'kill', killed, losesLines: false, point, from, to };
+}
+
+async function killAt(world: World, point: FaultPoint, parts: Part[], chat: Job['source']) {
+  const file = await arm(world.host, point, ...parts);
+  if (file === null) return false;
+  world.ask(point.startsWith('part-') ? { kind: 'answer', source: chat } : LEADS_TO[point]);
+  for (const end = Date.now() + ARMED_MS; Date.now() < end && existsSync(file); await sleep(20)) {
+    if (point !== 'images-rejoined') continue;
+    // The host may be killed in this call, which then waits for the next one.
+    world.calls.push(world.tend());
+    await sleep(200);
+  }
+  try {
+    rmSync(file);
+    return false;
+  } catch {
+    return true;
+  }
+}
