@@ -3,6 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { HostStatus } from '../contract/host-api';
 import { packageFile, type Home } from '../contract/home';
+import { lastingEnv } from '../contract/host-env';
 import { Refusal, messageOf, type RefusalCode } from '../contract/refusal';
 
 export const HOST_PROGRAM = 'dist/worker/main.js';
@@ -23,10 +24,7 @@ export type Outcome = Ready | { type: 'taken' } | { type: 'exited'; code: number
 
 /** The environment of a program that works on `home`, whatever folder it runs in. */
 export function environmentFor(home: Home): NodeJS.ProcessEnv {
-  const env: NodeJS.ProcessEnv = { ...process.env, TURNKEEP_HOME: home.dir };
-  // When an agent's command starts the host, these would mark the host as that command's, and a stop would end it.
-  delete env.CODEX_THREAD_ID;
-  delete env.CODEX_TOOL_CALL_ID;
+  const env: NodeJS.ProcessEnv = { ...lastingEnv(process.env), TURNKEEP_HOME: home.dir };
   if (env.CODEX_HOME) env.CODEX_HOME = resolve(env.CODEX_HOME);
   return env;
 }

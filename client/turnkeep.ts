@@ -1,7 +1,7 @@
 import type { HostStatus } from '../contract/host-api';
 import { homeAt } from '../contract/home';
 import { Refusal } from '../contract/refusal';
-import type { State } from '../contract/states';
+import { isFinal, type State } from '../contract/states';
 import type { TurnView } from '../contract/turn';
 import { Conversation } from './conversation';
 import { Unreachable, exchange } from './http';
@@ -83,8 +83,14 @@ export class Turnkeep {
   /** Stops every open turn, and resolves with them once they have ended. */
   async stopAll(): Promise<TurnView[]> {
     const ended: TurnView[] = [];
-    for (const { turn } of await this.#connection.call<TurnView[]>({ method: 'POST', path: '/v1/stop' })) {
-      ended.push(await this.turn(turn).stop());
+    const views = await this.#connection.call<TurnView[]>({ method: 'POST', path: '/v1/stop' });
+    let toldAt = Date.now();
+    for (const view of views) {
+      ended.push(isFinal(view.state) && view.handoffs.length === 0 ? view : await this.turn(view.turn).stop());
+      if (Date.now() - toldAt < 1000) continue;
+      toldAt = Date.now();
+      const done = ended.length + views.slice(ended.length).filter(({ state }) => isFinal(state)).length;
+      this.#connection.progress(`${done} of ${views.length} turns have stopped.`);
     }
     return ended;
   }

@@ -110,6 +110,10 @@ export const hostStatusSchema = z.object({
     }),
   ),
   configError: text.describe('Why the config file on disk is not the one in use.'),
+  problems: z
+    .array(z.object({ reason: z.enum(['temporal', 'disk', 'temporal_reset']), detail: z.string(), next: z.string() }))
+    .optional()
+    .describe('What keeps turns from moving, or what a person should know of the machine.'),
 }) satisfies z.ZodType<HostStatus>;
 
 export const failureSchema = z.object({

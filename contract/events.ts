@@ -4,6 +4,8 @@ import type { Note, Status } from './turn';
 /** Events with a `seq` come from the journal and are replayed to a stream that reconnects. The rest are live only. */
 export type TurnEvent =
   | ({ type: 'state'; seq: number; turn: string } & Status)
+  /** Where the turn stands when Temporal or the disk stops it, which cannot be recorded, and when that is over. */
+  | ({ type: 'status'; turn: string } & Status)
   /** A whole reply: text, or JSON for a turn with a schema. */
   | { type: 'reply'; seq: number; turn: string; index: number; answer: JsonValue }
   /** What the model sent to the user in mid-run. It is no reply, and not part of one. */

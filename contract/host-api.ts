@@ -55,6 +55,13 @@ export interface SourceStatus {
   strangers: string[];
 }
 
+/** Something about the machine that keeps turns from moving, or that a person should know of. */
+export interface Problem {
+  reason: 'temporal' | 'disk' | 'temporal_reset';
+  detail: string;
+  next: string;
+}
+
 export interface HostStatus {
   host: { pid: number | null; name: string | null; url: string | null };
   codex: { pid: number | null; version: string | null };
@@ -62,6 +69,8 @@ export interface HostStatus {
   sources: SourceStatus[];
   /** Why the config file on disk is not the one in use. */
   configError: string | null;
+  /** A host of an earlier release gives none. */
+  problems?: Problem[];
 }
 
 /** What can be read from a home, with or without a running host. Each call throws a `Refusal` for bad input. */
@@ -80,7 +89,7 @@ export interface HostApi extends Reader {
   /** Resolves once the stop is on record. The turn reads `stopped` when its commands are dead. */
   stop(turn: string): TurnView;
   /** Stops every open turn, and returns them. */
-  stopAll(): TurnView[];
+  stopAll(): Promise<TurnView[]>;
   /** `id` makes a repeat harmless, and names the next turn if the text becomes one. `next` is that turn, if known. */
   steer(turn: string, text: string, id?: string): { view: TurnView; next: string | null };
   resume(turn: string, text?: string): TurnView;

@@ -4,6 +4,7 @@
  */
 import type { Ending, SharedWaits } from './facts';
 import type { HoldReason, QueueReason, RunOutcome, WaitReason } from './states';
+import type { Closing } from './steps';
 
 export type WaitKind = keyof SharedWaits;
 
@@ -93,3 +94,23 @@ export function supersedes(later: LaterTurn, identity: string): boolean {
 export function isInputAfter(later: LaterTurn, answerSeq: number): boolean {
   return later.parent === null && later.askedSeq > answerSeq;
 }
+
+/** A stopped turn that has sent nothing has nothing to end. */
+export function needsHalt(runs: unknown[], halted: boolean): boolean {
+  return runs.length > 0 && !halted;
+}
+
+/** How a stop ends a turn. */
+export const STOPPED: Closing = {
+  standing: {
+    state: 'stopped',
+    reason: null,
+    detail: 'It was stopped. What it had done stays done.',
+    next: 'To go on from there, send a new request in the same conversation.',
+    nextCheckAt: null,
+    expectedResetAt: null,
+    blockedBy: null,
+  },
+  pendingHandoffs: 'block',
+  tellsAudience: true,
+};

@@ -1,3 +1,5 @@
+import { diskFaultOf, diskWords } from './disk-faults';
+
 export type RefusalCode =
   /** Bad input: nothing was stored. */
   | 'invalid'
@@ -19,6 +21,9 @@ export class Refusal extends Error {
   }
 }
 
+/** A fault of a disk is put in plain words. */
 export function messageOf(error: unknown): string {
+  const fault = diskFaultOf(error);
+  if (fault !== null) return diskWords(fault, (error as { path?: unknown }).path);
   return typeof error === 'object' && error !== null && 'message' in error ? String(error.message) : String(error);
 }

@@ -51,6 +51,8 @@ export interface Settings {
   maxRunningTurns: number;
   timings: Timings;
   notify: string[] | null;
+  /** The agents that a start or a signal may reach without coming through the host. Null means all. */
+  acceptFromTemporal: string[] | null;
   /** Always has `default`. */
   agents: Map<string, Agent>;
   sources: Map<string, SourceSettings>;

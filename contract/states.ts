@@ -48,6 +48,9 @@ export type EndingReason =
 /** A new one does not compile until it has its words, in `workflows/decisions/wording/`. */
 export type Reason = PauseReason | EndingReason;
 
+/** The `detail` of a queued turn during `turnkeep down`. */
+export const GOING_DOWN = 'The host is going down.';
+
 export const RUN_KINDS = ['first', 'continue', 'inspect', 'remainder', 'repair'] as const;
 export type RunKind = (typeof RUN_KINDS)[number];
 

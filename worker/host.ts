@@ -16,7 +16,11 @@ import type { HostStatus } from '../contract/host-api';
 import { type Home, homeAt, type HostFile } from '../contract/home';
 import { Refusal } from '../contract/refusal';
 import { Config } from './config';
+import { wayRoundTheSandbox } from './config/trust';
 import { createHostApi } from './api/host-api';
+import { Health, problemsOf } from './health';
+import { explained } from './home/disk';
+import { settleIn, watchPlace } from './home/moved';
 import { lockHome } from './home/lock';
 import { createIntake } from './api/intake';
 import { downMark, endDetached, detachedPids, takeDown } from './home/detached-processes';
@@ -30,7 +34,7 @@ import { createSources } from './sources';
 import { ensureToken } from './home/token';
 import { type HostSettings, hostSettings } from '../activities/journal/host-settings';
 import { HostEvents } from '../activities/journal/host-events';
-import { isAnyTurnRunning } from '../activities/journal/reading/counts';
+import { isAnyTurnOpen, isAnyTurnRunning } from '../activities/journal/reading/counts';
 
 export interface Host {
   name: string;
@@ -62,6 +66,12 @@ type Closers = (() => unknown)[];
 /** Runs a host in this process. */
 export async function startHost(options: HostOptions = {}): Promise<Host> {
   const home = homeAt(options.home);
+  return takeHome(home, options).catch((error: unknown) => {
+    throw explained(error, home);
+  });
+}
+
+async function takeHome(home: Home, options: HostOptions): Promise<Host> {
   const lock = lockHome(home);
   if (lock === null) throw new HomeTaken(home);
   const closers: Closers = [];
@@ -98,13 +108,21 @@ async function assemble(
   end: (alsoDetached: boolean) => Promise<void>,
 ): Promise<Host> {
   const log = openLog(home);
-  const config = Config.open(home, log);
+  const config = Config.open(home, log, { keepsLastGood: true });
+  const warnOfNetwork = (): void => {
+    const danger = wayRoundTheSandbox(config.settings);
+    if (danger) log.warn(`${danger.detail} ${danger.fix}`);
+  };
+  warnOfNetwork();
+  config.onChange(warnOfNetwork);
   closers.push(() => config.close());
   let draining = false;
   const settings = (): HostSettings => hostSettings(config.settings, home, draining);
   const events = new HostEvents();
   const journal = Journal.open(home, config.settings.host ?? newHostName(), events);
   closers.push(() => journal.close());
+  await settleIn(home, journal, config.childEnv(), log);
+  const hasMoved = watchPlace(home);
   let url: string | null = null;
   const hasAdopted = Object.values(detachedPids(home)).some((pid) => pid !== null);
   closers.push(async () => {
@@ -160,6 +178,18 @@ async function assemble(
     return closed;
   };
 
+  const health = new Health({
+    home,
+    log,
+    temporalProblem: () => temporal.problem(),
+    hasOpenTurns: () => isAnyTurnOpen(journal),
+  });
+  closers.push(() => health.close());
+  // Every path that this host knows is wrong once its home has moved. The next command starts one at the new place.
+  const leaveIfMoved = (): void => void (hasMoved() && ask('detach', true));
+  const placeWatch = setInterval(leaveIfMoved, 500).unref();
+  closers.push(() => clearInterval(placeWatch));
+
   const sources = createSources({ journal, settings, home, events, config, log, intake });
   const status = (): HostStatus => ({
     host: { pid: process.pid, name: journal.host, url },
@@ -167,6 +197,7 @@ async function assemble(
     temporal: { pid: temporal.pid(), address: temporal.address, namespace: temporal.namespace, ui: temporal.ui },
     sources: Object.values(sources).flatMap((source) => source.status?.() ?? []),
     configError: config.error,
+    problems: problemsOf(home, childEnv(), health.look()),
   });
   const hostApi = createHostApi({
     journal,
@@ -175,6 +206,7 @@ async function assemble(
     sources,
     uiUrlOf,
     status,
+    stall: () => health.stall,
     subscribe: turnEvents.subscribe,
     down: (now) => void ask('down', now),
   });
@@ -184,6 +216,7 @@ async function assemble(
   }
 
   const joined = await joinTemporal({
+    home,
     temporal,
     driver,
     sources,
@@ -192,6 +225,9 @@ async function assemble(
     onFailure: () => void ask('detach', true),
   });
   closers.push(() => joined.leave());
+  health.onChange(() => {
+    if (health.stall === null) joined.catchUp();
+  });
   config.onChange(() => {
     joined.wakeWhoIsDue();
     // An edit may lift a hold, or take away an agent that is at work.
@@ -203,13 +239,15 @@ async function assemble(
   closers.push(() => loginWatch.close());
 
   const token = ensureToken(home);
-  const routes = operationsRoutes(journal, settings, home, joined.client, status);
+  const routes = operationsRoutes(journal, joined.schedules, status);
   const api = await serveApi({
     host: hostApi,
     token,
     listen: config.settings.listen,
     log,
     routes,
+    explain: (error) => explained(error, home),
+    stalls: health,
     beforeRequest: loginWatch.check,
   });
   closers.push(() => api.close());

@@ -1,4 +1,5 @@
 /** The host as a program. With `--down` it only ends what a dead host left running. */
+import { diskFaultOf } from '../contract/disk-faults';
 import { homeAt } from '../contract/home';
 import { lockHome } from './home/lock';
 import { HomeTaken, startHost } from './host';
@@ -8,7 +9,12 @@ import { failAndExit, tellParent } from './home/parent-process';
 
 async function down(): Promise<void> {
   const home = homeAt();
-  if (lockHome(home) === null) throw new HomeTaken(home);
+  try {
+    if (lockHome(home) === null) throw new HomeTaken(home);
+  } catch (error) {
+    // Where the lock cannot be written, no host can start either.
+    if (diskFaultOf(error) === null) throw error;
+  }
   await takeDown(home);
 }
 

@@ -1,7 +1,6 @@
 /** Serves a home's journal, read-only, to one command while no host runs. Reading must not set waiting turns going. */
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { Journal } from '../activities/journal/store/journal';
 import { journalReader } from '../activities/journal/reading/reader';
 import type { HostStatus, Reader } from '../contract/host-api';
 import { homeAt } from '../contract/home';
@@ -11,6 +10,10 @@ import type { Settings } from '../contract/settings';
 import { readSettings } from './config';
 import { parseSettings } from './config/settings-file';
 import { serveReader } from './api/http';
+import { withStall } from './api/stalled';
+import { problemsOf } from './health';
+import { explained, unwritableHome } from './home/disk';
+import { readJournal } from './home/read-journal';
 import { detachedPids } from './home/detached-processes';
 import { failAndExit, tellParent } from './home/parent-process';
 import { hostSettings } from '../activities/journal/host-settings';
@@ -32,17 +35,20 @@ async function main(): Promise<void> {
     settings = parseSettings(home, '');
     configError = messageOf(error);
   }
-  const journal = existsSync(home.journal) ? Journal.read(home) : null;
+  const journal = existsSync(home.journal) ? readJournal(home) : null;
   const token = randomBytes(24).toString('hex');
+  const stall = unwritableHome(home);
+  const reader = journal
+    ? journalReader(
+        journal,
+        () => hostSettings(settings, home),
+        () => null,
+      )
+    : EMPTY;
   const { url } = await serveReader({
-    reader: journal
-      ? journalReader(
-          journal,
-          () => hostSettings(settings, home),
-          () => null,
-        )
-      : EMPTY,
+    reader: withStall(reader, () => stall),
     token,
+    explain: (error) => explained(error, home),
   });
   const pids = detachedPids(home);
   const status: HostStatus = {
@@ -51,6 +57,7 @@ async function main(): Promise<void> {
     temporal: { pid: pids.temporal, address: null, namespace: null, ui: null },
     sources: [],
     configError,
+    problems: problemsOf(home, process.env, stall),
   };
   process.on('disconnect', () => process.exit(0));
   if (!process.connected) process.exit(0);

@@ -6,8 +6,8 @@ export class HostEvents extends EventEmitter<{
   record: [StoredRecord];
   /** A turn was admitted by something other than its own workflow, and needs one. */
   admitted: [turn: string];
-  /** Something other than the turn's workflow changed what it should do. */
-  touched: [turn: string, by: 'stop' | 'wake'];
+  /** Something other than the turn's workflow changed what it should do. `later` is a wake that must not crowd out others. */
+  touched: [turn: string, by: 'stop' | 'wake' | 'later'];
   committed: [];
 }> {
   constructor() {

@@ -83,7 +83,10 @@ class Follower {
     let said = exitCodeOf(view) === EXIT.notKnownYet ? tellStatus(view.turn, view, '') : '';
     if (options.hint) tell(options.hint, 'dim');
     // The stream replays the turn's past. Its states are old news up to the one that we know.
-    let isPast = view.runs.length > 0;
+    // A wait for Temporal or the disk may have no record. Then only a wait that still lasts is news, until the host says more.
+    let isStalled =
+      view.state === 'waiting' && view.nextCheckAt === null && ['temporal', 'disk'].includes(view.reason ?? '');
+    let isPast = view.runs.length > 0 && !isStalled;
     let answered =
       view.runs.filter(({ outcome }) => outcome === 'question').length - Number(view.reason === 'question');
     for await (const event of stream) {
@@ -92,13 +95,17 @@ class Follower {
       if (event.type === 'view') {
         this.view = event.view;
         if (!(await this.putToPerson(event.view))) return;
+      } else if (event.type === 'status') {
+        isPast = isStalled = false;
+        if (event.state !== 'held') said = tellStatus(view.turn, event, said);
       } else if (event.type === 'state') {
+        isStalled &&= !(Date.parse(event.nextCheckAt ?? '') > Date.now());
         isPast &&= event.state !== view.state || event.reason !== view.reason || event.nextCheckAt !== view.nextCheckAt;
         if (event.state !== 'held') this.prompt?.withdrawal.abort();
         // A hold, an ending and a queue behind a hold are told once, as the outcome.
         const isOutcome =
           event.state === 'held' || isFinal(event.state) || (event.state === 'queued' && needsPerson(view));
-        if (!isPast && !isOutcome) said = tellStatus(view.turn, event, said);
+        if (!isPast && !isStalled && !isOutcome) said = tellStatus(view.turn, event, said);
       } else {
         this.render(event);
       }
@@ -119,7 +126,7 @@ class Follower {
     return true;
   }
 
-  private render(event: Exclude<TurnEvent, { type: 'state' }>): void {
+  private render(event: Exclude<TurnEvent, { type: 'state' | 'status' }>): void {
     const { json, streams, attended } = this.options;
     if (event.type === 'handoff') {
       tell(`${event.turn} handed work to ${event.to}: ${event.recipient}`, 'dim');

@@ -25,7 +25,10 @@ export async function readText(argument: string): Promise<string> {
   );
 }
 
-export async function readJsonFile(what: 'metadata' | 'schema', path: string | undefined): Promise<RawJson | undefined> {
+export async function readJsonFile(
+  what: 'metadata' | 'schema',
+  path: string | undefined,
+): Promise<RawJson | undefined> {
   if (path === undefined) return undefined;
   const text = utf8(`The ${what} file ${path}`, await readInputFile(`${what} file`, path, MAX_BODY_BYTES));
   try {

@@ -7,7 +7,7 @@ import { tell } from './output/terminal';
 // A reader that has had enough, such as `head`, is no fault, and the exit code still tells how the turn ended.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code === 'EPIPE') return;
-  tell(`The output cannot be written: ${error.message}`, 'red');
+  tell(`The output cannot be written: ${messageOf(error)}`, 'red');
   process.exit(EXIT.otherEnding);
 });
 process.stderr.on('error', () => undefined);

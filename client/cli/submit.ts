@@ -2,7 +2,7 @@ import { fstatSync, realpathSync, statSync } from 'node:fs';
 import type { Sent } from '../../contract/host-api';
 import { branchOf } from '../../contract/names';
 import { Refusal, messageOf } from '../../contract/refusal';
-import { isFinal } from '../../contract/states';
+import { GOING_DOWN, isFinal } from '../../contract/states';
 import type { HostConnection } from '../host-connection';
 import { prepare, type Prepared } from '../request';
 import { conversationFor, type Naming } from './conversation-name';
@@ -48,6 +48,8 @@ export async function submit(
 /** How to get out of the queue that a new turn has landed in, if there is a way. */
 export function sideBySide({ view, created }: Sent): string | null {
   if (!created || view.state !== 'queued' || needsPerson(view)) return null;
+  // Nothing runs side by side on a host that is going down.
+  if (view.detail === GOING_DOWN) return null;
   if (view.reason === 'capacity') return '  To run more turns side by side, raise maxRunningTurns in turnkeep.yaml.';
   return '  To run a request side by side, send it with --new --worktree, or with --new --read-only if it changes nothing.';
 }

@@ -1,9 +1,11 @@
 import { OPEN_STATES, isFinal } from '../../contract/states';
 import type { TurnView } from '../../contract/turn';
-import { Turnkeep } from '../turnkeep';
+import { streamTurn } from '../event-stream';
+import type { Turnkeep } from '../turnkeep';
 import { EXIT, exitCodeOf, needsPerson } from './exit-codes';
 import { connect, reading } from './host-access';
 import { onInterrupt } from './interrupt';
+import { tellStatus } from './output/outcome';
 import { turnTable } from './output/table';
 import { print, printJson, tell } from './output/terminal';
 import { STYLE_OF, counted, stateOf } from './output/wording';
@@ -42,14 +44,18 @@ async function openOrSentSince(turnkeep: Turnkeep, since: Date): Promise<TurnVie
 
 async function untilAllRest(signal: AbortSignal | undefined): Promise<void> {
   const { connection } = await connect(signal);
-  const turnkeep = new Turnkeep(connection);
   for (;;) {
     const open = await reading((source) => source.turnkeep.list({ states: OPEN_STATES, limit: EVERY }));
     const moving = open.filter((view) => !needsPerson(view));
     if (moving.length === 0) return;
     for (const { turn } of moving.sort((a, b) => a.createdAt.localeCompare(b.createdAt))) {
-      const view = await turnkeep.turn(turn).wait({ signal });
-      tell(`${turn} ${stateOf(view)}`, STYLE_OF[view.state]);
+      let said = '';
+      for await (const event of streamTurn(connection, turn, { live: false, signal })) {
+        if (event.type === 'status') said = tellStatus(turn, event, said);
+        if (event.type !== 'view') continue;
+        tell(`${turn} ${stateOf(event.view)}`, STYLE_OF[event.view.state]);
+        break;
+      }
     }
   }
 }

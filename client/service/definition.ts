@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { type Home, packageFile } from '../../contract/home';
+import { lastingEnv } from '../../contract/host-env';
 import { Refusal } from '../../contract/refusal';
 import { HOST_PROGRAM } from '../host-program';
 
@@ -37,7 +38,7 @@ const CARRIED_PATHS =
 
 export function definitionOf(home: Home, environment: NodeJS.ProcessEnv): Definition {
   const env: Record<string, string> = { TURNKEEP_HOME: home.dir };
-  for (const [name, value] of Object.entries(environment)) {
+  for (const [name, value] of Object.entries(lastingEnv(environment))) {
     if (value && CARRIED_VALUES.includes(name)) env[name] = value;
     if (value && CARRIED_PATHS.test(name)) env[name] = resolve(value);
   }

@@ -54,7 +54,12 @@ const WAYS: Record<string, Way> = {
   },
   SDK: (user, id, field, json) => {
     const options = { id, [field]: parseJson(json) };
-    return () => user.sdk().conversation('large').send('Hi', options).then(Boolean, () => false);
+    return () =>
+      user
+        .sdk()
+        .conversation('large')
+        .send('Hi', options)
+        .then(Boolean, () => false);
   },
 };
 
@@ -104,7 +109,10 @@ async function costOf(user: User, what: string, act: () => Promise<boolean>): Pr
 
 function rowOf(measure: string, costs: Cost[], seconds: number): Row {
   const [ms, mib, waitMs] = (['ms', 'mib', 'waitMs'] as const).map((key) => Math.max(...costs.map((it) => it[key])));
-  const slowest = costs.find((cost) => cost.ms === ms)!.what.split(', ').at(-1);
+  const slowest = costs
+    .find((cost) => cost.ms === ms)!
+    .what.split(', ')
+    .at(-1);
   return {
     measure,
     result: `**${(ms / 1000).toFixed(2)} s** (${slowest}); host ${mib.toFixed(0)} MiB more; others wait ${waitMs.toFixed(0)} ms`,

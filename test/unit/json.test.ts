@@ -145,7 +145,9 @@ describe('JSON that is never built as a value', () => {
   }
 
   const hex = (unit) => unit.charCodeAt(0).toString(16).padStart(4, '0');
-  const units = 'ab019/"\\\b\f\n\r\t\0\x1f\x7f\x80é\u07ff\u0800\u2028\ud7ff\ud83d\ude00\udbff\udfff\ue000\uffff'.split('');
+  const units = 'ab019/"\\\b\f\n\r\t\0\x1f\x7f\x80é\u07ff\u0800\u2028\ud7ff\ud83d\ude00\udbff\udfff\ue000\uffff'.split(
+    '',
+  );
   const spelled = fc
     .tuple(fc.constantFrom(...units), fc.nat(3))
     .map(([unit, way]) =>
@@ -219,7 +221,9 @@ describe('JSON that is never built as a value', () => {
       fc.property(anyJson, (text) => {
         const value = parseJson(text);
         const maxBytes = Buffer.byteLength(released(value, false));
-        expect(scanJson(text, { ...ROOMY, maxBytes }).stringified()).toBe(stringifyWithin(value, { ...ROOMY, maxBytes }));
+        expect(scanJson(text, { ...ROOMY, maxBytes }).stringified()).toBe(
+          stringifyWithin(value, { ...ROOMY, maxBytes }),
+        );
         expect(() => scanJson(text, { ...ROOMY, maxBytes: maxBytes - 1 })).toThrow('Too large.');
         expect(() => stringifyWithin(value, { ...ROOMY, maxBytes: maxBytes - 1 })).toThrow('Too large.');
       }),

@@ -6,11 +6,12 @@ import type { Journal } from '../../activities/journal/store/journal';
 import { resend } from '../../activities/journal/replies/parts';
 import { journalReader } from '../../activities/journal/reading/reader';
 import { steer } from '../../activities/journal/requests/steers';
-import { openTurns } from '../../activities/journal/store/turns';
+import { stopAll } from '../../activities/journal/runs/stop-all';
 import type { UiUrlOf } from '../../activities/journal/reading/view';
 import type { Sources } from '../../activities/sources/source';
-import type { HostApi } from '../../contract/host-api';
+import type { HostApi, Problem } from '../../contract/host-api';
 import type { Intake } from './intake';
+import { withStall } from './stalled';
 import type { HostSettings } from '../../activities/journal/host-settings';
 
 interface Dependencies extends Pick<HostApi, 'status' | 'down' | 'subscribe'> {
@@ -19,11 +20,12 @@ interface Dependencies extends Pick<HostApi, 'status' | 'down' | 'subscribe'> {
   intake: Intake;
   sources: Sources;
   uiUrlOf: UiUrlOf;
+  stall: () => Problem | null;
 }
 
 /** Each call writes the journal first. The workflow hears of it afterwards, so nothing depends on Temporal being up. */
-export function createHostApi({ journal, settings, intake, sources, uiUrlOf, ...rest }: Dependencies): HostApi {
-  const reader = journalReader(journal, settings, uiUrlOf);
+export function createHostApi({ journal, settings, intake, sources, uiUrlOf, stall, ...rest }: Dependencies): HostApi {
+  const reader = withStall(journalReader(journal, settings, uiUrlOf), stall);
   return {
     ...reader,
     ...rest,
@@ -42,10 +44,8 @@ export function createHostApi({ journal, settings, intake, sources, uiUrlOf, ...
       stop(journal, turn);
       return reader.show(turn);
     },
-    stopAll() {
-      const names = openTurns(journal).map((turn) => turn.name);
-      journal.write(() => names.forEach((name) => stop(journal, name)));
-      return names.map((name) => reader.show(name));
+    async stopAll() {
+      return (await stopAll(journal, settings)).map((name) => reader.show(name));
     },
     steer(turn, text, id = randomUUID().slice(0, 8)) {
       const next = steer(journal, settings(), turn, id, text);

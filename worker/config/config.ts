@@ -1,7 +1,9 @@
 import { parse as parseEnv } from 'dotenv';
 import type { Logger } from 'pino';
 import type { Home } from '../../contract/home';
+import { lastingEnv } from '../../contract/host-env';
 import type { Settings } from '../../contract/settings';
+import { LastGood } from './last-good';
 import { LiveFile } from './live-file';
 import { NEVER_PASSED_ON, readSecretsText, secretsOf } from './secrets';
 import { parseSettings } from './settings-file';
@@ -17,11 +19,13 @@ export class Config {
   private readonly poll = setInterval(() => this.refresh(), POLL_MS).unref();
 
   /** Throws a `Refusal` that names the file, the line and the key. */
-  static open(home: Home, log: Logger): Config {
+  static open(home: Home, log: Logger, { keepsLastGood = false } = {}): Config {
+    const lastGood = new LastGood(home, keepsLastGood);
     return new Config(
       new LiveFile(
         () => readText(home.config),
-        (text) => parseSettings(home, text),
+        (text) => lastGood.accept(text, parseSettings(home, text)),
+        lastGood.standIn(readText(home.config)),
       ),
       new LiveFile(
         () => readSecretsText(home.secrets),
@@ -62,11 +66,11 @@ export class Config {
     return [...this.secretVariables];
   }
 
-  /** The environment for a program that the host starts: its own, less every secret. */
+  /** The environment for a program that the host starts: its own, less every secret and all that was one command's. */
   childEnv(): NodeJS.ProcessEnv {
     const secret = this.secretNames();
     return Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !secret.includes(name) && !NEVER_PASSED_ON.test(name)),
+      Object.entries(lastingEnv(process.env)).filter(([name]) => !secret.includes(name) && !NEVER_PASSED_ON.test(name)),
     );
   }
 

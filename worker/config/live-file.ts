@@ -10,12 +10,13 @@ export class LiveFile<T> {
   private text: string | null;
   private emptySince: number | null = null;
 
-  /** Throws if the file is bad to begin with. */
+  /** Throws if the file is bad to begin with, unless there is a `standIn` to begin with. */
   constructor(
     private readonly read: () => string,
     private readonly parse: (text: string) => T,
+    standIn: string | null = null,
   ) {
-    this.text = read();
+    this.text = standIn ?? read();
     this.value = parse(this.text);
   }
 

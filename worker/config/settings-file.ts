@@ -84,10 +84,11 @@ const FILE = section({
     z.array(z.string(), 'must be a list of a program and its arguments, such as [notify-send, Turnkeep].'),
     [],
   ),
+  acceptFromTemporal: or(z.array(NAMED), null),
   agents: orEmpty(z.record(NAMED, AGENT)),
   sources: orEmpty(z.record(NAMED, SOURCE)),
 }).superRefine(
-  ({ agents, sources }, context) => {
+  ({ agents, sources, acceptFromTemporal }, context) => {
     const known = [...new Set(['default', ...Object.keys(agents)])];
     const check = (agent: string, ...path: PropertyKey[]): void => {
       if (known.includes(agent)) return;
@@ -97,6 +98,7 @@ const FILE = section({
     for (const [name, { handoffs }] of Object.entries(agents)) {
       handoffs.forEach((recipient, index) => check(recipient, 'agents', name, 'handoffs', index));
     }
+    acceptFromTemporal?.forEach((agent, index) => check(agent, 'acceptFromTemporal', index));
     for (const [name, { agent }] of Object.entries(sources)) check(agent, 'sources', name, 'agent');
   },
   { when: ({ issues }) => issues.length === 0 },
@@ -125,6 +127,7 @@ export function parseSettings(home: Home, text: string): Settings {
     maxRunningTurns: file.maxRunningTurns,
     timings: { retryMs: file.timings.retry, recheckMs: file.timings.recheck, stallMs: file.timings.stall },
     notify: notifier ? [program(notifier), ...notifierArgs] : null,
+    acceptFromTemporal: file.acceptFromTemporal,
     agents: new Map(agents.map(([name, agent]) => [name, placed(agent)])),
     sources: new Map(Object.entries(file.sources)),
   };

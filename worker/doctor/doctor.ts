@@ -1,11 +1,14 @@
 import { pino } from 'pino';
+import { codexHome } from '../../activities/codex/server/login';
 import type { Check } from '../../contract/checkup';
 import type { Home } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';
 import { Config } from '../config';
-import { failure } from './check';
+import { wayRoundTheSandbox } from '../config/trust';
+import { failure, warning } from './check';
 import { codexChecks } from './codex-checks';
-import { configCheck, diskCheck, journalCheck, nodeCheck, notifyChecks } from './home-checks';
+import { codexDiskCheck, configCheck, diskCheck, journalCheck, nodeCheck, notifyChecks } from './home-checks';
+import { listenChecks } from './listen-check';
 import { sourceCheck } from './source-check';
 import { temporalChecks } from './temporal-checks';
 
@@ -26,10 +29,17 @@ export async function examine(home: Home): Promise<Check[]> {
   }
   config.close();
   const { settings } = config;
+  const danger = wayRoundTheSandbox(settings);
+  const codexDisk = await attempt('codex disk', 'Set CODEX_HOME to a folder that you may write to.', () => [
+    codexDiskCheck(codexHome(config.childEnv())),
+  ]);
   const rest = await Promise.all([
     attempt('temporal', 'Correct that setting.', () => temporalChecks(home, config)),
-    codexChecks(home, settings, config.childEnv()),
-    Promise.resolve(notifyChecks(settings)),
+    listenChecks(home, settings),
+    Promise.resolve(codexDisk),
+    // What Codex says on a disk that it cannot write would point elsewhere.
+    codexDisk.some(({ state }) => state === 'failure') ? [] : codexChecks(home, settings, config.childEnv()),
+    Promise.resolve([...notifyChecks(settings), ...(danger ? [warning('network', danger.detail, danger.fix)] : [])]),
     ...[...settings.sources].map(([name, source]) => sourceCheck(`source ${name}`, source, home, config)),
   ]);
   return [...checks, configCheck(home, settings, journal), ...rest.flat()];

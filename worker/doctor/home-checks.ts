@@ -1,19 +1,21 @@
-import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { Journal } from '../../activities/journal/store/journal';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import type { Journal } from '../../activities/journal/store/journal';
+import { freeBytes, MIN_FREE_BYTES } from '../../activities/os/disk';
 import { findProgram } from '../../activities/os/processes';
 import type { Check } from '../../contract/checkup';
 import type { Home } from '../../contract/home';
+import type { Problem } from '../../contract/host-api';
 import { messageOf, Refusal } from '../../contract/refusal';
 import type { Settings } from '../../contract/settings';
 import { taskQueueOf } from '../../contract/temporal';
+import { isDamage, nearestFolder, nearlyFull, unwritable, unwritableHome } from '../home/disk';
+import { readJournal } from '../home/read-journal';
 import { failure, ok, warning } from './check';
 import { integrityOf, blobsNamedIn } from '../../activities/journal/reading/integrity';
 import { countTurns } from '../../activities/journal/reading/counts';
 
 const MIB = 2 ** 20;
 const LOW_MIB = 1024;
-const FULL_MIB = 50;
 const OLDEST_NODE = '20.18.1';
 
 export function nodeCheck(): Check {
@@ -23,23 +25,50 @@ export function nodeCheck(): Check {
 }
 
 export function diskCheck(home: Home): Check {
-  let folder = home.dir;
-  while (!existsSync(folder)) folder = dirname(folder);
-  accessSync(folder, constants.W_OK);
-  const { bavail, bsize } = statfsSync(folder);
-  const freeMib = Math.floor((bavail * bsize) / MIB);
-  if (freeMib < LOW_MIB) {
-    const fix = 'Free some space. While the disk is full no turn is accepted, and none is lost.';
-    return (freeMib < FULL_MIB ? failure : warning)('disk', `Only ${freeMib} MiB are free at ${folder}.`, fix);
+  const room = roomCheck('disk', home.dir, unwritableHome(home));
+  if (room.state === 'failure') return room;
+  for (const path of [home.journal, home.lock, home.temporalDb, home.run, home.logs, home.blobs]) {
+    if (existsSync(path) && !mayWrite(path)) return forbidden('disk', path);
   }
-  if (folder === home.dir && (statSync(folder).mode & 0o077) !== 0) {
+  if (room.state === 'ok' && existsSync(home.dir) && (statSync(home.dir).mode & 0o077) !== 0) {
     return warning(
       'disk',
-      `Other users may look into ${folder}, which holds your requests and answers.`,
+      `Other users may look into ${home.dir}, which holds your requests and answers.`,
       'Give it mode 700 with chmod.',
     );
   }
-  return ok('disk', `${Math.floor(freeMib / 1024)} GiB free at ${folder}`);
+  return room;
+}
+
+/** Codex keeps each thread there, and runs on when it cannot. */
+export function codexDiskCheck(folder: string): Check {
+  return roomCheck('codex disk', folder, unwritable(folder));
+}
+
+function roomCheck(name: string, path: string, fault: Problem | null): Check {
+  const problem = fault ?? nearlyFull(path);
+  if (problem !== null) return failure(name, problem.detail, problem.next);
+  const folder = nearestFolder(path);
+  if (!statSync(folder).isDirectory())
+    return failure(name, `${folder} is not a folder.`, 'Name a folder that you may write to.');
+  if (!mayWrite(folder)) return forbidden(name, folder);
+  const freeMib = Math.floor(freeBytes(folder) / MIB);
+  if (freeMib >= LOW_MIB) return ok(name, `${Math.floor(freeMib / 1024)} GiB free at ${folder}`);
+  const fix = `Free some space. Below ${MIN_FREE_BYTES / MIB} MiB turns wait, and none is lost.`;
+  return warning(name, `Only ${freeMib} MiB are free at ${folder}.`, fix);
+}
+
+function mayWrite(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function forbidden(name: string, path: string): Check {
+  return failure(name, `You may not write to ${path}.`, 'Correct its owner or its mode.');
 }
 
 export function journalCheck(home: Home): Check {
@@ -47,7 +76,7 @@ export function journalCheck(home: Home): Check {
   const fix = 'Run turnkeep down, keep a copy of the home folder, and restore your last backup.';
   let journal: Journal | undefined;
   try {
-    journal = Journal.read(home);
+    journal = readJournal(home);
     const verdict = integrityOf(journal);
     if (verdict !== 'ok') return failure('journal', `${home.journal} is damaged: ${verdict}`, fix);
     const { blobs } = journal;
@@ -61,7 +90,14 @@ export function journalCheck(home: Home): Check {
     return ok('journal', `intact (turns: ${turns}, blobs: ${named.length})`);
   } catch (error) {
     if (error instanceof Refusal) return failure('journal', error.message, 'Upgrade Turnkeep.');
-    return failure('journal', `${home.journal} cannot be read: ${messageOf(error)}`, fix);
+    const detail = `${home.journal} cannot be read: ${messageOf(error)}`;
+    // A backup is older than the journal, so only damage that SQLite has seen is a reason to restore one.
+    if (isDamage(error)) return failure('journal', detail, fix);
+    return failure(
+      'journal',
+      detail,
+      'That is no sign of damage, so leave the file as it is. Mend the disk or the permissions, and look again.',
+    );
   } finally {
     journal?.close();
   }
@@ -70,7 +106,7 @@ export function journalCheck(home: Home): Check {
 /** For a config that could be read. */
 export function configCheck(home: Home, settings: Settings, journalCheck: Check): Check {
   if (settings.host !== null && journalCheck.state === 'ok' && existsSync(home.journal)) {
-    const journal = Journal.read(home);
+    const journal = readJournal(home);
     journal.close();
     if (journal.host !== settings.host) {
       return warning(

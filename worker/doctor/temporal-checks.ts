@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { Connection } from '@temporalio/client';
 import { readMark } from '../../activities/os/processes';
 import type { Check } from '../../contract/checkup';
@@ -5,6 +7,7 @@ import type { Home } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';
 import { SEARCH_ATTRIBUTES } from '../../contract/temporal';
 import type { Config } from '../config';
+import { setAsideNotice } from '../temporal/server/database';
 import { embeddedFiles, lastPorts } from '../temporal/server/embedded';
 import { installedTemporal } from '../temporal/server/find-program';
 import { isFree, LOOPBACK } from '../temporal/server/ports';
@@ -15,6 +18,12 @@ import { failure, ok, warning } from './check';
 const TIMEOUT_MS = 5000;
 
 export async function temporalChecks(home: Home, config: Config): Promise<Check[]> {
+  const notice = setAsideNotice(home);
+  const checks = await targetChecks(home, config);
+  return notice ? [...checks, warning('temporal database', notice.detail, notice.next)] : checks;
+}
+
+async function targetChecks(home: Home, config: Config): Promise<Check[]> {
   const target = readTarget(home, (name) => config.secret(name));
   if (target.kind === 'outside') {
     const fix = `Check the address, namespace, TLS and API key in ${home.temporalConfig} and the TEMPORAL_ variables.`;
@@ -23,7 +32,7 @@ export async function temporalChecks(home: Home, config: Config): Promise<Check[
   const files = embeddedFiles(home);
   const ports = readMark(files.mark) && lastPorts(home);
   if (!ports) return [await idleCheck(home, target, config.settings.programs.temporal)];
-  const fix = `See ${files.log}. To start afresh and keep every turn: turnkeep down --now, then turnkeep up --detach`;
+  const fix = `A host replaces it if it stays silent, and no turn is lost. If none is up: turnkeep up --detach. See ${files.log}.`;
   return serverChecks({ address: `${LOOPBACK}:${ports.port}`, tls: false }, ports.namespace, fix);
 }
 
@@ -37,7 +46,17 @@ async function idleCheck(home: Home, { port, uiPort }: EmbeddedTarget, configure
     );
   }
   const program = installedTemporal(configured);
-  if (program !== null) return ok('temporal', `embedded, starts with the host (${program})`);
+  if (program !== null) {
+    return promisify(execFile)(program, ['--version'], { timeout: 60_000 }).then(
+      () => ok('temporal', `embedded, starts with the host (${program})`),
+      (error: unknown) =>
+        failure(
+          'temporal',
+          `${program} does not run: ${messageOf(error)}`,
+          'Replace it, or name another as programs.temporal in turnkeep.yaml.',
+        ),
+    );
+  }
   return warning(
     'temporal',
     'The temporal program is not here yet.',

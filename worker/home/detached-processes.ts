@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { codexFiles } from '../../activities/codex/server/server';
 import { replaceFile } from '../../activities/os/files';
 import { endProcess, readMark } from '../../activities/os/processes';
+import { diskFaultOf } from '../../contract/disk-faults';
 import type { Home } from '../../contract/home';
+import { lastGoodFile } from '../config/last-good';
 import { embeddedFiles } from '../temporal/server/embedded';
 
 /** Codex would finish its running turns on SIGTERM, and whatever either has acknowledged is on disk already. */
@@ -21,7 +23,7 @@ export function detachedPids(home: Home): { codex: number | null; temporal: numb
 export async function endDetached(home: Home): Promise<void> {
   const marks = [codexFiles(home).mark, embeddedFiles(home).mark].flatMap((file) => readMark(file) ?? []);
   await Promise.all(marks.map((mark) => endProcess(mark, { graceMs: GRACE_MS })));
-  rmSync(home.hostFile, { force: true });
+  ifDiskAllows(() => rmSync(home.hostFile, { force: true }));
 }
 
 /** It is there from a `down` until the next host takes the home, which tells a service that stands by to leave it so. */
@@ -33,8 +35,18 @@ export function downMark(home: Home): string {
 export async function takeDown(home: Home): Promise<void> {
   // A client counts the home as down once the host's file is gone, so the mark comes before that.
   try {
-    replaceFile(downMark(home), '');
+    ifDiskAllows(() => rmSync(lastGoodFile(home), { force: true }));
+    ifDiskAllows(() => replaceFile(downMark(home), ''));
   } finally {
     await endDetached(home);
+  }
+}
+
+/** A home can be shut down on a disk that takes nothing. */
+function ifDiskAllows(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (diskFaultOf(error) === null) throw error;
   }
 }

@@ -5,9 +5,11 @@ import { createActivities } from '../../activities';
 import type { Driver } from '../../activities/runs/driver';
 import type { UiUrlOf } from '../../activities/journal/reading/view';
 import type { Sources } from '../../activities/sources/source';
+import type { Home } from '../../contract/home';
 import { messageOf, Refusal } from '../../contract/refusal';
 import { taskQueueOf } from '../../contract/temporal';
 import type { Logger } from '../home/log';
+import { Schedules } from './schedules';
 import { admitBacklog, sweepUntil, wakeAfterRestart } from './sweep';
 import { ensureSearchAttributes, type TemporalService } from './server';
 import { createWorker, installRuntime } from './worker';
@@ -16,8 +18,11 @@ import { Workflows } from './workflows';
 
 /** A worker cannot finish shutting down while its server is away, and nothing is lost if it does not. */
 const LEAVE_MS = 3000;
+/** A schedule can also be paused or removed in Temporal's UI. */
+const COPY_SCHEDULES_MS = 60_000;
 
 interface Dependencies {
+  home: Home;
   temporal: TemporalService;
   driver: Driver;
   sources: Sources;
@@ -28,13 +33,16 @@ interface Dependencies {
 }
 
 export interface Joined {
-  client: Client;
+  schedules: Schedules;
+  /** Tells every open turn to check again, as after an outage. */
+  catchUp(): void;
   wakeWhoIsDue(): void;
   leave(): Promise<void>;
 }
 
 /** Starts serving the host's task queue, and picks up where the last host left off. */
 export async function joinTemporal({
+  home,
   temporal,
   driver,
   sources,
@@ -57,7 +65,8 @@ export async function joinTemporal({
   // Sharing the worker's connection lets a new workflow's first task come back with its start.
   const client = new Client({ connection, namespace });
   const searchable = await ensureSearchAttributes(connection, namespace).catch(unreachable);
-  const workflows = new Workflows(client, journal, events, searchable, log);
+  const leaving = new AbortController();
+  const workflows = new Workflows(client, journal, events, searchable, log, () => leaving.signal.aborted);
   const [worker] = await Promise.all([
     createWorker(
       connection,
@@ -70,13 +79,17 @@ export async function joinTemporal({
     ),
   ]).catch(unreachable);
 
-  const leaving = new AbortController();
   const working = worker.run().catch((err: unknown) => {
     log.error({ err }, 'The Temporal worker failed.');
     onFailure();
   });
   const wakeWhoIsDue = wakeWhenDue(journal, settings, events, () => leaving.signal.aborted);
+  const schedules = new Schedules(client, journal, settings, home, temporal.isEmbedded);
+  const copySchedules = (): void =>
+    void schedules.syncCopy().catch((err: unknown) => log.warn({ err }, 'The schedules and their copy may differ.'));
+  const copying = setInterval(copySchedules, COPY_SCHEDULES_MS).unref();
   const catchUp = (): void => {
+    copySchedules();
     wakeWhoIsDue();
     wakeAfterRestart(workflows, journal).catch((err: unknown) => log.warn({ err }, 'Not every open turn was woken.'));
   };
@@ -85,10 +98,12 @@ export async function joinTemporal({
   void sweepUntil(leaving.signal, workflows, journal, settings, log);
 
   return {
-    client,
+    schedules,
+    catchUp,
     wakeWhoIsDue,
     async leave() {
       leaving.abort();
+      clearInterval(copying);
       events.removeAllListeners('touched').removeAllListeners('admitted');
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await Promise.race([working.then(() => connection.close()), sleep(LEAVE_MS, undefined, { ref: false })]);

@@ -5,7 +5,9 @@ import {
   ScheduleAlreadyRunning,
   ScheduleNotFoundError,
 } from '@temporalio/client';
+import { Mutex } from 'async-mutex';
 import { z } from 'zod';
+import { mustAcceptFromTemporal } from '../../activities/journal/requests/start';
 import type { Journal } from '../../activities/journal/store/journal';
 import { findConversation } from '../../activities/journal/store/turns';
 import { checkName } from '../../contract/names';
@@ -14,10 +16,12 @@ import { type newScheduleSchema, type Schedule, scheduleSchema } from '../../con
 import { taskQueueOf, WORKFLOW_TYPE, workflowIdOf } from '../../contract/temporal';
 import { planBinding } from '../api/intake';
 import { checkSchedule } from './schedule-checks';
+import { type Definition, readCopy, writeCopy } from './schedule-copy';
 import type { HostSettings } from '../../activities/journal/host-settings';
 import type { Home } from '../../contract/home';
 
 const LISTING_PATIENCE_MS = 5000;
+const SYNC_MS = 30_000;
 const INVALID_ARGUMENT = 3;
 /** The note of a schedule whose adding has not finished. Adding it again finishes that. */
 const UNFINISHED = 'Being added';
@@ -28,11 +32,15 @@ const INPUT = z.tuple([z.object({ text: z.string() })]);
 
 /** The host's scheduled turns. Temporal keeps them and starts each turn, as any other client might. */
 export class Schedules {
+  private readonly copying = new Mutex();
+
   constructor(
     private readonly client: Client,
     private readonly journal: Journal,
     private readonly settings: () => HostSettings,
     private readonly home: Home,
+    /** An outside cluster looks after its own data. */
+    private readonly keepsCopy: boolean,
   ) {}
 
   /** Adding the same schedule again changes nothing. */
@@ -44,27 +52,11 @@ export class Schedules {
       cwd,
     });
     const { agent } = binding;
+    // Temporal starts a schedule's turns, and any of its clients could make one that looks the same.
+    mustAcceptFromTemporal(this.settings(), agent);
     const memo = { cron, timeZone, conversation, agent };
-    try {
-      await this.client.schedule.create({
-        scheduleId: this.idOf(name),
-        spec: { cronExpressions: [cron.trim()], timezone: timeZone },
-        memo,
-        // Only Temporal can judge the times, and no turn may start before its conversation has a workspace.
-        state: { paused: true, note: UNFINISHED },
-        // After any downtime the first missed time starts a turn, and the others are skipped since that one is open.
-        policies: { overlap: 'SKIP', catchupWindow: '365 days' },
-        action: {
-          type: 'startWorkflow',
-          workflowType: WORKFLOW_TYPE,
-          taskQueue: taskQueueOf(this.journal.host),
-          workflowId: workflowIdOf(this.journal.host, `${conversation}/${name}`),
-          args: [{ text, agent }],
-        },
-      });
-    } catch (error) {
-      if (!(error instanceof ScheduleAlreadyRunning)) throw refusalOf(error);
-    }
+    // Only Temporal can judge the times, and no turn may start before its conversation has a workspace.
+    await this.create({ name, text, ...memo, paused: true }, UNFINISHED);
     const described = await this.describe(name);
     checkSame(scheduleOf(this.journal, this.settings, this.home, name, described) ?? missing(name), { ...memo, text });
     if (described?.state.note === UNFINISHED) {
@@ -83,10 +75,13 @@ export class Schedules {
     // Temporal's list lags a moment, and the caller may list next.
     const deadline = Date.now() + LISTING_PATIENCE_MS;
     while (!(await this.names()).includes(name) && Date.now() < deadline) await sleep(50);
+    await this.syncCopy();
     return (await this.find(name)) ?? missing(name);
   }
 
   async list(): Promise<Schedule[]> {
+    // The copy is also brought up to date on a timer, which reports what goes wrong.
+    await this.syncCopy().catch(() => undefined);
     const found = await Promise.all((await this.names()).sort().map((name) => this.find(name)));
     return found.filter((schedule) => schedule !== null);
   }
@@ -100,7 +95,65 @@ export class Schedules {
       .catch((error: unknown) => {
         if (!(error instanceof ScheduleNotFoundError)) throw refusalOf(error);
       });
+    await this.syncCopy();
     return schedule;
+  }
+
+  /** Gives a new database the schedules of the home's copy. Then makes the copy say what Temporal has. */
+  async syncCopy(): Promise<void> {
+    if (!this.keepsCopy) return;
+    const sync = async (): Promise<void> => {
+      const namespaceId = await this.namespaceId();
+      const copy = readCopy(this.home);
+      const known = copy?.schedules ?? [];
+      if (copy?.namespaceId !== namespaceId) for (const each of known) await this.create(each, 'Restored by Turnkeep');
+      // Temporal's list lags, so a name that is missing from it is not yet a schedule that is gone.
+      const names = [...new Set([...known.map(({ name }) => name), ...(await this.names())])].sort();
+      const schedules = (await Promise.all(names.map((name) => this.definitionOf(name)))).filter((it) => it !== null);
+      // The database may have been replaced meanwhile.
+      if ((await this.namespaceId()) === namespaceId) writeCopy(this.home, { namespaceId, schedules });
+    };
+    await this.copying.runExclusive(() => this.client.withDeadline(Date.now() + SYNC_MS, sync));
+  }
+
+  private async namespaceId(): Promise<string> {
+    const { namespace } = this.client.options;
+    const { namespaceInfo } = await this.client.workflowService
+      .describeNamespace({ namespace })
+      .catch((error: unknown) => {
+        throw refusalOf(error);
+      });
+    return namespaceInfo?.id ?? '';
+  }
+
+  private async definitionOf(name: string): Promise<Definition | null> {
+    const described = await this.describe(name);
+    const schedule = scheduleOf(this.journal, this.settings, this.home, name, described);
+    if (schedule === null || described === null || described.state.note === UNFINISHED) return null;
+    return { ...schedule, paused: described.state.paused };
+  }
+
+  /** One that is there already is left as it is. */
+  private async create({ name, text, paused, ...memo }: Definition, note: string): Promise<void> {
+    try {
+      await this.client.schedule.create({
+        scheduleId: this.idOf(name),
+        spec: { cronExpressions: [memo.cron.trim()], timezone: memo.timeZone },
+        memo,
+        state: { paused, note },
+        // After any downtime the first missed time starts a turn, and the others are skipped since that one is open.
+        policies: { overlap: 'SKIP', catchupWindow: '365 days' },
+        action: {
+          type: 'startWorkflow',
+          workflowType: WORKFLOW_TYPE,
+          taskQueue: taskQueueOf(this.journal.host),
+          workflowId: workflowIdOf(this.journal.host, `${memo.conversation}/${name}`),
+          args: [{ text, agent: memo.agent }],
+        },
+      });
+    } catch (error) {
+      if (!(error instanceof ScheduleAlreadyRunning)) throw refusalOf(error);
+    }
   }
 
   private async find(name: string): Promise<Schedule | null> {

@@ -4,7 +4,7 @@ import { arrayFromPayloads, ValueError } from '@temporalio/common';
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { Journal } from '../../activities/journal/store/journal';
 import { admitStart } from '../../activities/journal/requests/start';
-import { openTurns, openWorkflows } from '../../activities/journal/store/turns';
+import { findTurn, openTurns, openWorkflows } from '../../activities/journal/store/turns';
 import { Refusal } from '../../contract/refusal';
 import { taskQueueOf, WORKFLOW_TYPE } from '../../contract/temporal';
 import type { Logger } from '../home/log';
@@ -35,6 +35,12 @@ export async function admitBacklog(
   const known = new Set(openTurns(journal).map((turn) => turn.workflowId));
   const backlog = (await listRunning(workflows, journal)).filter(({ workflowId }) => !known.has(workflowId));
   for (const { workflowId, runId } of backlog.sort((a, b) => a.startTime.getTime() - b.startTime.getTime())) {
+    const name = workflowId.slice(taskQueueOf(journal.host).length + 1);
+    if (findTurn(journal, name)?.endedAt) {
+      // The last host ended the turn, and went down before it had told the workflow.
+      void workflows.closeLater(name);
+      continue;
+    }
     const { namespace, loadedDataConverter } = client.options;
     const request = { namespace, execution: { workflowId, runId }, maximumPageSize: 1 };
     const { history } = await client.workflowService.getWorkflowExecutionHistory(request);

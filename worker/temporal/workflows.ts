@@ -1,3 +1,4 @@
+import { Semaphore } from 'async-mutex';
 import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { stop } from '../../activities/journal/runs/controls';
@@ -17,12 +18,14 @@ import type { HostEvents } from '../../activities/journal/host-events';
 
 /** A call that Temporal does not answer by then is left to the sweep. */
 const CALL_MS = 10_000;
+const CLOSE_MS = 2000;
 const ENDED_BY_SOMEONE = ['TERMINATED', 'TIMED_OUT', 'CANCELLED'];
 
 /** Gives each open turn a workflow, and tells that workflow when the journal has news for it. */
 export class Workflows {
   /** The turns that Temporal could not be told of. */
   readonly owed = new Set<string>();
+  private readonly closing = new Semaphore(2);
   private readonly starting = new Map<string, Promise<void>>();
 
   constructor(
@@ -31,9 +34,21 @@ export class Workflows {
     events: HostEvents,
     private readonly searchable: boolean,
     private readonly log: Logger,
+    private readonly isLeaving: () => boolean,
   ) {
     events.on('admitted', (turn) => void this.start(turn));
-    events.on('touched', (turn, by) => void this.signal(turn, by));
+    events.on('touched', (turn, by) => void (by === 'later' ? this.closeLater(turn) : this.signal(turn, by)));
+  }
+
+  /** Wakes the workflow of a stopped turn once those before it have closed. */
+  closeLater(name: string): Promise<void> {
+    return this.closing.runExclusive(async () => {
+      if (this.isLeaving()) return;
+      await this.signal(name);
+      const closed = this.client.workflow.getHandle(getTurn(this.journal, name).workflowId);
+      // One that has a chat to tell may take long, and then goes on by itself.
+      await this.client.withDeadline(Date.now() + CLOSE_MS, () => closed.result()).catch(() => undefined);
+    });
   }
 
   start(name: string): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Facts } from '../../contract/facts';
+import { needsHalt } from '../../contract/policy';
 import { isFinal } from '../../contract/states';
 import type { Step } from '../../contract/steps';
 import { inLine } from './dispatch';
@@ -27,7 +28,7 @@ function proceed(facts: FactsAndProbes): Step {
 }
 
 function stop(facts: FactsAndProbes, { cause, halted }: NonNullable<Facts['stop']>): Step {
-  if (facts.runs.length > 0 && !halted) return { do: 'halt' };
+  if (needsHalt(facts.runs, halted)) return { do: 'halt' };
   return cause === 'stop' ? finish('stopped') : finish('withdrawn', cause);
 }
 

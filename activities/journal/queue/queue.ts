@@ -3,6 +3,7 @@ import type { Facts } from '../../../contract/facts';
 import type { Journal } from '../store/journal';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
+import { overlap } from './overlap';
 
 type Contender = Pick<StoredTurn, 'name' | 'seq' | 'ready' | 'agent' | 'workspace' | 'readOnly' | 'placed' | 'locked'>;
 
@@ -37,18 +38,32 @@ export function advance(journal: Journal, conversation: string): void {
   if (head?.ready === null) updateTurn(journal, head.name, { ready: nextSeq(journal) });
 }
 
+/** A turn that has a workspace, or is ahead in line for it. `behind` is the one that has what it waits for. */
+interface Claim extends Pick<StoredTurn, 'name' | 'workspace'> {
+  behind?: string;
+}
+
+export function writersAtWork(journal: Journal): Claim[] {
+  return journal.all('SELECT name, workspace FROM turns WHERE locked = 1');
+}
+
+function claimOn(settings: HostSettings, claims: Claim[], turn: Contender): Claim | undefined {
+  if (!writes(settings, turn) || turn.locked) return undefined;
+  return claims.find(({ workspace }) => overlap(settings, workspace, turn.workspace));
+}
+
 /** Works out which turns in line would get the free permits and workspaces, up to but not including `before`. */
 function allot(
   journal: Journal,
   settings: HostSettings,
   before?: Contender,
-): { granted: string[]; free: number; writers: Map<string, string> } {
-  const holders = journal.all<Contender>('SELECT name, workspace FROM turns WHERE locked = 1');
-  const writers = new Map(holders.map((turn) => [turn.workspace, turn.name]));
+): { granted: string[]; free: number; claims: Claim[] } {
+  const claims = writersAtWork(journal);
   const running = journal.get<{ count: number }>('SELECT count(*) AS count FROM turns WHERE permit = 1')?.count ?? 0;
   let free = settings.draining ? 0 : settings.maxRunningTurns - running;
   const granted: string[] = [];
-  if (free <= 0) return { granted, free, writers };
+  // The line ahead of a turn is not read if its workspace is taken anyway, or each turn in it would cost as much as all.
+  if (free <= 0 || (before && claimOn(settings, claims, before))) return { granted, free, claims };
 
   const line = journal.all<Contender>(
     `SELECT name, agent, workspace, readOnly, placed, locked FROM turns INDEXED BY turns_in_line
@@ -57,14 +72,18 @@ function allot(
     before?.seq ?? 0,
   );
   for (const turn of line) {
-    if (writes(settings, turn) && !turn.locked) {
-      if (writers.has(turn.workspace)) continue;
-      writers.set(turn.workspace, turn.name);
-    }
+    const { name, workspace } = turn;
+    const ahead = claimOn(settings, claims, turn);
+    // One that waits for a folder keeps later turns out of the rest of its tree, or it might never get all of it.
+    const claimsMore = ahead
+      ? !claims.some((claim) => claim.workspace === workspace)
+      : writes(settings, turn) && !turn.locked;
+    if (claimsMore) claims.push({ name, workspace, behind: ahead?.behind ?? ahead?.name });
+    if (ahead) continue;
     granted.push(turn.name);
     if (--free === 0) break;
   }
-  return { granted, free, writers };
+  return { granted, free, claims };
 }
 
 /** The queued turns that nothing blocks any more. */
@@ -86,11 +105,12 @@ export function blockerOf(journal: Journal, settings: HostSettings, turn: Stored
     return { reason: 'conversation', by: ahead?.name ?? null, hold: head ? holdOf(journal, settings, head) : null };
   }
 
-  const { granted, free, writers } = allot(journal, settings, turn);
-  const writer = writes(settings, turn) && !turn.locked ? writers.get(turn.workspace) : undefined;
-  if (writer !== undefined) {
+  const { granted, free, claims } = allot(journal, settings, turn);
+  const claim = claimOn(settings, claims, turn);
+  if (claim !== undefined) {
+    const writer = claim.behind ?? claim.name;
     const held = journal.get("SELECT 1 FROM turns WHERE name = ? AND state = 'held'", writer) !== undefined;
-    return { reason: 'workspace', by: writer, hold: held ? writer : null };
+    return { reason: 'workspace', by: claim.name, hold: held ? writer : null };
   }
   if (turn.permit || free > 0) return null;
   const oldest = journal.get<{ name: string }>('SELECT name FROM turns WHERE permit = 1 ORDER BY seq LIMIT 1');

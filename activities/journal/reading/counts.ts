@@ -45,3 +45,7 @@ export function countTurns(journal: Journal): number {
 export function isAnyTurnRunning(journal: Journal): boolean {
   return journal.get("SELECT 1 FROM turns WHERE state = 'running'") !== undefined;
 }
+
+export function isAnyTurnOpen(journal: Journal): boolean {
+  return journal.get('SELECT 1 FROM turns INDEXED BY turns_open WHERE endedAt IS NULL') !== undefined;
+}

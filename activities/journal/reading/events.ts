@@ -11,11 +11,11 @@ export function eventOf(journal: Journal, record: StoredRecord): TurnEvent | nul
       return { type: 'state', seq, turn, ...dataOf(record) };
     case 'reply': {
       const { index, text, structured } = dataOf(record);
-      return { type: 'reply', seq, turn, index, answer: answerValue(journal.blobs.text(text), structured) };
+      return { type: 'reply', seq, turn, index, answer: answerValue(journal.blobs.shown(text), structured) };
     }
     case 'message': {
       const { text, isQuestion } = dataOf(record);
-      return { type: 'message', seq, turn, text: journal.blobs.text(text), isQuestion };
+      return { type: 'message', seq, turn, text: journal.blobs.shown(text), isQuestion };
     }
     case 'note':
       return { type: 'note', seq, turn, ...dataOf(record) };

@@ -1,6 +1,8 @@
 import type { Reader, TurnFilter } from '../../../contract/host-api';
 import type { JournalRecord } from '../../../contract/events';
 import { type JsonValue, parseJson, RawJson } from '../../../contract/json';
+import type { Carried } from '../../../contract/turn';
+import { LOST } from '../store/blobs';
 import type { Journal } from '../store/journal';
 import { UNANSWERED } from '../runs/questions';
 import { getTurn, type StoredTurn } from '../store/turns';
@@ -21,11 +23,12 @@ type BlobFields = Partial<
 function withBlobs({ blobs }: Journal, record: StoredRecord): Record<string, JsonValue> {
   const { text, brief, metadataBlob, schemaBlob, ...rest } = parseJson(record.data) as BlobFields;
   const data: Record<string, JsonValue> = rest;
-  if (text !== undefined) data.text = text && blobs.text(text);
-  if (brief !== undefined) data.brief = parseJson(blobs.text(brief));
+  if (text !== undefined) data.text = text && blobs.shown(text);
+  const json = (carried: Carried): string => blobs.textOrNull(carried) ?? JSON.stringify(LOST);
+  if (brief !== undefined) data.brief = parseJson(json(brief));
   // Records are only read to be written out again.
-  if (metadataBlob) Object.assign(data, { metadata: new RawJson(blobs.text(metadataBlob)) });
-  if (schemaBlob) data.schema = parseJson(blobs.text(schemaBlob));
+  if (metadataBlob) Object.assign(data, { metadata: new RawJson(json(metadataBlob)) });
+  if (schemaBlob) data.schema = parseJson(json(schemaBlob));
   return data;
 }
 

@@ -1,7 +1,8 @@
 import { type JsonValue, parseJson } from '../../../contract/json';
+import { GOING_DOWN } from '../../../contract/states';
 import type { CarriedView, Status, TurnView } from '../../../contract/turn';
 import { pendingApprovals } from '../runs/approvals';
-import { briefOf, handoffsOf } from '../runs/handoffs';
+import { handoffsOf } from '../runs/handoffs';
 import { type Journal, stored } from '../store/journal';
 import { notesOf } from '../runs/notes';
 import { repliesOf } from '../replies/outbox';
@@ -31,9 +32,7 @@ function currentStatus(
     const blocker = blockerOf(journal, settings, turn);
     if (!blocker) return standing;
     const stale = blocker.reason === standing.reason ? {} : { detail: null, next: null };
-    const words = settings.draining
-      ? { detail: 'The host is going down.', next: 'The turn runs at its next start.' }
-      : stale;
+    const words = settings.draining ? { detail: GOING_DOWN, next: 'The turn runs at its next start.' } : stale;
     return { ...standing, ...words, reason: blocker.reason, blockedBy: blocker.by, behindHold: blocker.hold };
   }
   return { ...standing, ...withSharedCheck(journal, settings, turn, standing) };
@@ -74,7 +73,10 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
       state,
       reason,
       turn: recipient,
-      brief: state === 'sent' ? null : briefOf(journal, turn.name, index),
+      brief:
+        state === 'sent'
+          ? null
+          : journal.blobs.shown(journal.data(turn.name, `handoff/${index}/asked`, 'handoff_asked')?.brief ?? ''),
     })),
     deliveries: deliveriesOf(journal, turn.name),
     conversation: turn.conversation,
@@ -118,6 +120,6 @@ export function answerValue(text: string, structured: boolean): JsonValue {
 
 export function wholeView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): TurnView {
   const view = baseView(journal, settings, turn, uiUrlOf);
-  const replies = view.replies.map((reply) => answerValue(journal.blobs.text(reply), turn.hasSchema === 1));
+  const replies = view.replies.map((reply) => answerValue(journal.blobs.shown(reply), turn.hasSchema === 1));
   return { ...view, answer: replies.at(-1) ?? null, replies };
 }

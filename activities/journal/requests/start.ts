@@ -4,7 +4,7 @@ import { splitTurnName } from '../../../contract/names';
 import { messageOf, Refusal } from '../../../contract/refusal';
 import type { Mail, Start } from '../../../contract/steps';
 import { taskQueueOf } from '../../../contract/temporal';
-import { admit } from './admission';
+import { admit, agentFor } from './admission';
 import { sha256 } from '../store/blobs';
 import { resume, stop } from '../runs/controls';
 import type { Journal } from '../store/journal';
@@ -37,6 +37,15 @@ function legalId(id: string): string {
     : `${name.slice(0, 28)}.${sha256(name).slice(0, 8)}-${stamp}`;
 }
 
+/** A stop is always taken: whoever reaches Temporal can terminate a workflow anyway. */
+export function mustAcceptFromTemporal({ acceptFromTemporal }: HostSettings, agent: string): void {
+  if (acceptFromTemporal?.includes(agent) ?? true) return;
+  throw new Refusal(
+    'invalid',
+    `The agent ${agent} takes no work through Temporal. See acceptFromTemporal in turnkeep.yaml.`,
+  );
+}
+
 export function admitStart(journal: Journal, settings: HostSettings, { workflowId, input, known }: Start): StoredTurn {
   const prefix = `${taskQueueOf(journal.host)}/`;
   if (!workflowId.startsWith(prefix)) {
@@ -50,7 +59,9 @@ export function admitStart(journal: Journal, settings: HostSettings, { workflowI
   if (turn && known) return turn;
 
   const request = checkTextRequest(parse(startSchema, input, 'the input {"text": "…", "agent"?: "…"}'));
-  return admit(journal, settings, { ...splitTurnName(name), request, origin: { type: 'local' }, workflowId }).turn;
+  const named = splitTurnName(name);
+  if (!turn) mustAcceptFromTemporal(settings, agentFor(journal, settings, named.conversation, request.agent));
+  return admit(journal, settings, { ...named, request, origin: { type: 'local' }, workflowId }).turn;
 }
 
 /** A signal has no way to answer, so a bad one is recorded and ignored. */
@@ -75,6 +86,7 @@ function serve(
   name: string,
   mail: Exclude<Mail, { signal: 'stop' }>,
 ): string | null {
+  mustAcceptFromTemporal(settings, getTurn(journal, name).agent);
   if (mail.signal === 'resume') {
     resume(journal, settings, name, mail.id, parse(resumeSchema, mail.payload, 'nothing, or {"text": "…"}')?.text);
     return null;

@@ -11,12 +11,22 @@ import type { HostSettings } from '../host-settings';
 export function stop(journal: Journal, name: string, cause: NonNullable<StoredTurn['stop']> = 'stop'): void {
   journal.write(() => {
     for (const turn of [name, ...descendantsOf(journal, name)].map((each) => getTurn(journal, each))) {
-      if (turn.stop !== null || turn.endedAt !== null) continue;
-      journal.append(turn.name, 'stop', 'stop', { cause, through: name });
-      updateTurn(journal, turn.name, { stop: cause });
-      journal.touch(turn.name, 'stop');
+      if (recordStop(journal, turn, cause, name)) journal.touch(turn.name, 'stop');
     }
   });
+}
+
+/** False if the turn is stopped or over already. */
+export function recordStop(
+  journal: Journal,
+  turn: StoredTurn,
+  cause: NonNullable<StoredTurn['stop']>,
+  through: string,
+): boolean {
+  if (turn.stop !== null || turn.endedAt !== null) return false;
+  journal.append(turn.name, 'stop', 'stop', { cause, through });
+  updateTurn(journal, turn.name, { stop: cause });
+  return true;
 }
 
 export function noteHalted(journal: Journal, turn: string): void {

@@ -18,7 +18,7 @@ export function questionOf(journal: Journal, turn: StoredTurn, runs = sentRuns(j
   const run = runs.findLast(({ kind }) => kind !== 'repair');
   if (!run || (turn.reason !== 'question' && !run.ending?.answer?.asks)) return null;
   const question = journal.data(turn.name, runRecordKey(run, 'question'), 'question');
-  return question && journal.blobs.text(question.text);
+  return question && journal.blobs.shown(question.text);
 }
 
 /** What the turn's last work run had asked when it was cut short, unless the user has answered since. */
@@ -31,7 +31,7 @@ export function questionBefore(journal: Journal, run: SentRun): string | null {
     resumesOf(journal, run.turn).some(({ seq, hasText }) => hasText && seq > record.seq)
   )
     return null;
-  return journal.blobs.text(dataOf(record).text);
+  return journal.blobs.shown(dataOf(record).text);
 }
 
 export function hasGoneOn(journal: Journal, { conversation, seq }: StoredTurn): boolean {

@@ -172,7 +172,7 @@ export function markSending(
       startedAt: turn.startedAt ?? sentAt,
       spared: spared ? JSON.stringify(spared) : turn.spared,
     });
-    if (turn.locked && plan.kind !== 'inspect') noteWriter(journal, turn);
+    if (turn.locked && plan.kind !== 'inspect') noteWriter(journal, settings, turn);
     return mustBeLive(journal, { turn: name, key, sends });
   });
 }

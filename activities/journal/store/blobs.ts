@@ -2,8 +2,11 @@ import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BlobRef, Carried } from '../../../contract/turn';
+import { lacksDescriptors } from '../../os/files';
 
 export const INLINE_BYTES = 64 * 1024;
+
+export const LOST = '[This is lost: its file among the blobs is missing or damaged. `turnkeep doctor` says which.]';
 
 export function sha256(data: string | Uint8Array): string {
   return createHash('sha256').update(data).digest('hex');
@@ -48,6 +51,20 @@ export class Blobs {
 
   carry(text: string): Carried {
     return Buffer.byteLength(text) <= INLINE_BYTES ? text : this.put(Buffer.from(text));
+  }
+
+  /** For a reader, to whom one lost blob must not cost the rest. */
+  shown(carried: Carried): string {
+    return this.textOrNull(carried) ?? LOST;
+  }
+
+  textOrNull(carried: Carried): string | null {
+    try {
+      return this.text(carried);
+    } catch (error) {
+      if (lacksDescriptors(error)) throw error;
+      return null;
+    }
   }
 
   text(carried: Carried): string {

@@ -111,7 +111,7 @@ export class Journal {
   }
 
   /** Tells the turn's workflow of a change, once that is on disk. */
-  touch(turn: string, by: 'stop' | 'wake' = 'wake'): void {
+  touch(turn: string, by: 'stop' | 'wake' | 'later' = 'wake'): void {
     const announce = (): void => void this.events?.emit('touched', turn, by);
     if (this.db.inTransaction) this.onCommit.push(announce);
     else announce();

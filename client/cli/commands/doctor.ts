@@ -1,6 +1,6 @@
 import type { Check } from '../../../contract/checkup';
 import { homeAt } from '../../../contract/home';
-import { findHost, readHostFile, type Found } from '../../local-host';
+import { findHost, isAlive, readHostFile, type Found } from '../../local-host';
 import { EXIT } from '../exit-codes';
 import { liveCheck } from '../live-check';
 import { oneLine, paint, print, printJson, type Style } from '../output/terminal';
@@ -41,9 +41,16 @@ function asHostSeesIt(check: Check, found: Found | null): Check {
 
 function hostCheck(found: Found | null): Check {
   const home = homeAt();
+  // The host may have another CODEX_HOME or Temporal than this command, and then only it can tell.
+  const problem = found?.status.problems?.find(({ reason }) => reason !== 'temporal_reset');
+  if (problem) return { name: 'host', state: 'failure', detail: problem.detail, fix: problem.next };
   if (found) return { name: 'host', state: 'ok', detail: `${found.status.host.name ?? ''} at ${found.url}`, fix: null };
-  if (readHostFile(home) === null)
-    return { name: 'host', state: 'ok', detail: 'down; ask and send start it', fix: null };
+  const file = readHostFile(home);
+  if (file === null) return { name: 'host', state: 'ok', detail: 'down; ask and send start it', fix: null };
+  if (isAlive(file.pid)) {
+    const fix = `If process ${file.pid} is this home's host, continue it or end it. Its turns are kept. Then run: turnkeep up --detach`;
+    return { name: 'host', state: 'failure', detail: `It has a process, but does not answer. See ${home.logs}.`, fix };
+  }
   const detail = `It was not shut down, and does not answer. Its turns are kept. See ${home.logs}.`;
   return { name: 'host', state: 'warning', detail, fix: 'Run: turnkeep up --detach' };
 }

@@ -21,6 +21,9 @@ export async function run({ now = false }: { now?: boolean }): Promise<number> {
     const asking = open.filter(({ approval }) => approval);
     for (const { turn } of asking)
       tell(`${turn} asks for approval. That ends with Codex, and the turn will need a resume.`, 'yellow');
+    const stall = found.status.problems?.find(({ reason }) => reason !== 'temporal_reset');
+    if (stall)
+      tell(`${stall.detail} A turn that has begun may be unable to finish. Not to wait: turnkeep down --now`, 'yellow');
     if (running.length > 0)
       progress(`Letting ${counted(running.length, 'running turn')} finish. Not to wait: turnkeep down --now`);
   }

@@ -36,5 +36,8 @@ export function printStatus(status: HostStatus, json: boolean | undefined): void
     const turnedAway = strangers.length > 0 ? `; not allowed: ${strangers.join(', ')}` : '';
     print(paint('Source'.padEnd(10), 'dim') + oneLine(`${name} (${type}), ${state}${turnedAway}`));
   }
+  for (const { detail, next } of status.problems ?? []) {
+    print(paint('Problem'.padEnd(10), 'dim') + paint(oneLine(detail), 'yellow'), ' '.repeat(10) + oneLine(next));
+  }
   if (configError !== null) print(paint('Config'.padEnd(10), 'dim') + paint(inert(configError), 'yellow'));
 }

@@ -21,6 +21,7 @@ export async function run(
     return confirm(view, `${name} ${ending}.${others}`, json);
   }
   const open = await reading(({ turnkeep }) => turnkeep.list({ states: OPEN_STATES, limit: 1 }));
+  if (open.length > 0) tell('Stopping every open turn.', 'dim');
   const views = open.length === 0 ? [] : await new Turnkeep((await connect()).connection).stopAll();
   if (json) printJson(views);
   else

@@ -12,10 +12,13 @@ export interface Log {
   error(fields: object, message: string): void;
 }
 
+/** Puts an error of the host's storage in a user's words. */
+export type Explain = (error: unknown) => unknown;
+
 type App = Hono<{ Bindings: HttpBindings }>;
 
 /** Routes write to Node's own response: an event stream has to see how much its reader has left unread. */
-export function createApp(routes: Route[], admit: ReturnType<typeof guard>, log: Log | null): App {
+export function createApp(routes: Route[], admit: ReturnType<typeof guard>, log: Log | null, explain: Explain): App {
   const app: App = new Hono();
   app.use((context, next) => {
     admit(context.env.incoming);
@@ -31,7 +34,8 @@ export function createApp(routes: Route[], admit: ReturnType<typeof guard>, log:
   app.notFound(({ env }) =>
     reject(env.outgoing, new Rejection(404, 'not_found', 'There is no such route. GET /v1/openapi.json lists them.')),
   );
-  app.onError((error, { req, env }) => {
+  app.onError((thrown, { req, env }) => {
+    const error = explain(thrown);
     const rejection = rejectionOf(error);
     if (rejection === null) log?.error({ err: error, method: req.method, path: req.path }, 'A request failed');
     return reject(env.outgoing, rejection ?? new Rejection(500, 'internal', `The host failed: ${messageOf(error)}`));

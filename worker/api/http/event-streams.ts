@@ -1,11 +1,17 @@
 import type { ServerResponse } from 'node:http';
-import type { HostApi } from '../../../contract/host-api';
+import type { HostApi, Problem } from '../../../contract/host-api';
 import type { TurnEvent } from '../../../contract/events';
 import { isFinal } from '../../../contract/states';
 import { TurnStream, type Message, type StreamOptions } from './turn-stream';
 
 const HEARTBEAT_MS = 15_000;
 const MAX_KEPT_CHARACTERS = 65_536;
+
+/** Whether something keeps every turn from moving, and word of each change in that. */
+export interface Stalls {
+  readonly stall: Problem | null;
+  onChange(listener: () => void): void;
+}
 
 /** All open event streams of a host. */
 export class EventStreams {
@@ -15,12 +21,16 @@ export class EventStreams {
   private readonly heartbeat = setInterval(() => this.each((stream) => stream.beat()), HEARTBEAT_MS).unref();
   private readonly unsubscribe: () => void;
 
-  constructor(private readonly host: HostApi) {
+  constructor(
+    private readonly host: HostApi,
+    private readonly stalls: Stalls,
+  ) {
+    stalls.onChange(() => this.each((stream) => stream.catchUp()));
     this.unsubscribe = host.subscribe(null, (event) => this.take(event));
   }
 
   open(turn: string, outgoing: ServerResponse, options: StreamOptions): void {
-    const stream = new TurnStream(this.host, this.host.show(turn), outgoing, options);
+    const stream = new TurnStream(this.host, this.host.show(turn), outgoing, options, () => this.stalls.stall);
     // A reader that has left already will never say so again.
     if (outgoing.destroyed) return;
     const streams = this.streams.get(turn) ?? new Set();

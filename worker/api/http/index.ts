@@ -5,9 +5,9 @@ import { getRequestListener } from '@hono/node-server';
 import type { HostApi, Reader } from '../../../contract/host-api';
 import { Refusal, messageOf } from '../../../contract/refusal';
 import type { Settings } from '../../../contract/settings';
-import { createApp, type Log } from './app';
+import { createApp, type Explain, type Log } from './app';
 import { turnRoutes } from './turn-routes';
-import { EventStreams } from './event-streams';
+import { EventStreams, type Stalls } from './event-streams';
 import { guard } from './guard';
 import { openApiRoute } from './openapi';
 import { readingRoutes } from './reading-routes';
@@ -31,12 +31,23 @@ export interface ApiOptions {
   /** Further routes, made with `route`. */
   routes?: Route[];
   beforeRequest?: () => void;
+  explain: Explain;
+  stalls: Stalls;
 }
 
-export async function serveApi({ host, token, listen, log, routes = [], beforeRequest }: ApiOptions): Promise<Api> {
-  const streams = new EventStreams(host);
+export async function serveApi({
+  host,
+  token,
+  listen,
+  log,
+  routes = [],
+  beforeRequest,
+  explain,
+  stalls,
+}: ApiOptions): Promise<Api> {
+  const streams = new EventStreams(host, stalls);
   const all = [...readingRoutes(host), ...turnRoutes(host, streams), ...routes];
-  const api = await serve(all, token, listen, log, beforeRequest).catch((error: unknown) => {
+  const api = await serve(all, token, listen, log, explain, beforeRequest).catch((error: unknown) => {
     streams.close();
     throw error;
   });
@@ -50,8 +61,16 @@ export async function serveApi({ host, token, listen, log, routes = [], beforeRe
 }
 
 /** Serves a home whose host is not running. */
-export function serveReader({ reader, token }: { reader: Reader; token: string }): Promise<Api> {
-  return serve(readingRoutes(reader), token, { address: '127.0.0.1', port: 0, allowedHosts: [] }, null);
+export function serveReader({
+  reader,
+  token,
+  explain,
+}: {
+  reader: Reader;
+  token: string;
+  explain: Explain;
+}): Promise<Api> {
+  return serve(readingRoutes(reader), token, { address: '127.0.0.1', port: 0, allowedHosts: [] }, null, explain);
 }
 
 async function serve(
@@ -59,9 +78,15 @@ async function serve(
   token: string,
   listen: Settings['listen'],
   log: Log | null,
+  explain: Explain,
   beforeRequest?: () => void,
 ): Promise<Api> {
-  const app = createApp([...routes, openApiRoute(routes)], guard(token, [listen.address, ...listen.allowedHosts]), log);
+  const app = createApp(
+    [...routes, openApiRoute(routes)],
+    guard(token, [listen.address, ...listen.allowedHosts]),
+    log,
+    explain,
+  );
   // A program that embeds a host keeps its own Request and Response.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) => {

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { StreamEvent } from '../../../contract/api';
-import type { Reader } from '../../../contract/host-api';
+import type { Problem, Reader } from '../../../contract/host-api';
 import type { TurnEvent } from '../../../contract/events';
 import { stringifyJson } from '../../../contract/json';
 import { isFinal, type State } from '../../../contract/states';
@@ -30,12 +30,15 @@ export class TurnStream {
   /** A message that lost a piece. It gets no further ones, so what a reader has of a message is always its start. */
   private brokenItem: string | null = null;
   private owesCatchUp = false;
+  /** The stall that the reader was last told of. */
+  private toldStall: Problem | null = null;
 
   constructor(
     private readonly reader: Reader,
     view: TurnView,
     private readonly outgoing: ServerResponse,
     private readonly options: StreamOptions,
+    private readonly stallOf: () => Problem | null,
   ) {
     this.turn = view.turn;
     this.state = view.state;
@@ -78,7 +81,7 @@ export class TurnStream {
     this.outgoing.destroy();
   }
 
-  private catchUp(): void {
+  catchUp(): void {
     try {
       this.owesCatchUp = !this.writeWhatIsNew();
     } catch {
@@ -90,12 +93,14 @@ export class TurnStream {
   /** Returns whether it got through. */
   private writeWhatIsNew(): boolean {
     if (!this.canWrite()) return false;
+    const seq = this.seq;
     for (const event of this.reader.eventsAfter(this.turn, this.seq)) {
       this.write(event);
       if ('seq' in event) this.seq = event.seq;
       if (event.type === 'state') this.state = event.state;
       if (!this.canWrite()) return false;
     }
+    this.tellOfStall(seq !== this.seq);
     if (this.state === 'running' || this.state === 'waiting') return true;
     const view = this.reader.show(this.turn);
     const isNewlyBehindHold = view.behindHold !== null && view.behindHold !== this.behindHold;
@@ -103,6 +108,26 @@ export class TurnStream {
     if (isFinal(view.state) || view.state === 'held' || isNewlyBehindHold) this.write({ type: 'view', view });
     if (isFinal(view.state)) this.outgoing.end();
     return true;
+  }
+
+  /** After a record too, which would otherwise be the last word on the turn. */
+  private tellOfStall(hasNewRecords: boolean): void {
+    const stall = this.stallOf();
+    if (stall === this.toldStall && (stall === null || !hasNewRecords)) return;
+    this.toldStall = stall;
+    const { state, reason, detail, next, nextCheckAt, expectedResetAt, blockedBy } = this.reader.show(this.turn);
+    if (isFinal(state)) return;
+    this.write({
+      type: 'status',
+      turn: this.turn,
+      state,
+      reason,
+      detail,
+      next,
+      nextCheckAt,
+      expectedResetAt,
+      blockedBy,
+    });
   }
 
   private canWrite(): boolean {

@@ -2,12 +2,16 @@ import { existsSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
+import { isBusy } from '../../../activities/os/busy';
 import { replaceFile } from '../../../activities/os/files';
 import { endProcess, isAlive, type ProcessMark, readMark, spawnDetached } from '../../../activities/os/processes';
 import type { Home } from '../../../contract/home';
 import { Refusal } from '../../../contract/refusal';
+import { refusalFor, unwritableHome } from '../../home/disk';
+import { Complaints, setAside } from './database';
 import { freePort, isFree, listensOn, LOOPBACK } from './ports';
 import { ensureSearchAttributes } from './search-attributes';
+import { type Patience, Silence } from './silence';
 import { type EmbeddedTarget, readEnvFile } from './target';
 
 export interface Ports {
@@ -17,6 +21,7 @@ export interface Ports {
 
 export interface Server extends Ports {
   mark: ProcessMark;
+  complaints: Complaints;
 }
 
 export interface Launch {
@@ -24,6 +29,8 @@ export interface Launch {
   target: EmbeddedTarget;
   program: () => Promise<string>;
   env: NodeJS.ProcessEnv;
+  patience: () => Patience;
+  say: (line: string) => void;
 }
 
 const START_TIMEOUT_MS = 60_000;
@@ -62,7 +69,8 @@ export async function adoptOrStart(launch: Launch): Promise<Server> {
       last?.namespace === target.namespace &&
       last.port === (target.port ?? last.port) &&
       last.uiPort === (target.uiPort ?? last.uiPort);
-    if (fits && (await becomesReady(launch, { ...last, mark }))) return { ...last, mark };
+    const server = fits && { ...last, mark, complaints: new Complaints(embeddedFiles(home).log, false) };
+    if (server && (await becomesReady(launch, server, launch.patience())) === 'ready') return server;
     await endProcess(mark, { graceMs: 0 });
   }
   const program = await launch.program();
@@ -107,15 +115,25 @@ export async function start(launch: Launch, program: string, { port, uiPort }: P
     ...['--db-filename', basename(home.temporalDb), '--sqlite-pragma', 'journal_mode=wal'],
     ...Object.entries(TUNING).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${JSON.stringify(value)}`]),
   ];
+  const isNew = existsSync(files.unfinished);
+  const complaints = new Complaints(files.log, isNew);
   const mark = await spawnDetached(program, args, {
     env: launch.env,
     cwd: home.dir,
     logFile: files.log,
     markFile: files.mark,
   });
-  const server = { mark, port, uiPort };
-  if (await becomesReady(launch, server)) return server;
+  const server = { mark, port, uiPort, complaints };
+  const outcome = await becomesReady(launch, server, { ...launch.patience(), replaceMs: START_TIMEOUT_MS });
+  if (outcome === 'ready') return server;
   await endProcess(mark, { graceMs: 0 });
+  const disk = unwritableHome(home);
+  if (disk !== null) throw refusalFor(disk);
+  if (outcome === 'damaged' && !isNew) {
+    setAside(home);
+    launch.say("Temporal's database is damaged or of another version, and was set aside. See: turnkeep status");
+    return start(launch, program, server);
+  }
   throw new Refusal(
     'unavailable',
     `The embedded Temporal did not start. Nothing is lost. Its own words are at the end of ${files.log}.`,
@@ -132,16 +150,30 @@ export function lastPorts(home: Home): (Ports & { namespace: string }) | null {
   }
 }
 
-async function becomesReady({ home, target }: Launch, { mark, port }: Server): Promise<boolean> {
-  const deadline = performance.now() + START_TIMEOUT_MS;
-  while (isAlive(mark) && performance.now() < deadline) {
-    if (listensOn(mark.pid, port) && (await prepare(port, target).catch(() => false))) {
-      rmSync(embeddedFiles(home).unfinished, { force: true });
-      return true;
+async function becomesReady(
+  { home, target, say }: Launch,
+  { mark, port, complaints }: Server,
+  patience: Patience,
+): Promise<'ready' | 'damaged' | 'lost'> {
+  const silence = new Silence();
+  const looking = setInterval(() => {
+    const hasTold = silence.isWorthTelling(patience);
+    silence.passed(patience, isBusy(mark.pid));
+    if (!hasTold && silence.isWorthTelling(patience)) say('Waiting for the embedded Temporal, which does not answer.');
+  }, patience.lookMs);
+  try {
+    while (isAlive(mark) && !silence.isStuck(patience)) {
+      if (listensOn(mark.pid, port) && (await prepare(port, target).catch(() => false))) {
+        rmSync(embeddedFiles(home).unfinished, { force: true });
+        return 'ready';
+      }
+      if (complaints.blameDatabase()) return 'damaged';
+      await sleep(25);
     }
-    await sleep(25);
+    return complaints.blameDatabase() ? 'damaged' : 'lost';
+  } finally {
+    clearInterval(looking);
   }
-  return false;
 }
 
 /** Safe to repeat. On a server that has been prepared before, it only reads. */

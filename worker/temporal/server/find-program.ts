@@ -77,9 +77,23 @@ async function fromCondaForge(conda: string, folder: string): Promise<string> {
   return join(prefix, 'bin', 'temporal');
 }
 
-async function fromSdk(folder: string): Promise<string> {
-  await run(process.execPath, [packageFile('dist/worker/temporal/server/sdk-download.js'), folder]);
-  return join(folder, readdirSync(folder).find((name) => name.startsWith('temporal')) ?? 'temporal');
+function fromSdk(folder: string): Promise<string> {
+  const download = run(process.execPath, [packageFile('dist/worker/temporal/server/sdk-download.js'), folder]);
+  return programLeftBy(download, folder);
+}
+
+/** The SDK goes on to start a server, and fails if that is slow. A program that came whole is good all the same. */
+export async function programLeftBy(download: Promise<void>, folder: string): Promise<string> {
+  const find = (): string => {
+    const whole = readdirSync(folder).find((name) => name.startsWith('temporal') && !name.endsWith('.downloading'));
+    return join(folder, whole ?? 'temporal');
+  };
+  await download.catch((error: unknown) =>
+    run(find(), ['--version']).catch(() => {
+      throw error;
+    }),
+  );
+  return find();
 }
 
 async function run(program: string, args: string[]): Promise<void> {

@@ -1,4 +1,5 @@
 /** What the user reads of a turn that has ended. */
+import { STOPPED } from '../../../contract/policy';
 import type { EndingReason } from '../../../contract/states';
 import type { Finish } from '../../../contract/steps';
 import type { Status } from '../../../contract/turn';
@@ -50,7 +51,7 @@ export const ENDING_WORDS: Record<EndingReason, (it: { why: string; wayOut: stri
 
 function endingWords({ state, reason, why, cause }: Finish): Words {
   if (reason !== null) return ENDING_WORDS[reason]({ why: why ?? '', wayOut: wayOutOf(cause) });
-  return state === 'stopped' ? ['It was stopped. What it had done stays done.', GO_ON] : [null, null];
+  return state === 'stopped' ? [STOPPED.standing.detail, STOPPED.standing.next] : [null, null];
 }
 
 export function statusOfEnding(step: Finish): Status {

@@ -1,0 +1,32 @@
+/** A copy of the schedules' definitions in the home, from which a new Temporal database gets them again. */
+import { existsSync, readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { replaceFile } from '../../activities/os/files';
+import { parseOrNull } from '../../activities/os/parse-or-null';
+import type { Home } from '../../contract/home';
+import { scheduleSchema } from '../../contract/schedule';
+import { scheduleCopyFile } from './server/database';
+
+const DEFINITION = scheduleSchema
+  .pick({ name: true, cron: true, timeZone: true, text: true, conversation: true, agent: true })
+  .extend({ paused: z.boolean() });
+export type Definition = z.infer<typeof DEFINITION>;
+
+const COPY = z.object({
+  /** The id of the namespace that had them. Each new database gives its namespace another. */
+  namespaceId: z.string(),
+  schedules: z.array(DEFINITION),
+});
+export type ScheduleCopy = z.infer<typeof COPY>;
+
+export function readCopy(home: Home): ScheduleCopy | null {
+  const file = scheduleCopyFile(home);
+  return existsSync(file) ? parseOrNull(COPY, readFileSync(file, 'utf8')) : null;
+}
+
+/** A home that never had a schedule gets no file. */
+export function writeCopy(home: Home, given: ScheduleCopy): void {
+  const [before, copy] = [readCopy(home), COPY.parse(given)];
+  if (before === null ? copy.schedules.length === 0 : JSON.stringify(before) === JSON.stringify(copy)) return;
+  replaceFile(scheduleCopyFile(home), `${JSON.stringify(copy, null, 2)}\n`);
+}
