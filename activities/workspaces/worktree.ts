@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import type { Home } from '../../contract/home';
 import { branchOf } from '../../contract/names';
 import { Refusal } from '../../contract/refusal';
+import type { StoredWorktree } from '../journal/store/worktrees';
 
 async function git(folder: string, env: NodeJS.ProcessEnv, ...args: string[]): Promise<string> {
   return (await promisify(execFile)('git', ['-C', folder, ...args], { env })).stdout.replace(/\n$/, '');
@@ -23,20 +24,29 @@ export async function addWorktree(
   folder: string,
   conversation: string,
   env: NodeJS.ProcessEnv,
-): Promise<string> {
-  await git(folder, env, 'rev-parse', '--verify', 'HEAD').catch(
+): Promise<StoredWorktree> {
+  const base = await git(folder, env, 'rev-parse', '--verify', 'HEAD').catch(
     refusal(`A worktree needs a git repository with a commit, and ${folder} is none.`),
   );
   mkdirSync(home.worktrees, { recursive: true });
   const path = join(realpathSync(home.worktrees), conversation);
+  const worktree = {
+    name: conversation,
+    root: path,
+    repository: await git(folder, env, 'rev-parse', '--show-toplevel'),
+    branch: branchOf(conversation),
+    base,
+    baseBranch: (await git(folder, env, 'branch', '--show-current')) || null,
+    made: 1,
+  };
   const commonDir = (at: string): Promise<string> =>
     git(at, env, 'rev-parse', '--path-format=absolute', '--git-common-dir');
   // A host that died before the admission leaves the worktree for the request's retry.
-  if (existsSync(join(path, '.git')) && (await commonDir(path)) === (await commonDir(folder))) return path;
+  if (existsSync(join(path, '.git')) && (await commonDir(path)) === (await commonDir(folder))) return worktree;
   await git(folder, env, 'worktree', 'add', '-b', branchOf(conversation), path).catch(
     refusal(`The worktree for ${conversation} could not be made.`),
   );
-  return path;
+  return worktree;
 }
 
 /**

@@ -37,7 +37,8 @@ export function createIntake(
     const folder = folderFor(journal, settings, agent, given);
     if (!given.worktree) return folder === null ? undefined : { workspace: folder, worktreeOf: null };
     if (folder === null) throw new Refusal('invalid', 'A worktree needs a workspace that is a git repository.');
-    return { workspace: await addWorktree(home, folder, conversation, childEnv()), worktreeOf: folder };
+    const worktree = await addWorktree(home, folder, conversation, childEnv());
+    return { workspace: worktree.root, worktreeOf: folder, worktree };
   };
 
   /** Git does not let two commands add to one repository's worktrees at once. */
@@ -83,7 +84,7 @@ export function planBinding(
     agent,
     bind() {
       if (workspace === null || findConversation(journal, name)) return;
-      addConversation(journal, { name, agent, workspace, worktreeOf: null });
+      addConversation(journal, { name, agent, workspace, worktreeOf: null, worktree: null });
     },
   };
 }

@@ -19,6 +19,7 @@ import {
   type StoredTurn,
   addConversation,
 } from '../store/turns';
+import { keepWorktree, type StoredWorktree } from '../store/worktrees';
 import { workspaceOfAgent } from '../../workspaces/paths';
 import type { HostSettings } from '../host-settings';
 
@@ -30,7 +31,7 @@ export interface Admission {
   request: CheckedRequest;
   origin: Origin;
   /** For a new conversation. Without it, the agent's workspace is used, or else an empty one. */
-  binding?: Pick<StoredConversation, 'workspace' | 'worktreeOf'>;
+  binding?: Pick<StoredConversation, 'workspace' | 'worktreeOf'> & { worktree?: StoredWorktree };
   /** Set when a workflow admits itself. Otherwise the host starts one. */
   workflowId?: string;
   /** The turn that hands this one on. */
@@ -131,7 +132,9 @@ function openConversation(
 ): { workspace: string } {
   const workspace =
     binding?.workspace ?? workspaceOfAgent(agentNamed(settings, agent)) ?? join(settings.emptyWorkspaces, name);
-  addConversation(journal, { name, agent, workspace, worktreeOf: binding?.worktreeOf ?? null });
+  const { worktreeOf = null, worktree } = binding ?? {};
+  if (worktree) keepWorktree(journal, worktree);
+  addConversation(journal, { name, agent, workspace, worktreeOf, worktree: worktree?.name ?? null });
   return { workspace };
 }
 

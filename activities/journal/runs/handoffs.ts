@@ -5,6 +5,7 @@ import { type Journal, JournalRefusal } from '../store/journal';
 import { checkTextRequest } from '../requests/request';
 import type { SentRun } from './runs';
 import { conversationOf, originOf, type StoredTurn } from '../store/turns';
+import { worktreeIn } from '../store/worktrees';
 import type { HostSettings } from '../host-settings';
 
 /** One entry of a report's `handoffs`. `brief` is JSON text. */
@@ -102,7 +103,8 @@ export function handOff(
 ): void {
   const { to } = pending(journal, sender.name, index);
   if (sender.stop !== null) throw new JournalRefusal('out_of_phase', `${sender.name} was stopped.`);
-  const { workspace, worktreeOf } = conversationOf(journal, sender);
+  const from = conversationOf(journal, sender);
+  const { workspace, worktreeOf } = from;
   const ownWorkspace = settings.agents.get(to)?.workspace != null;
   try {
     const text = briefOf(journal, sender.name, index, repaired);
@@ -111,7 +113,7 @@ export function handOff(
       id: derived(sender.name.slice(sender.conversation.length + 1), String(index + 1)),
       request: checkTextRequest({ text, agent: to, readOnly: sender.readOnly === 1 }),
       origin: originOf(sender),
-      binding: ownWorkspace ? undefined : { workspace, worktreeOf },
+      binding: ownWorkspace ? undefined : { workspace, worktreeOf, worktree: worktreeIn(journal, from) },
       parent: sender,
     });
     journal.append(sender.name, `handoff/${index}/end`, 'handoff_sent', { index, to, recipient: turn.name });

@@ -1,6 +1,7 @@
 /** The folders that conversations work in. */
 import type { Journal } from './journal';
 import type { StoredConversation } from './turns';
+import { allWorktrees, updateWorktree } from './worktrees';
 
 export function boundFolders(journal: Journal): Pick<StoredConversation, 'name' | 'workspace' | 'worktreeOf'>[] {
   return journal.all('SELECT name, workspace, worktreeOf FROM conversations');
@@ -15,6 +16,9 @@ export function moveFolders(journal: Journal, to: (path: string) => string): voi
       journal.run('UPDATE conversations SET workspace = ?, worktreeOf = ? WHERE name = ?', folder, repository, name);
       journal.run('UPDATE turns SET workspace = ? WHERE conversation = ?', folder, name);
       journal.run('UPDATE OR REPLACE workspaces SET path = ? WHERE path = ?', folder, workspace);
+    }
+    for (const { name, root, repository } of allWorktrees(journal)) {
+      updateWorktree(journal, name, { root: to(root), repository: to(repository) });
     }
   });
 }

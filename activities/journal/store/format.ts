@@ -63,7 +63,19 @@ const MIGRATIONS = [
   CREATE TABLE gates (kind TEXT PRIMARY KEY, gate TEXT NOT NULL) STRICT;
   CREATE TABLE workspaces (path TEXT PRIMARY KEY, lastWriter TEXT NOT NULL) STRICT;
   ${CHAT_TABLES}`,
-  "CREATE INDEX records_asking ON records (turn) WHERE type = 'question';",
+  `
+  CREATE INDEX records_asking ON records (turn) WHERE type = 'question';
+
+  CREATE TABLE worktrees (
+    name TEXT PRIMARY KEY, root TEXT NOT NULL, repository TEXT NOT NULL, branch TEXT NOT NULL, base TEXT,
+    baseBranch TEXT, made INTEGER NOT NULL
+  ) STRICT;
+  INSERT INTO worktrees (name, root, repository, branch, made)
+    SELECT name, workspace, worktreeOf, 'turnkeep/' || name, 1 FROM conversations
+    WHERE worktreeOf IS NOT NULL AND substr(workspace, -length(name) - 1) = '/' || name;
+  ALTER TABLE conversations ADD COLUMN worktree TEXT;
+  UPDATE conversations SET worktree = (SELECT name FROM worktrees WHERE root = workspace) WHERE worktreeOf IS NOT NULL;
+  `,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -68,8 +68,10 @@ export interface StoredConversation {
   name: string;
   agent: string;
   workspace: string;
-  /** The repository whose worktree `workspace` is. */
+  /** The folder of the user's checkout that `workspace` stands for, if that is in a worktree. */
   worktreeOf: string | null;
+  /** The name of that worktree, for `worktreeIn`. */
+  worktree: string | null;
   thread: string | null;
   rollout: string | null;
   /** The hash of the guidance that the thread was last given. */
@@ -122,7 +124,7 @@ export function updateConversation(journal: Journal, name: string, changes: Part
 
 export function addConversation(
   journal: Journal,
-  conversation: Pick<StoredConversation, 'name' | 'agent' | 'workspace' | 'worktreeOf'>,
+  conversation: Pick<StoredConversation, 'name' | 'agent' | 'workspace' | 'worktreeOf' | 'worktree'>,
 ): void {
   journal.insert('conversations', conversation);
 }
