@@ -35,6 +35,11 @@ export class Unreachable extends Error {}
 /** Whatever listens at that address is no host, or does not know our token. */
 export class WrongHost extends Refusal {}
 
+/** The host is of an earlier release, and has been running since before the upgrade. */
+export function isUnknownRoute(error: unknown): boolean {
+  return error instanceof Refusal && error.message.startsWith('There is no such route.');
+}
+
 export function jsonBody(value: unknown): Body {
   const bytes = Buffer.from(stringifyJson(value));
   if (bytes.length > MAX_BODY_BYTES) {

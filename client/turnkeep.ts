@@ -1,10 +1,11 @@
-import type { HostStatus } from '../contract/host-api';
+import type { HostStatus, Named } from '../contract/host-api';
 import { homeAt } from '../contract/home';
+import { checkTypedName } from '../contract/names';
 import { Refusal } from '../contract/refusal';
 import { isFinal, type State } from '../contract/states';
 import type { TurnView } from '../contract/turn';
 import { Conversation } from './conversation';
-import { Unreachable, exchange } from './http';
+import { Unreachable, exchange, isUnknownRoute } from './http';
 import { HostConnection } from './host-connection';
 import { Schedules } from './schedules';
 import { Turn } from './turn';
@@ -63,6 +64,20 @@ export class Turnkeep {
   /** `name` is `<conversation>/<id>`. */
   turn(name: string): Turn {
     return new Turn(this.#connection, name);
+  }
+
+  /**
+   * What a typed name stands for: a turn's name, a conversation's, a unique prefix of either, a turn's number, or `last`.
+   * The refusal of an unknown or ambiguous one lists the candidates.
+   */
+  async resolve(name: string): Promise<Named> {
+    try {
+      return await this.#connection.call<Named>({ method: 'GET', path: `/v1/resolve?name=${checkTypedName(name)}` });
+    } catch (error) {
+      if (!isUnknownRoute(error)) throw error;
+      const { conversation, turn } = await this.turn(name).show();
+      return { kind: 'turn', conversation, turn, current: turn };
+    }
   }
 
   /** Held turns first, then the other open ones, then the finished ones, newest first. */

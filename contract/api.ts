@@ -1,6 +1,6 @@
 /** What the routes of the HTTP API take and give. The client takes only the types, since zod is slow to load. */
 import { z } from 'zod';
-import type { HostStatus, Sent } from './host-api';
+import type { HostStatus, Named, Sent } from './host-api';
 import type { JournalRecord, TurnEvent } from './events';
 import type { JsonValue } from './json';
 import { SANDBOXES } from './settings';
@@ -53,6 +53,17 @@ export const listQuerySchema = z.strictObject({
     .describe('Sent at or after this time.'),
   limit: count.transform(Number).pipe(z.number().min(1)).prefault('50'),
 });
+
+export const nameQuerySchema = z.strictObject({
+  name: z.string().describe("A turn's name, a conversation's, a unique prefix of either, a turn's number, or `last`."),
+});
+
+export const namedSchema = z.object({
+  kind: z.enum(['turn', 'conversation']),
+  conversation: z.string(),
+  turn: z.string().describe("The turn that was named, or the conversation's latest."),
+  current: z.string().describe("The turn that was named, or the conversation's first open one, or else its latest."),
+}) satisfies z.ZodType<Named>;
 
 export const eventsQuerySchema = z.strictObject({
   after: count.optional().describe('The last `seq` that was seen. The Last-Event-ID header goes before it.'),

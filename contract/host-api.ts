@@ -73,8 +73,23 @@ export interface HostStatus {
   problems?: Problem[];
 }
 
+/** What a typed name stands for. */
+export interface Named {
+  /** Whether one turn was named, or a whole conversation. */
+  kind: 'turn' | 'conversation';
+  conversation: string;
+  /** The turn that was named, or the conversation's latest. */
+  turn: string;
+  /** The turn to act on: the one that was named, or the conversation's first open one, or else its latest. */
+  current: string;
+}
+
 /** What can be read from a home, with or without a running host. Each call throws a `Refusal` for bad input. */
 export interface Reader {
+  /** Takes a turn's name, a conversation's, a unique prefix of either, a turn's number, or `last`. */
+  resolve(name: string): Named;
+  /** The conversations that a name may be a slip for. None if there is one of that very name. */
+  conversationsLike(name: string): string[];
   show(turn: string): TurnView;
   /** Held turns and unanswered questions first, then the other open turns, then the finished ones, newest first. */
   list(filter: TurnFilter): TurnView[];

@@ -26,3 +26,16 @@ export function splitTurnName(turn: string): { conversation: string; id: string 
   }
   return { conversation: checkName('conversation name', conversation), id: checkName('turn id', id) };
 }
+
+/** Names the turn that was sent last. */
+export const LAST = 'last';
+
+/** Refuses what can name nothing, whatever the journal holds. */
+export function checkTypedName(name: string): string {
+  const parts = name.replace(/\/$/, '').split('/');
+  if (parts.length <= 2 && parts.every((part) => NAME.test(part))) return name;
+  throw new Refusal(
+    'invalid',
+    `${JSON.stringify(name.slice(0, 140))} is not a turn's name: write <conversation>/<id>, a conversation, a prefix of either, the number that \`turnkeep ls\` prints, or \`last\`.`,
+  );
+}

@@ -82,6 +82,7 @@ export const turnViewSchema = z.object({
   endedAt: time.nullable(),
   tokens: tokensSchema,
   changedFiles: z.array(z.string()),
+  number: z.number().describe('Its place among all turns of the host, from 1. It serves as a short name.'),
   link: z.string().nullable().describe('The turn in the Temporal UI.'),
 });
 export type TurnView = z.infer<typeof turnViewSchema>;

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { journalReader } from '../activities/journal/reading/reader';
 import type { HostStatus, Reader } from '../contract/host-api';
 import { homeAt } from '../contract/home';
-import { splitTurnName } from '../contract/names';
+import { checkTypedName } from '../contract/names';
 import { messageOf, Refusal } from '../contract/refusal';
 import type { Settings } from '../contract/settings';
 import { readSettings } from './config';
@@ -19,11 +19,18 @@ import { failAndExit, tellParent } from './home/parent-process';
 import { hostSettings } from '../activities/journal/host-settings';
 
 function noTurn(turn: string): never {
-  splitTurnName(turn);
+  checkTypedName(turn);
   throw new Refusal('not_found', `There is no turn ${turn}: nothing has been sent to this home yet.`);
 }
 
-const EMPTY: Reader = { show: noTurn, journal: noTurn, eventsAfter: noTurn, list: () => [] };
+const EMPTY: Reader = {
+  resolve: noTurn,
+  conversationsLike: () => [],
+  show: noTurn,
+  journal: noTurn,
+  eventsAfter: noTurn,
+  list: () => [],
+};
 
 async function main(): Promise<void> {
   const home = homeAt();

@@ -1,6 +1,6 @@
-import type { HostStatus } from '../../contract/host-api';
+import type { HostStatus, Named } from '../../contract/host-api';
 import { homeAt } from '../../contract/home';
-import { splitTurnName } from '../../contract/names';
+import { checkTypedName } from '../../contract/names';
 import { Unreachable } from '../http';
 import { HostConnection } from '../host-connection';
 import { findHost } from '../local-host';
@@ -23,11 +23,16 @@ export async function connect(signal?: AbortSignal): Promise<{ connection: HostC
   return connection;
 }
 
-/** A turn to act on. A name that is wrong starts no host. */
+/** What a typed name stands for. It starts no host. Within `reading`, use `turnkeep.resolve`. */
+export function resolve(name: string): Promise<Named> {
+  checkTypedName(name);
+  return reading(({ turnkeep }) => turnkeep.resolve(name));
+}
+
+/** A turn to act on: for a conversation, its current one. A name that is wrong starts no host. */
 export async function reach(name: string): Promise<Turn> {
-  splitTurnName(name);
-  await reading(async ({ turnkeep, isHostUp }) => isHostUp || turnkeep.turn(name).show());
-  return new Turn((await connect()).connection, name);
+  const { current } = await resolve(name);
+  return new Turn((await connect()).connection, current);
 }
 
 export interface Reading {

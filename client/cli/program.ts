@@ -19,7 +19,11 @@ export const program = new Command('turnkeep')
     console.log(version);
     process.exit();
   })
-  .addHelpText('after', '\nExample:\n  turnkeep ask "Make the tests pass"\n\nA TURN is named <conversation>/<id>.');
+  .addHelpText(
+    'after',
+    '\nExample:\n  turnkeep ask "Make the tests pass"\n\n' +
+      'A TURN is named <conversation>/<id>, or by its conversation, a unique prefix, the number that ls prints, or last.',
+  );
 
 /** Other commands are loaded only when they are run. `ask` is quicker without them, and without Node's ES loader. */
 function command(

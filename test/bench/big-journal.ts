@@ -13,6 +13,7 @@ function multiply(file: string, count: number) {
     seq: `seq + copy * ${span}`,
     turn: `'old/' || copy`,
     name: `'old/' || copy`,
+    number: 'number + copy',
     workflowId: 'workflowId || copy',
   };
   db.transaction(() => {

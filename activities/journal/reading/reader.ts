@@ -11,6 +11,7 @@ import type { StoredRecord } from '../store/records';
 import type { HostSettings } from '../host-settings';
 import type { RecordData } from '../store/record-types';
 import { eventOf } from './events';
+import { conversationsLike, resolveName } from './names';
 
 /** The fields that may name a blob, in whichever type of record has them. */
 type BlobFields = Partial<
@@ -60,6 +61,8 @@ export function journalReader(journal: Journal, currentSettings: () => HostSetti
   const records = (turn: string, after: number): StoredRecord[] =>
     journal.all('SELECT * FROM records WHERE turn = ? AND +seq > ? ORDER BY +seq', getTurn(journal, turn).name, after);
   return {
+    resolve: (name) => resolveName(journal, name),
+    conversationsLike: (name) => conversationsLike(journal, name),
     show: (turn) => wholeView(journal, currentSettings(), getTurn(journal, turn), uiUrlOf),
     list: (filter) => {
       const settings = currentSettings();

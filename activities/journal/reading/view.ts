@@ -89,6 +89,7 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
     endedAt: turn.endedAt === null ? null : iso(turn.endedAt),
     tokens: { input: sum('input'), cachedInput: sum('cachedInput'), output: sum('output') },
     changedFiles: [...new Set(runs.flatMap((run) => run.yield?.files ?? []))],
+    number: turn.number,
     link: uiUrlOf(turn.workflowId),
   };
 }

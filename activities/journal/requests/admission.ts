@@ -14,6 +14,7 @@ import {
   findConversation,
   findTurn,
   getTurn,
+  nextTurnNumber,
   type Origin,
   type StoredConversation,
   type StoredTurn,
@@ -97,6 +98,7 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
     journal.insert('turns', {
       ...facts,
       seq,
+      number: nextTurnNumber(journal),
       name,
       conversation,
       readOnly: request.readOnly ? 1 : 0,

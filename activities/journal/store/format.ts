@@ -75,6 +75,11 @@ const MIGRATIONS = [
     WHERE worktreeOf IS NOT NULL AND substr(workspace, -length(name) - 1) = '/' || name;
   ALTER TABLE conversations ADD COLUMN worktree TEXT;
   UPDATE conversations SET worktree = (SELECT name FROM worktrees WHERE root = workspace) WHERE worktreeOf IS NOT NULL;
+
+  ALTER TABLE turns ADD COLUMN number INTEGER NOT NULL DEFAULT 0;
+  UPDATE turns SET number = counted.n FROM (SELECT seq, row_number() OVER (ORDER BY seq) AS n FROM turns) counted
+    WHERE counted.seq = turns.seq;
+  CREATE INDEX turns_by_number ON turns (number);
   `,
 ];
 

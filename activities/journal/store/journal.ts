@@ -1,8 +1,11 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import Sqlite, { type Database, type Statement } from 'better-sqlite3';
 import type { Home } from '../../../contract/home';
 import { stringifyJson } from '../../../contract/json';
 import { Blobs } from './blobs';
-import { checkFormat, migrate } from './format';
+import { checkFormat, FORMAT_VERSION, migrate } from './format';
 import type { HostEvents } from '../host-events';
 import { type StoredRecord, dataOf } from './records';
 import type { RecordType, RecordData } from './record-types';
@@ -55,8 +58,8 @@ export class Journal {
 
   /** For reading a home whose host is down. Every write is refused. */
   static read(files: JournalFiles): Journal {
-    const db = new Sqlite(files.journal, { readonly: true, fileMustExist: true });
-    checkFormat(db);
+    const file = new Sqlite(files.journal, { readonly: true, fileMustExist: true });
+    const db = checkFormat(file) < FORMAT_VERSION ? migratedCopy(file) : file;
     const { name } = db.prepare('SELECT name FROM host').get() as { name: string };
     return new Journal(db, new Blobs(files.blobs), name, 0, null);
   }
@@ -173,6 +176,22 @@ export class Journal {
     const statement = this.statements.get(sql) ?? this.db.prepare(sql);
     this.statements.set(sql, statement);
     return statement;
+  }
+}
+
+/** A journal of an older format stays as it is until a host opens it. The copy loses its name once it is open. */
+function migratedCopy(original: Database): Database {
+  const folder = mkdtempSync(join(tmpdir(), 'turnkeep-journal-'));
+  const path = join(folder, 'journal.db');
+  try {
+    original.prepare('VACUUM INTO ?').run(path);
+    const copy = new Sqlite(path);
+    copy.transaction(() => migrate(copy))();
+    copy.close();
+    return new Sqlite(path, { readonly: true });
+  } finally {
+    original.close();
+    rmSync(folder, { recursive: true, force: true });
   }
 }
 

@@ -22,6 +22,8 @@ export interface SourceOrigin {
 export interface StoredTurn {
   /** The journal position of its admission. */
   seq: number;
+  /** Its place among all turns, from 1. */
+  number: number;
   name: string;
   conversation: string;
   agent: string;
@@ -90,6 +92,10 @@ export function getTurn(journal: Journal, name: string): StoredTurn {
   if (turn) return turn;
   splitTurnName(name);
   throw new Refusal('not_found', `There is no turn ${name}. \`turnkeep ls\` lists the turns.`);
+}
+
+export function nextTurnNumber(journal: Journal): number {
+  return (journal.get<{ last: number | null }>('SELECT max(number) AS last FROM turns')?.last ?? 0) + 1;
 }
 
 export function updateTurn(journal: Journal, name: string, changes: Partial<StoredTurn>): void {

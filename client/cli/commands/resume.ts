@@ -7,5 +7,5 @@ export async function run(name: string, argument: string | undefined, { json }: 
   const text = argument === undefined ? undefined : await readText(argument);
   if (text !== undefined) checkText(text, { mayBeBlank: false });
   const view = await (await reach(name)).resume(text);
-  return confirm(view, `Resumed. To follow it: turnkeep wait ${name}`, json);
+  return confirm(view, `Resumed. To follow it: turnkeep wait ${view.turn}`, json);
 }

@@ -1,4 +1,3 @@
-import { splitTurnName } from '../../../contract/names';
 import { isFinal } from '../../../contract/states';
 import type { TurnView } from '../../../contract/turn';
 import { EXIT } from '../exit-codes';
@@ -6,13 +5,12 @@ import { reading } from '../host-access';
 import { print, printJson, tell } from '../output/terminal';
 
 export async function run(name: string, { json }: { json?: boolean }): Promise<number> {
-  splitTurnName(name);
   return reading(async ({ turnkeep, isHostUp }) => {
-    const turn = turnkeep.turn(name);
+    const turn = turnkeep.turn((await turnkeep.resolve(name)).current);
     const view = await turn.show();
     if (json) printJson(view);
     else {
-      const family = new Map<string, TurnView>([[name, view]]);
+      const family = new Map<string, TurnView>([[view.turn, view]]);
       for (const { handoffs } of family.values()) {
         for (const { turn } of handoffs) if (turn !== null) family.set(turn, await turnkeep.turn(turn).show());
       }

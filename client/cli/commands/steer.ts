@@ -14,7 +14,7 @@ export async function run(
   const { view, next } = await turn.steer(text, { id });
   const message =
     next === null
-      ? `Stored. The text goes to ${name}, or becomes the next turn if that one ends first.`
-      : `${name} could not take the text, so it is the next turn. To follow it: turnkeep wait ${next}`;
+      ? `Stored. The text goes to ${view.turn}, or becomes the next turn if that one ends first.`
+      : `${view.turn} could not take the text, so it is the next turn. To follow it: turnkeep wait ${next}`;
   return confirm(view, message, json);
 }

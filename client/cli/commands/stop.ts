@@ -18,7 +18,7 @@ export async function run(
     const view = await (await reach(name)).stop();
     const ending = view.state === 'stopped' ? 'is stopped' : `had already ended (${view.state})`;
     const others = view.handoffs.some(({ turn }) => turn) ? ' Nothing that it handed on is still running.' : '';
-    return confirm(view, `${name} ${ending}.${others}`, json);
+    return confirm(view, `${view.turn} ${ending}.${others}`, json);
   }
   const open = await reading(({ turnkeep }) => turnkeep.list({ states: OPEN_STATES, limit: 1 }));
   if (open.length > 0) tell('Stopping every open turn.', 'dim');

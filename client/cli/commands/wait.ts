@@ -1,4 +1,3 @@
-import { splitTurnName } from '../../../contract/names';
 import { Refusal } from '../../../contract/refusal';
 import { isFinal } from '../../../contract/states';
 import { AnswerPrinter } from '../output/answer-printer';
@@ -22,10 +21,10 @@ export async function run(turn: string | undefined, options: Options): Promise<n
   if (!all && since !== undefined) throw new Refusal('invalid', '--since goes with --all.');
   const timeoutMs = timeoutMsOf(timeout);
   if (turn === undefined) return (await import('../wait-for-all.js')).waitForAll(timeoutMs, json, sinceOf(since));
-  splitTurnName(turn);
-  const view = await reading(({ turnkeep }) => turnkeep.turn(turn).show());
+  // A conversation is waited for to its end.
+  const view = await reading(async ({ turnkeep }) => turnkeep.turn((await turnkeep.resolve(turn)).turn).show());
   if (!isFinal(view.state)) {
-    if (process.stderr.isTTY && !needsPerson(view)) tell(`Waiting for ${turn}. Ctrl-C leaves it running.`, 'dim');
+    if (process.stderr.isTTY && !needsPerson(view)) tell(`Waiting for ${view.turn}. Ctrl-C leaves it running.`, 'dim');
     return follow((await connect()).connection, view, { json, attended: false, streams: false, timeoutMs });
   }
   if (json) printJson(view);

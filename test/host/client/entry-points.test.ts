@@ -288,7 +288,7 @@ describe('bad input', () => {
     ['a misspelt option', () => ask('Hi', '--readonly'), /--read-only/],
     ['a bad timeout', () => ask('Hi', '--timeout', 'soon'), /--timeout/],
     ['a bad state', () => user.run('ls', '--state', 'done'), /"done" is not a state/],
-    ['a bad turn name', () => user.run('show', 'no-slash'), /<conversation>\/<id>/],
+    ['a bad turn name', () => user.run('show', 'no name'), /<conversation>\/<id>/],
     ['wait without a turn', () => user.run('wait'), /--all/],
     ...['show', 'journal', 'wait', 'stop', 'resume', 'approve', 'deny'].map((command) => [
       `an unknown turn to ${command}`,

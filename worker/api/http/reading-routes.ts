@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { journalRecordSchema, listQuerySchema } from '../../../contract/api';
+import { journalRecordSchema, listQuerySchema, namedSchema, nameQuerySchema } from '../../../contract/api';
 import type { Reader } from '../../../contract/host-api';
+import { checkName } from '../../../contract/names';
 import { turnViewSchema } from '../../../contract/turn';
 import { route, turnOf, type Route } from './route';
 
@@ -30,6 +31,24 @@ export function readingRoutes(reader: Reader): Route[] {
       summary: "Read a turn's journal records, in order.",
       response: z.array(journalRecordSchema),
       handle: ({ params }) => reader.journal(turnOf(params)),
+    }),
+    route({
+      name: 'resolveName',
+      method: 'get',
+      path: '/v1/resolve',
+      summary: 'Find what a typed name stands for. The refusal of an unknown or ambiguous one lists the candidates.',
+      query: nameQuerySchema,
+      response: namedSchema,
+      handle: ({ query }) => reader.resolve(query.name),
+    }),
+    route({
+      name: 'listSimilarConversations',
+      method: 'get',
+      path: '/v1/similar',
+      summary: 'List the conversations that a name may be a slip for. There are none if one has that very name.',
+      query: z.strictObject({ conversation: z.string() }),
+      response: z.array(z.string()),
+      handle: ({ query }) => reader.conversationsLike(checkName('conversation name', query.conversation)),
     }),
   ];
 }
