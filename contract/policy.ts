@@ -3,7 +3,7 @@
  * takes this file, so it has no zod.
  */
 import type { Ending, SharedWaits } from './facts';
-import type { HoldReason, QueueReason, RunOutcome, WaitReason } from './states';
+import type { HoldReason, QueueReason, RunKind, RunOutcome, WaitReason } from './states';
 import type { Closing } from './steps';
 
 export type WaitKind = keyof SharedWaits;
@@ -47,6 +47,35 @@ export const PAUSES: Record<QueueReason | WaitReason | HoldReason, PauseRule> = 
 /** Undefined for a turn that is running, and for most that have ended. */
 export function pauseRule(reason: string | null): PauseRule | undefined {
   return (PAUSES as Partial<Record<string, PauseRule>>)[reason ?? ''];
+}
+
+/** What a run may do. `agent` is all that the agent may, and `inspect` is read-only with no network. */
+export type Access = 'inspect' | 'read-only' | 'agent';
+
+interface RunRule {
+  /** It works on the request: its messages reach the audience, and it takes steers and may ask for approval. */
+  works: boolean;
+  /** `throwaway` is a new thread with no tools and no workspace. */
+  thread: 'conversation' | 'throwaway';
+  /** The most that it may do. A read-only turn narrows it. */
+  access: Access;
+  /** What its last message is read as. Only an answer has to follow the request's schema. */
+  yields: 'answer' | 'findings' | 'briefs';
+}
+
+const WORK: RunRule = { works: true, thread: 'conversation', access: 'agent', yields: 'answer' };
+
+/** One row for each kind of run. */
+export const KINDS: Record<RunKind, RunRule> = {
+  first: WORK,
+  continue: WORK,
+  remainder: WORK,
+  inspect: { works: false, thread: 'conversation', access: 'inspect', yields: 'findings' },
+  repair: { works: false, thread: 'throwaway', access: 'read-only', yields: 'briefs' },
+};
+
+export function isOnThread({ kind }: { kind: RunKind }): boolean {
+  return KINDS[kind].thread === 'conversation';
 }
 
 interface SharedWaitRule {

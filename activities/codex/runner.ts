@@ -7,12 +7,12 @@ import { isFolder } from '../workspaces/paths';
 import type { Access } from '../runs/kinds';
 import { bootId } from '../os/processes';
 import type { Kept, PastAnswer, RunReport } from '../runs/run-report';
-import type { Leftovers, PreparedRun, RunContext, RunHandle, Runner, RunRequest, TurnContext } from '../runs/runner';
+import type { LeftRunning, PreparedRun, RunContext, RunHandle, Runner, RunRequest, TurnContext } from '../runs/runner';
 import { readInventory } from './result/inventory';
 import { reportOf } from './result/run-report';
 import { OpenQuestion } from './result/open-question';
 import { speechOf } from './result/answers';
-import { endLeftovers } from './run/halt';
+import { endWhatIsLeft } from './run/halt';
 import { CodexRun, type RunDependencies } from './run/handle';
 import { prepare, type PrepareDependencies } from './run/prepare';
 import type { Connection } from './server/connection';
@@ -92,8 +92,8 @@ export class CodexRunner implements Runner {
     return reportOf(this.server, null, context, { native: null, items: [] });
   }
 
-  halt(leftovers: Leftovers, context: TurnContext): Promise<void> {
-    return endLeftovers(this.server.openConnection, this.deps.home, leftovers, context);
+  halt(left: LeftRunning, context: TurnContext): Promise<void> {
+    return endWhatIsLeft(this.server.openConnection, this.deps.home, left, context);
   }
 
   probeDisks(): void {

@@ -1,4 +1,5 @@
 /** Reads the answer of a run that completed, as its kind and its request call for. */
+import { KINDS } from '../../contract/policy';
 import type { AnswerFacts, RepairFacts } from '../../contract/facts';
 import { type SplitAnswer, splitAnswer } from '../answer/report';
 import { schemaMismatch } from '../answer/schema';
@@ -40,15 +41,16 @@ export async function readAnswer(
 ): Promise<Answered> {
   const plain = { finalAnswers: speech.finalAnswers, schemaMismatch: null, reportProblem: null, unfinished: null };
   const schema = getTurn(journal, run.turn).hasSchema ? schemaOf(journal.blobs, requestOf(journal, run.turn)) : null;
-  if (schema !== null && run.kind !== 'inspect') {
+  const { yields } = KINDS[run.kind];
+  if (schema !== null && yields === 'answer') {
     const mismatch = clip(schemaMismatch(schema, speech.answer ?? ''));
     return { prose: speech.answer, answer: { ...plain, schemaMismatch: mismatch } };
   }
 
   const { prose, report, problem } = wholeAnswer(speech);
-  if (run.kind === 'inspect') return { findings: prose || null };
+  if (yields === 'findings') return { findings: prose || null };
   const briefs = report?.handoffs ?? [];
-  if (run.kind === 'repair') {
+  if (yields === 'briefs') {
     const original = readOriginal(journal, run.turn).handoffs;
     const repair: RepairFacts = {
       toolSteps,

@@ -1,3 +1,4 @@
+import { KINDS } from '../../contract/policy';
 import type { HostEvents } from '../journal/host-events';
 import type { HostSettings } from '../journal/host-settings';
 import { answerTo, askApproval, closeApproval } from '../journal/runs/approvals';
@@ -6,7 +7,6 @@ import { runRecordKey, type SentRun } from '../journal/runs/runs';
 import { sha256 } from '../journal/store/blobs';
 import type { Journal } from '../journal/store/journal';
 import { contextOf } from './context';
-import { KINDS } from './kinds';
 import type { RunHandle, RunnerRequest } from './runner';
 
 /** A person cannot be asked to approve what cannot be shown in full. */

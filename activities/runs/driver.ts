@@ -77,7 +77,7 @@ export class Driver {
     return this.exclusively(name, async () => {
       await this.stopLiveRun(name, await this.runner.connect().catch(() => null));
       if (liveRun(this.journal, name)) return;
-      await this.endLeftovers(name);
+      await this.endWhatIsLeft(name);
       noteHalted(this.journal, name);
     });
   }
@@ -131,18 +131,18 @@ export class Driver {
     clearTimeout(impatience);
   }
 
-  private async endLeftovers(name: string): Promise<void> {
+  private async endWhatIsLeft(name: string): Promise<void> {
     const context = contextOf(this.journal, this.settings(), name);
     // Once the turn has given up its place, what runs on the thread may be the next turn's.
     if (!context.turn.placed) return;
     const runs = sentRuns(this.journal, name);
     const withScripts = runs.findLast(({ ending }) => ending?.outcome !== 'stopped' && ending?.background);
-    const leftovers = {
+    const left = {
       threads: [...new Set(runs.map(({ dispatch }) => dispatch.thread))],
       spared: stored<string[]>(context.turn.spared) ?? [],
       scriptsOn: withScripts?.dispatch.thread ?? null,
     };
-    await this.runner.halt(leftovers, context);
+    await this.runner.halt(left, context);
   }
 
   private async exclusively(name: string, act: () => Promise<void>): Promise<void> {

@@ -1,4 +1,5 @@
 /** Codex never syncs a thread's log, and runs on when the disk takes no more of it. This finds what a thread has lost. */
+import { KINDS } from '../../contract/policy';
 import type { Gaps } from '../../contract/facts';
 import { agentNamed } from '../journal/requests/admission';
 import { takenSteers } from '../journal/requests/steers';
@@ -47,7 +48,7 @@ async function findGaps({ journal, runner }: Driver, turn: StoredTurn): Promise<
     resumes: given.flatMap((resume) =>
       resume.text !== null && lacks(journal.blobs.text(resume.text)) ? resume.seq : [],
     ),
-    workOfRun: own.findLast((run, index) => run.kind !== 'inspect' && lostWork(run, kept[index] ?? null))?.seq ?? null,
+    workOfRun: own.findLast((run, index) => KINDS[run.kind].works && lostWork(run, kept[index] ?? null))?.seq ?? null,
     turns: await vanishedTurns(
       runs.filter((run) => run.turn !== turn.name),
       keptOf,

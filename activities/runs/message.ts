@@ -1,3 +1,4 @@
+import { KINDS } from '../../contract/policy';
 import type { RunPlan } from '../../contract/steps';
 import { othersWroteSince } from '../journal/queue/last-writers';
 import { takenSteers } from '../journal/requests/steers';
@@ -31,13 +32,13 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): R
       ? whatRanBefore(journal, turn.name)
       : null,
     noteFor(says),
-    plan.kind !== 'inspect' && othersWroteSince(journal, turn) ? WORKSPACE_CHANGED : null,
+    KINDS[plan.kind].works && othersWroteSince(journal, turn) ? WORKSPACE_CHANGED : null,
     ...resumesOf(journal, turn.name).map(({ seq, text }) =>
       text !== null && plan.resumes.includes(seq) ? blobs.text(text) : null,
     ),
   ];
   parts.push(...texts.flatMap((text) => (text === null ? [] : { text })));
-  return { parts, schema: plan.kind === 'inspect' ? null : schemaOf(blobs, request) };
+  return { parts, schema: KINDS[plan.kind].yields === 'answer' ? schemaOf(blobs, request) : null };
 }
 
 /** What people added to the request, and the thread lacks. */

@@ -1,4 +1,5 @@
 /** Turns a runner's report into the result that the journal records. */
+import { KINDS } from '../../contract/policy';
 import { splitAnswer } from '../answer/report';
 import { notesOf } from '../journal/runs/notes';
 import type { RunResult } from '../journal/runs/run-ending';
@@ -6,7 +7,6 @@ import type { SentRun } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
 import { getTurn } from '../journal/store/turns';
 import { clip, readAnswer } from './answer';
-import { KINDS } from './kinds';
 import type { RunFailure, RunReport, Speech } from './run-report';
 import type { RunHandle } from './runner';
 

@@ -35,7 +35,7 @@ export interface Runner {
   /** What is left to read of a run whose process is gone. Needs no process. */
   reportAbandoned(context: RunContext): Promise<RunReport>;
   /** Ends the commands and scripts that a turn's runs left behind. Needs no process. */
-  halt(leftovers: Leftovers, context: TurnContext): Promise<void>;
+  halt(left: LeftRunning, context: TurnContext): Promise<void>;
 
   /** Throws `Obstructed` if a disk that a run writes to is nearly full, or read-only. */
   probeDisks(): void;
@@ -107,7 +107,7 @@ export interface PreparedRun {
   start(clientId: string): Promise<string>;
 }
 
-export interface Leftovers {
+export interface LeftRunning {
   threads: string[];
   /** The calls that earlier turns left running, which stay. */
   spared: string[];

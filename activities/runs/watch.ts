@@ -1,6 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { Mutex } from 'async-mutex';
 import type { Logger } from 'pino';
+import { KINDS } from '../../contract/policy';
 import type { TurnEvent } from '../../contract/events';
 import type { Note } from '../../contract/turn';
 import { faultPoint } from '../fault-points';
@@ -15,7 +16,6 @@ import { markStarted, type SentRun } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
 import { getTurn, type StoredTurn } from '../journal/store/turns';
 import { Approvals } from './approvals';
-import { KINDS } from './kinds';
 import { type Circumstances, resultOf } from './result';
 import type { RunHandle, RunListener, RunnerRequest } from './runner';
 

@@ -1,4 +1,5 @@
 /** The `Runner` interface, on the model of Codex. It lives and dies with one host process. */
+import { isOnThread, KINDS } from '../../contract/policy';
 import { Obstructed } from '../../activities/runs/obstructed';
 import type { PreparedRun, RunContext, Runner, RunRequest } from '../../activities/runs/runner';
 import type { SentRun } from '../../activities/journal/runs/runs';
@@ -43,14 +44,14 @@ export class SimulatedRunner implements Runner {
     const { codex, provider, dice, odds } = this.world;
     const { kind, says } = plan;
     const process = await this.connect();
-    const isNew = kind === 'repair' || plan.newThread || conversation.thread === null;
+    const isNew = !isOnThread(plan) || plan.newThread || conversation.thread === null;
     const thread = isNew ? codex.newThread() : this.open(conversation.thread);
-    const writes = !turn.readOnly && agent.sandbox !== 'read-only' && kind !== 'inspect' && kind !== 'repair';
+    const writes = !turn.readOnly && agent.sandbox !== 'read-only' && KINDS[kind].access === 'agent';
     const hasInput = message.parts.length > 0;
     const where = { thread: thread.id, rollout: '', offset: 0, codex: process, boot: String(codex.boot) };
     let id: string;
     return {
-      changes: kind === 'repair' ? undefined : { thread: thread.id },
+      changes: isOnThread(plan) ? { thread: thread.id } : undefined,
       runningCalls: null,
       endedScripts: false,
       dispatch: (login) => ({ ...where, login, account: provider.account, model: 'plain', hasInput }),

@@ -2,10 +2,12 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { packageFile } from '../../contract/home';
-import { RUN_KINDS, STATES } from '../../contract/states';
+import { STATES } from '../../contract/states';
 import { WORKFLOW_BUNDLE } from '../../worker/temporal/worker';
 import { pathsOf, readHistory, RELEASED } from './histories';
 
+/** Those of the first release. A later one saves a history for each that it adds. */
+const RUN_KINDS = ['first', 'continue', 'inspect', 'remainder', 'repair'];
 const PAUSES = [
   ...['conversation', 'workspace', 'capacity', 'quota', 'provider', 'thread_busy', 'source', 'login', 'approval'],
   ...['images_unsupported', 'unknown_effect', 'unsettled_effect', 'retries_exhausted', 'usage_limit', 'thread_lost'],

@@ -24,7 +24,7 @@ const CONNECTING_MS = 3000;
 /** A connection that lasted this long was no failure. */
 const STEADY_MS = 30_000;
 
-export interface LinkOptions {
+export interface ConnectionOptions {
   journal: Journal;
   settings: () => HostSettings;
   events: HostEvents;
@@ -50,7 +50,7 @@ export class ChatConnection implements Bot {
   private readonly events = new EventEmitter().setMaxListeners(0);
   private hold: NodeJS.Timeout | null = null;
 
-  constructor(private readonly options: LinkOptions) {
+  constructor(private readonly options: ConnectionOptions) {
     const { journal, settings, source, service, sendQueues, silenceMs, signal } = options;
     const report = (error: unknown): void => this.report(error);
     this.service = service;

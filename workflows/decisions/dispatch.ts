@@ -1,3 +1,4 @@
+import { isOnThread } from '../../contract/policy';
 import type { RunKind } from '../../contract/states';
 import type { RunPlan, Says, Step } from '../../contract/steps';
 import { mustScout, sharedWait } from './shared-waits';
@@ -42,7 +43,7 @@ export function dispatch(facts: FactsAndProbes, plan: RunPlan, lastCheck: () => 
 
 /** A note that says to go on means nothing on a thread that has lost what to go on with. */
 function fillingGaps({ threadInDoubt, seen: { gaps } }: FactsAndProbes, plan: RunPlan): Step {
-  if (!threadInDoubt || plan.kind === 'repair' || plan.newThread) return { do: 'run', plan };
+  if (!threadInDoubt || !isOnThread(plan) || plan.newThread) return { do: 'run', plan };
   if (gaps === undefined) return { do: 'look', at: 'gaps' };
   return { do: 'run', plan: { ...plan, gaps } };
 }

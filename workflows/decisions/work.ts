@@ -1,3 +1,4 @@
+import { isOnThread } from '../../contract/policy';
 import type { Step } from '../../contract/steps';
 import { whyNoRun } from './budget';
 import { dispatch, inLine, planRun } from './dispatch';
@@ -8,7 +9,7 @@ import { remainder } from './remainder';
 import { type EndedRun, hold, pastRuns, resumedFrom, type FactsAndProbes } from './situation';
 
 export function lastWorkRun(facts: FactsAndProbes): EndedRun | undefined {
-  return pastRuns(facts).findLast((run) => run.kind !== 'repair');
+  return pastRuns(facts).findLast(isOnThread);
 }
 
 /** The next step of the work on the conversation's thread. Null once the turn no longer needs the thread. */

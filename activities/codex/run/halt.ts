@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Home } from '../../../contract/home';
 import { endProcess, markOf, processesWithEnv } from '../../os/processes';
-import type { Leftovers, TurnContext } from '../../runs/runner';
+import type { LeftRunning, TurnContext } from '../../runs/runner';
 import type { Connection } from '../server/connection';
 import { backgroundTerminals, orNull } from '../thread/native';
 import { setupOf } from '../thread/setup';
@@ -25,10 +25,10 @@ export async function runningCalls(connection: Connection, thread: string): Prom
 }
 
 /** For a turn with no live run. The connection is null when no Codex runs. */
-export async function endLeftovers(
+export async function endWhatIsLeft(
   connection: Connection | null,
   home: Home,
-  { threads, spared, scriptsOn }: Leftovers,
+  { threads, spared, scriptsOn }: LeftRunning,
   { conversation, agent }: TurnContext,
 ): Promise<void> {
   for (const thread of threads) await endCommands(connection, thread, spared);

@@ -1,8 +1,8 @@
+import { KINDS } from '../../../contract/policy';
 import type { Probes } from '../../../contract/facts';
 import type { Home } from '../../../contract/home';
 import type { Settings } from '../../../contract/settings';
 import type { SentRun } from '../../journal/runs/runs';
-import { KINDS } from '../../runs/kinds';
 import type { RunReport } from '../../runs/run-report';
 import type { RunContext, RunHandle, RunListener, RunnerRequest, Whereabouts } from '../../runs/runner';
 import { asideOf } from '../result/answers';

@@ -1,5 +1,5 @@
+import { KINDS } from '../../../contract/policy';
 import type { Home } from '../../../contract/home';
-import { KINDS } from '../../runs/kinds';
 import { Obstructed } from '../../runs/obstructed';
 import type { RunContext, Whereabouts } from '../../runs/runner';
 import type { Connection } from '../server/connection';

@@ -1,9 +1,10 @@
 /** Makes a thread ready for a run, up to the `turn/start` that the caller may then send. */
 import { statSync } from 'node:fs';
 import { z } from 'zod';
+import { KINDS } from '../../../contract/policy';
 import { parseJson } from '../../../contract/json';
 import { bootId } from '../../os/processes';
-import { accessOf, KINDS } from '../../runs/kinds';
+import { accessOf } from '../../runs/kinds';
 import type { PreparedRun, RunMessage, RunRequest } from '../../runs/runner';
 import { CodexError, type Connection, ConnectionLost } from '../server/connection';
 import { endsInMidLine } from '../rollout/kept';

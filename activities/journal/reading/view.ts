@@ -1,3 +1,4 @@
+import { KINDS } from '../../../contract/policy';
 import { type JsonValue, parseJson } from '../../../contract/json';
 import { GOING_DOWN } from '../../../contract/states';
 import type { CarriedView, Status, TurnView } from '../../../contract/turn';
@@ -54,7 +55,7 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
     answer: replies.at(-1) ?? null,
     replies,
     unfinished: runs.findLast((run) => run.ending?.answer)?.yield?.remaining ?? null,
-    findings: runs.findLast((run) => run.kind === 'inspect')?.yield?.findings ?? null,
+    findings: runs.findLast((run) => KINDS[run.kind].yields === 'findings')?.yield?.findings ?? null,
     approval:
       pendingApprovals(
         journal,

@@ -1,4 +1,5 @@
 /** What the agent asks the user: in a run that is held for the answer, or at the end of its turn. */
+import { isOnThread, KINDS } from '../../../contract/policy';
 import type { Journal } from '../store/journal';
 import { runRecordKey, type SentRun, sentRuns } from './runs';
 import type { StoredTurn } from '../store/turns';
@@ -15,7 +16,7 @@ export function recordQuestion(journal: Journal, run: SentRun, text: string, fin
 
 /** The question that the turn is held for, or that it ended on. */
 export function questionOf(journal: Journal, turn: StoredTurn, runs = sentRuns(journal, turn.name)): string | null {
-  const run = runs.findLast(({ kind }) => kind !== 'repair');
+  const run = runs.findLast(isOnThread);
   if (!run || (turn.reason !== 'question' && !run.ending?.answer?.asks)) return null;
   const question = journal.data(turn.name, runRecordKey(run, 'question'), 'question');
   return question && journal.blobs.shown(question.text);
@@ -23,7 +24,7 @@ export function questionOf(journal: Journal, turn: StoredTurn, runs = sentRuns(j
 
 /** What the turn's last work run had asked when it was cut short, unless the user has answered since. */
 export function questionBefore(journal: Journal, run: SentRun): string | null {
-  const works = ({ kind }: SentRun): boolean => kind !== 'inspect' && kind !== 'repair';
+  const works = ({ kind }: SentRun): boolean => KINDS[kind].works;
   const before = sentRuns(journal, run.turn).findLast((each) => each.seq < run.seq && works(each));
   const record = before && works(run) ? journal.record(run.turn, runRecordKey(before, 'question')) : undefined;
   if (

@@ -10,7 +10,7 @@ import { getTurn, type StoredTurn, updateConversation } from '../store/turns';
 import { endSharedWait } from '../queue/wait-store';
 import { gotThrough, othersGotThrough } from '../queue/got-through';
 import type { HostSettings } from '../host-settings';
-import { sharedWaitBegunBy } from '../../../contract/policy';
+import { KINDS, sharedWaitBegunBy } from '../../../contract/policy';
 
 /** All that was learnt about a run that is over. */
 export interface RunResult extends Yield {
@@ -58,7 +58,7 @@ export function endRun(journal: Journal, settings: HostSettings, run: SentRun, r
     if (result.question !== null) recordQuestion(journal, run, result.question, ending.outcome === 'completed');
     if (ending.outcome === 'question') answerWithSteers(journal, settings, turn);
     if (result.prose !== null) postReply(journal, turn, run.key, result.prose);
-    if (run.kind === 'repair') recordRepairedBriefs(journal, run, result.briefs);
+    if (KINDS[run.kind].yields === 'briefs') recordRepairedBriefs(journal, run, result.briefs);
     else recordHandoffs(journal, run, result.briefs);
     if (result.usedTools) updateConversation(journal, turn.conversation, { usedTools: 1 });
     if (result.leftScripts) updateConversation(journal, turn.conversation, { scriptsLeftIn: run.dispatch.codex });

@@ -9,7 +9,7 @@ import { isCleared } from '../queue/queue';
 import { getTurn, type StoredConversation, updateTurn } from '../store/turns';
 import { noteWriter } from '../queue/last-writers';
 import type { HostSettings } from '../host-settings';
-import { neverBegan } from '../../../contract/policy';
+import { KINDS, neverBegan } from '../../../contract/policy';
 
 const MAX_DETAIL_LENGTH = 600;
 
@@ -172,7 +172,7 @@ export function markSending(
       startedAt: turn.startedAt ?? sentAt,
       spared: spared ? JSON.stringify(spared) : turn.spared,
     });
-    if (turn.locked && plan.kind !== 'inspect') noteWriter(journal, settings, turn);
+    if (turn.locked && KINDS[plan.kind].works) noteWriter(journal, settings, turn);
     return mustBeLive(journal, { turn: name, key, sends });
   });
 }
