@@ -9,6 +9,7 @@ import type { RunPlan } from '../../contract/steps';
 import type { Approval, Note } from '../../contract/turn';
 import type { Aside } from '../journal/replies/outbox';
 import type { Dispatch, SentRun } from '../journal/runs/runs';
+import type { Usage } from '../journal/runs/tokens';
 import type { StoredConversation, StoredTurn } from '../journal/store/turns';
 import type { Access } from './kinds';
 import type { Kept, PastAnswer, RunReport } from './run-report';
@@ -153,6 +154,7 @@ export interface RunListener {
   /** What the model says to the user in mid-run. The same message may be reported again. */
   onMessage(message: Aside): void;
   onNote(note: Note): void;
+  onTokens(usage: Usage): void;
   /** After a rejoin, an open request is reported again under the same id. */
   onRequest(request: RunnerRequest): void;
   onRequestWithdrawn(id: RunnerRequest['id']): void;

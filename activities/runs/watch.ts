@@ -13,6 +13,7 @@ import { offerSteer } from '../journal/requests/steers';
 import { addNote } from '../journal/runs/notes';
 import { endRun } from '../journal/runs/run-ending';
 import { markStarted, type SentRun } from '../journal/runs/runs';
+import { countTokens, type Usage } from '../journal/runs/tokens';
 import type { Journal } from '../journal/store/journal';
 import { getTurn, type StoredTurn } from '../journal/store/turns';
 import { Approvals } from './approvals';
@@ -129,6 +130,10 @@ export class Watch implements RunListener {
 
   onNote(note: Note): void {
     this.guard(() => addNote(this.journal, this.run.turn, note));
+  }
+
+  onTokens(usage: Usage): void {
+    this.guard(() => countTokens(this.journal, this.run, usage));
   }
 
   onRequest(request: RunnerRequest): void {

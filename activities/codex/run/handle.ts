@@ -214,6 +214,13 @@ export class CodexRun implements RunHandle {
     if (event.method === 'item/agentMessage/delta') this.narration.delta(event.params.itemId, event.params.delta);
     if (event.method === 'item/started') this.itemStarted(event.params.item);
     if (event.method === 'item/completed') this.itemCompleted(event.params.item);
+    if (event.method === 'thread/tokenUsage/updated') {
+      const { total, last } = event.params.tokenUsage;
+      // Until the model has answered, `last` is an earlier run's.
+      const hasAnswered =
+        this.gotThrough || [...this.items.values()].some(({ type }) => !NOT_FROM_THE_MODEL.includes(type));
+      this.listener?.onTokens({ total, last: hasAnswered ? last : null });
+    }
     if (event.method === 'turn/completed') {
       this.ended ??= event.params.turn;
       this.listener?.onEnded();

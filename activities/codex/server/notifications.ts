@@ -4,7 +4,6 @@
 export const SIGNS_OF_LIFE = [
   'thread/started',
   'thread/closed',
-  'thread/tokenUsage/updated',
   'thread/compacted',
   'turn/plan/updated',
   'turn/moderationMetadata',

@@ -41,6 +41,10 @@ export type Terminal = z.infer<typeof terminalSchema>;
 
 const ofTurn = z.object({ turnId: z.string() });
 
+const tokens = z
+  .object({ inputTokens: z.number(), cachedInputTokens: z.number(), outputTokens: z.number() })
+  .transform((used) => ({ input: used.inputTokens, cachedInput: used.cachedInputTokens, output: used.outputTokens }));
+
 export const threadEventSchema = z.discriminatedUnion('method', [
   z.object({ method: z.literal(['turn/started', 'turn/completed']), params: z.object({ turn: nativeTurnSchema }) }),
   z.object({ method: z.literal(['item/started', 'item/completed']), params: ofTurn.extend({ item: itemSchema }) }),
@@ -51,6 +55,10 @@ export const threadEventSchema = z.discriminatedUnion('method', [
   z.object({
     method: z.literal('serverRequest/resolved'),
     params: z.object({ requestId: z.union([z.string(), z.number()]) }),
+  }),
+  z.object({
+    method: z.literal('thread/tokenUsage/updated'),
+    params: ofTurn.extend({ tokenUsage: z.object({ total: tokens, last: tokens }) }),
   }),
   z.object({ method: z.literal('error'), params: ofTurn.extend({ willRetry: z.boolean() }) }),
   z.object({ method: z.literal(['warning', 'guardianWarning']), params: z.object({ message: z.string() }) }),

@@ -11,6 +11,7 @@ import { deliveriesOf } from '../replies/parts';
 import { blockerOf } from '../queue/queue';
 import { hasGoneOn, questionOf } from '../runs/questions';
 import { sentRuns } from '../runs/runs';
+import { tokensOf } from '../runs/tokens';
 import { withSharedCheck } from '../queue/next-check';
 import type { StoredTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
@@ -45,8 +46,6 @@ export type UiUrlOf = (workflowId: string) => string | null;
 function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {
   const runs = sentRuns(journal, turn.name);
   const replies = repliesOf(journal, turn.name).map(({ text }) => text);
-  const sum = (field: keyof TurnView['tokens']): number =>
-    runs.reduce((total, run) => total + (run.yield?.tokens[field] ?? 0), 0);
   const question = questionOf(journal, turn, runs);
   return {
     turn: turn.name,
@@ -88,7 +87,7 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
     createdAt: iso(turn.createdAt),
     startedAt: turn.startedAt === null ? null : iso(turn.startedAt),
     endedAt: turn.endedAt === null ? null : iso(turn.endedAt),
-    tokens: { input: sum('input'), cachedInput: sum('cachedInput'), output: sum('output') },
+    tokens: tokensOf(runs),
     changedFiles: [...new Set(runs.flatMap((run) => run.yield?.files ?? []))],
     number: turn.number,
     link: uiUrlOf(turn.workflowId),

@@ -43,6 +43,12 @@ export interface Yield {
   remaining: string | null;
 }
 
+/** What a run has used so far, and its thread's total at that time. */
+export interface LiveTokens {
+  used: Tokens;
+  total: Tokens;
+}
+
 interface RunRow {
   turn: string;
   key: string;
@@ -56,11 +62,13 @@ interface RunRow {
   nativeId: string | null;
   ending: string | null;
   yield: string | null;
+  liveTokens: string | null;
 }
 
 export interface SentRun extends Omit<RunFacts, 'thread'>, Pick<RunRow, 'turn' | 'key' | 'sentAt' | 'nativeId'> {
   dispatch: Dispatch;
   yield: Yield | null;
+  liveTokens: LiveTokens | null;
 }
 
 /** Oldest first. */
@@ -70,6 +78,7 @@ export function sentRuns(journal: Journal, turn: string): SentRun[] {
     dispatch: stored<Dispatch>(row.dispatch),
     ending: stored<Ending>(row.ending),
     yield: stored<Yield>(row.yield),
+    liveTokens: stored<LiveTokens>(row.liveTokens),
   }));
 }
 
