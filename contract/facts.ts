@@ -226,6 +226,8 @@ export interface Facts {
   /** Whether it has a run permit and, if it writes, its workspace. */
   cleared: boolean;
   blocker: { reason: QueueReason; by: string | null; hold: string | null } | null;
+  /** Set while the host starts no further turn. */
+  goingDown?: true;
   gates: SharedWaits;
   obstacle: Obstacle | null;
 

@@ -1,6 +1,5 @@
 /** Serves a home's journal, read-only, to one command while no host runs. Reading must not set waiting turns going. */
 import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { journalReader } from '../activities/journal/reading/reader';
 import type { HostStatus, Reader } from '../contract/host-api';
 import { homeAt } from '../contract/home';
@@ -35,7 +34,7 @@ async function main(): Promise<void> {
     settings = parseSettings(home, '');
     configError = messageOf(error);
   }
-  const journal = existsSync(home.journal) ? readJournal(home) : null;
+  const journal = readJournal(home);
   const token = randomBytes(24).toString('hex');
   const stall = unwritableHome(home);
   const reader = journal

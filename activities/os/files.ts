@@ -8,12 +8,12 @@ export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }
 
-/** A reader sees the old content or the new, never a part. Only the user may read it. */
-export function replaceFile(file: string, content: string): void {
+/** A reader sees the old content or the new, never a part. Only the user may read it. With `flush`, that holds after a power cut too. */
+export function replaceFile(file: string, content: string, { flush = false } = {}): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const draft = `${file}.${process.pid}.tmp`;
   try {
-    writeFileSync(draft, content, { mode: 0o600 });
+    writeFileSync(draft, content, { mode: 0o600, flush });
     renameSync(draft, file);
   } catch (error) {
     rmSync(draft, { force: true });

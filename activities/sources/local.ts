@@ -17,7 +17,8 @@ export function mayStillAsk(journal: Journal, settings: HostSettings, turn: Stor
 export function localVerdict(journal: Journal, settings: HostSettings, turn: StoredTurn): SourceVerdict {
   if (!mayStillAsk(journal, settings, turn)) return 'forbidden';
   const { text } = requestOf(journal, turn.name);
-  return typeof text === 'string' || journal.blobs.isWhole(text) ? 'current' : 'edited';
+  // A file that is missing may be put back. The step that needs it holds the turn until then.
+  return typeof text === 'string' || !journal.blobs.has(text) || journal.blobs.isWhole(text) ? 'current' : 'edited';
 }
 
 /** Their replies are read from the journal, so there is nothing to deliver. */

@@ -27,7 +27,8 @@ export function nodeCheck(): Check {
 export function diskCheck(home: Home): Check {
   const room = roomCheck('disk', home.dir, unwritableHome(home));
   if (room.state === 'failure') return room;
-  for (const path of [home.journal, home.lock, home.temporalDb, home.run, home.logs, home.blobs]) {
+  const { journal, lock, temporalDb, run, logs, blobs, workspaces, worktrees } = home;
+  for (const path of [journal, lock, temporalDb, run, logs, blobs, workspaces, worktrees]) {
     if (existsSync(path) && !mayWrite(path)) return forbidden('disk', path);
   }
   if (room.state === 'ok' && existsSync(home.dir) && (statSync(home.dir).mode & 0o077) !== 0) {
@@ -72,11 +73,11 @@ function forbidden(name: string, path: string): Check {
 }
 
 export function journalCheck(home: Home): Check {
-  if (!existsSync(home.journal)) return ok('journal', 'none yet');
   const fix = 'Run turnkeep down, keep a copy of the home folder, and restore your last backup.';
-  let journal: Journal | undefined;
+  let journal: Journal | null = null;
   try {
     journal = readJournal(home);
+    if (journal === null) return ok('journal', 'none yet');
     const verdict = integrityOf(journal);
     if (verdict !== 'ok') return failure('journal', `${home.journal} is damaged: ${verdict}`, fix);
     const { blobs } = journal;
@@ -105,10 +106,10 @@ export function journalCheck(home: Home): Check {
 
 /** For a config that could be read. */
 export function configCheck(home: Home, settings: Settings, journalCheck: Check): Check {
-  if (settings.host !== null && journalCheck.state === 'ok' && existsSync(home.journal)) {
+  if (settings.host !== null && journalCheck.state === 'ok') {
     const journal = readJournal(home);
-    journal.close();
-    if (journal.host !== settings.host) {
+    journal?.close();
+    if (journal && journal.host !== settings.host) {
       return warning(
         'config',
         `host is ${settings.host}, but this home's host keeps its first name, ${journal.host}.`,

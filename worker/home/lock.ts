@@ -1,6 +1,7 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, truncateSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import type { Home } from '../../contract/home';
+import { isDamage } from './disk';
 
 /** A connection that was collected as garbage would give its lock up. */
 const held = new Set<Database.Database>();
@@ -19,7 +20,10 @@ export function lockHome(home: Home): { release(): void } | null {
   } catch (error) {
     lock.close();
     if ((error as { code?: unknown }).code === 'SQLITE_BUSY') return null;
-    throw error;
+    if (!isDamage(error)) throw error;
+    // The file is meant to be empty. Emptied in place, it stays the one that any holder has locked.
+    truncateSync(home.lock);
+    return lockHome(home);
   }
   held.add(lock);
   return {

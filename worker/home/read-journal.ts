@@ -5,10 +5,14 @@ import { Journal } from '../../activities/journal/store/journal';
 import { diskFaultOf } from '../../contract/disk-faults';
 import type { Home } from '../../contract/home';
 
-/** Even a reader needs an index file beside the journal. Where the disk takes none, a copy is read. */
-export function readJournal(home: Home): Journal {
+/**
+ * Null where no host has made one yet. Even a reader needs an index file beside the journal, so where the disk takes
+ * none, a copy is read.
+ */
+export function readJournal(home: Home): Journal | null {
+  if (!existsSync(home.journal)) return null;
   try {
-    return Journal.read(home);
+    return Journal.readIfMade(home);
   } catch (error) {
     if (diskFaultOf(error) === null) throw error;
     try {
@@ -20,14 +24,14 @@ export function readJournal(home: Home): Journal {
 }
 
 /** The copy loses its name as soon as it is open, so nothing is left behind. */
-function readCopy(home: Home): Journal {
+function readCopy(home: Home): Journal | null {
   const folder = mkdtempSync(join(tmpdir(), 'turnkeep-journal-'));
   const journal = join(folder, 'journal.db');
   try {
     for (const suffix of ['', '-wal']) {
       if (existsSync(home.journal + suffix)) copyFileSync(home.journal + suffix, journal + suffix);
     }
-    return Journal.read({ ...home, journal });
+    return Journal.readIfMade({ ...home, journal });
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

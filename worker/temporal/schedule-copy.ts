@@ -1,11 +1,11 @@
 /** A copy of the schedules' definitions in the home, from which a new Temporal database gets them again. */
 import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { replaceFile } from '../../activities/os/files';
 import { parseOrNull } from '../../activities/os/parse-or-null';
 import type { Home } from '../../contract/home';
 import { scheduleSchema } from '../../contract/schedule';
-import { scheduleCopyFile } from './server/database';
 
 const DEFINITION = scheduleSchema
   .pick({ name: true, cron: true, timeZone: true, text: true, conversation: true, agent: true })
@@ -19,6 +19,10 @@ const COPY = z.object({
 });
 export type ScheduleCopy = z.infer<typeof COPY>;
 
+function scheduleCopyFile(home: Home): string {
+  return join(home.dir, 'schedules.json');
+}
+
 export function readCopy(home: Home): ScheduleCopy | null {
   const file = scheduleCopyFile(home);
   return existsSync(file) ? parseOrNull(COPY, readFileSync(file, 'utf8')) : null;
@@ -28,5 +32,5 @@ export function readCopy(home: Home): ScheduleCopy | null {
 export function writeCopy(home: Home, given: ScheduleCopy): void {
   const [before, copy] = [readCopy(home), COPY.parse(given)];
   if (before === null ? copy.schedules.length === 0 : JSON.stringify(before) === JSON.stringify(copy)) return;
-  replaceFile(scheduleCopyFile(home), `${JSON.stringify(copy, null, 2)}\n`);
+  replaceFile(scheduleCopyFile(home), `${JSON.stringify(copy, null, 2)}\n`, { flush: true });
 }

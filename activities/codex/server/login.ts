@@ -43,6 +43,10 @@ export function readLogin(env: NodeJS.ProcessEnv): Login {
 /** Codex would call the model with no login at all. A failed reading means unknown, not logged out. */
 export async function lacksLogin(connection: Connection): Promise<boolean> {
   const schema = z.object({ account: z.unknown(), requiresOpenaiAuth: z.boolean() });
-  const reply = await connection.call('account/read', schema, {}, 'lapse').catch(() => null);
-  return reply !== null && reply.requiresOpenaiAuth && reply.account == null;
+  const readsNone = async (params: object): Promise<boolean> => {
+    const reply = await connection.call('account/read', schema, params, 'lapse').catch(() => null);
+    return reply !== null && reply.requiresOpenaiAuth && reply.account == null;
+  };
+  // A Codex whose login has expired reads none until it is told to load the one on disk.
+  return (await readsNone({})) && (await readsNone({ refreshToken: true }));
 }

@@ -215,7 +215,8 @@ export class CodexServer {
     // Codex can only listen where it can see. Every release looks for the socket at the link's path.
     const socket = join(sharedFolder(home), 'codex.sock');
     mkdirSync(sharedFolder(home), { recursive: true, mode: 0o700 });
-    rmSync(this.files.socket, { force: true });
+    // Codex leaves a link of its own there, and refuses one that it made under another path.
+    for (const link of [socket, this.files.socket]) rmSync(link, { force: true });
     symlinkSync(socket, this.files.socket);
     const mark = await spawnDetached(program, ['app-server', ...FLAGS, '--listen', `unix://${socket}`], {
       env: this.env,

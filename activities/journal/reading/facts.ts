@@ -61,6 +61,7 @@ export function factsOf(
     placed: turn.placed === 1,
     cleared: isCleared(settings, turn),
     blocker: blockerOf(journal, settings, turn),
+    ...(settings.draining && { goingDown: true }),
     gates: readSharedWaits(journal, settings, turn.agent),
     obstacle: stored<Obstacle>(turn.obstacle),
     runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({

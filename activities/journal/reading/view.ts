@@ -31,8 +31,9 @@ function currentStatus(
   const standing = { ...stored<Status>(turn.standing), behindHold: null };
   if (turn.state === 'queued') {
     const blocker = blockerOf(journal, settings, turn);
-    if (!blocker) return standing;
-    const stale = blocker.reason === standing.reason ? {} : { detail: null, next: null };
+    const isOutdated = standing.detail === GOING_DOWN && !settings.draining;
+    if (!blocker) return isOutdated ? { ...standing, detail: null, next: null } : standing;
+    const stale = blocker.reason === standing.reason && !isOutdated ? {} : { detail: null, next: null };
     const words = settings.draining ? { detail: GOING_DOWN, next: 'The turn runs at its next start.' } : stale;
     return { ...standing, ...words, reason: blocker.reason, blockedBy: blocker.by, behindHold: blocker.hold };
   }

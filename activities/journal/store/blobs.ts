@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BlobRef, Carried } from '../../../contract/turn';
 import { lacksDescriptors } from '../../os/files';
@@ -35,7 +35,13 @@ export class Blobs {
     return { blob, bytes: bytes.length };
   }
 
-  get({ blob }: BlobRef): Buffer {
+  has({ blob }: BlobRef): boolean {
+    return existsSync(join(this.dir, blob));
+  }
+
+  get(ref: BlobRef): Buffer {
+    const { blob } = ref;
+    if (!this.has(ref)) throw new Error(`${join(this.dir, blob)} is missing. Copy it there from a backup.`);
     const bytes = readFileSync(join(this.dir, blob));
     if (sha256(bytes) !== blob) throw new Error(`The blob ${blob} is damaged.`);
     return bytes;
@@ -44,7 +50,8 @@ export class Blobs {
   isWhole(ref: BlobRef): boolean {
     try {
       return this.get(ref).length === ref.bytes;
-    } catch {
+    } catch (error) {
+      if (lacksDescriptors(error)) throw error;
       return false;
     }
   }

@@ -61,6 +61,17 @@ export class Journal {
     return new Journal(db, new Blobs(files.blobs), name, 0, null);
   }
 
+  /** Null for the empty file that a first start leaves when it fails. */
+  static readIfMade(files: JournalFiles): Journal | null {
+    const db = new Sqlite(files.journal, { readonly: true, fileMustExist: true });
+    try {
+      if (checkFormat(db) === 0) return null;
+    } finally {
+      db.close();
+    }
+    return Journal.read(files);
+  }
+
   close(): void {
     this.db.close();
   }

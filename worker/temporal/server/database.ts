@@ -3,6 +3,7 @@ import { closeSync, existsSync, openSync, readdirSync, readSync, renameSync, rmS
 import { basename, join } from 'node:path';
 import type { Home } from '../../../contract/home';
 import type { Problem } from '../../../contract/host-api';
+import { readCopy } from '../schedule-copy';
 
 const MOST_BYTES = 2 ** 20;
 const ASIDE = '.set-aside-';
@@ -76,19 +77,18 @@ export function setAsideFiles(home: Home): string[] {
     .map((name) => join(home.dir, name));
 }
 
-export function scheduleCopyFile(home: Home): string {
-  return join(home.dir, 'schedules.json');
-}
-
 /** It is shown for as long as the file is there. */
 export function setAsideNotice(home: Home): Problem | null {
   const file = setAsideFiles(home).at(-1);
   if (file === undefined) return null;
+  const schedules = readCopy(home)
+    ? 'The schedules are added again from their copy.'
+    : 'There is no copy of the schedules, so any that you had are gone.';
   return {
     reason: 'temporal_reset',
     detail:
-      `Temporal's database was damaged or of another version, and was set aside as ${file}. Open turns go on, and ` +
-      `the schedules in ${basename(scheduleCopyFile(home))} are added again. Temporal's histories are gone, with any start that no host had seen.`,
+      `Temporal's database was damaged or of another version, and was set aside as ${file}. Open turns go on. ` +
+      `${schedules} Temporal's histories are gone, with any start that no host had seen.`,
     next: `Check the schedules with turnkeep schedule ls. To end this notice, delete ${home.temporalDb}${ASIDE}*`,
   };
 }

@@ -1,6 +1,6 @@
 /** What the user reads of a turn that is queued, waiting or held: what happened, what is safe, and what to type. */
 import type { Facts } from '../../../contract/facts';
-import type { PauseReason } from '../../../contract/states';
+import { GOING_DOWN, type PauseReason } from '../../../contract/states';
 import type { Pause } from '../../../contract/steps';
 import type { Status } from '../../../contract/turn';
 import { wayOutOf, type Words } from './ways-out';
@@ -87,10 +87,11 @@ export const PAUSE_WORDS: Record<PauseReason, (it: Case) => Words> = {
   ],
 };
 
-function pauseWords(pause: Pause, { turn, live }: Facts): Words {
+function pauseWords(pause: Pause, { turn, live, goingDown }: Facts): Words {
   if (pause.do === 'queue' && pause.hold !== null) {
     return [`It is behind ${pause.hold}, which is held.`, `See what that needs: \`turnkeep show ${pause.hold}\`.`];
   }
+  if (pause.reason === 'capacity' && goingDown) return [GOING_DOWN, 'The turn runs at its next start.'];
   const resume = `\`turnkeep resume ${turn}\``;
   return PAUSE_WORDS[pause.reason]({
     turn,
