@@ -14,7 +14,9 @@ beforeAll(async () => {
   user.model.script = ({ step }) => (step === 0 ? run('echo turn >> effects') : say('Done'));
   repository = user.repository('repository');
   await user.run('ask', '-c', 'tree', '--cd', repository, '--worktree', 'Work');
-  await (await user.sdk().conversation('own').send('Work')).result();
+  // With no folder named, the conversation gets one in the home.
+  await user.http('POST', '/v1/turns', { body: JSON.stringify({ conversation: 'own', id: '1', text: 'Work' }) });
+  await user.sdk().turn('own/1').result();
 });
 afterAll(() => user.leave());
 
