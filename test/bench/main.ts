@@ -1,6 +1,7 @@
 import { cpus, totalmem } from 'node:os';
 import findTemporal from '../support/find-temporal';
 import { bigJournal } from './big-journal';
+import { approval, stopAll } from './crowds';
 import { longThreads, reportBlock, waiting } from './growth';
 import { largeJson } from './large-json';
 import { memory, throughput, warmTurn, wholeProcess } from './peers';
@@ -19,6 +20,8 @@ const PARTS = {
   bigJournal,
   reportBlock,
   largeJson,
+  stopAll,
+  approval,
   profile,
 };
 
