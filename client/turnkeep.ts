@@ -9,8 +9,10 @@ import { HostConnection } from './host-connection';
 import { Schedules } from './schedules';
 import { Turn } from './turn';
 
+const PROGRESS_MS = 2000;
+
 export type ConnectOptions = ({ home?: string } | { url: string; token: string }) & {
-  /** Hears what a starting host is doing, and when the host is away. */
+  /** Hears what a starting host is doing, when the host is away, and how far `stopAll` is. */
   onProgress?: (line: string) => void;
 };
 
@@ -82,17 +84,23 @@ export class Turnkeep {
 
   /** Stops every open turn, and resolves with them once they have ended. */
   async stopAll(): Promise<TurnView[]> {
-    const ended: TurnView[] = [];
-    const views = await this.#connection.call<TurnView[]>({ method: 'POST', path: '/v1/stop' });
-    let toldAt = Date.now();
-    for (const view of views) {
-      ended.push(isFinal(view.state) && view.handoffs.length === 0 ? view : await this.turn(view.turn).stop());
-      if (Date.now() - toldAt < 1000) continue;
-      toldAt = Date.now();
-      const done = ended.length + views.slice(ended.length).filter(({ state }) => isFinal(state)).length;
-      this.#connection.progress(`${done} of ${views.length} turns have stopped.`);
+    let views: TurnView[] | undefined;
+    const tellProgress = (): void => {
+      const done = views?.filter(({ state }) => isFinal(state)).length ?? 0;
+      this.#connection.progress(
+        views ? `${done} of ${views.length} turns have stopped.` : 'The host is still going through the turns.',
+      );
+    };
+    const telling = setInterval(tellProgress, PROGRESS_MS);
+    try {
+      views = await this.#connection.call<TurnView[]>({ method: 'POST', path: '/v1/stop' });
+      for (const [index, view] of views.entries()) {
+        if (!isFinal(view.state) || view.handoffs.length > 0) views[index] = await this.turn(view.turn).stop();
+      }
+      return views;
+    } finally {
+      clearInterval(telling);
     }
-    return ended;
   }
 
   /** Ends the host, Codex and the embedded Temporal. Unless `now`, running turns finish first. Open turns are kept. */

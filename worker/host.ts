@@ -108,7 +108,7 @@ async function assemble(
   end: (alsoDetached: boolean) => Promise<void>,
 ): Promise<Host> {
   const log = openLog(home);
-  const config = Config.open(home, log, { keepsLastGood: true });
+  const config = Config.open(home, log);
   const warnOfNetwork = (): void => {
     const danger = wayRoundTheSandbox(config.settings);
     if (danger) log.warn(`${danger.detail} ${danger.fix}`);
@@ -252,6 +252,7 @@ async function assemble(
   });
   closers.push(() => api.close());
   url = api.url;
+  config.keepLastGood();
   replaceFile(home.hostFile, JSON.stringify({ name: journal.host, pid: process.pid, url } satisfies HostFile));
   log.info({ host: journal.host, url }, 'The host is up.');
   return {

@@ -1,6 +1,7 @@
 /** The host as a program. With `--down` it only ends what a dead host left running. */
 import { diskFaultOf } from '../contract/disk-faults';
 import { homeAt } from '../contract/home';
+import { closeInheritedFiles } from './home/inherited-files';
 import { lockHome } from './home/lock';
 import { HomeTaken, startHost } from './host';
 import { takeDown } from './home/detached-processes';
@@ -39,6 +40,7 @@ async function serveOrStandBy(): Promise<void> {
 }
 
 async function main(): Promise<void> {
+  if (process.connected) closeInheritedFiles();
   try {
     await (process.argv.includes('--down') ? down() : serveOrStandBy());
   } catch (error) {

@@ -7,6 +7,7 @@ import { splitTurnName } from '../contract/names';
 import { messageOf, Refusal } from '../contract/refusal';
 import type { Settings } from '../contract/settings';
 import { readSettings } from './config';
+import { standInFor, vanishedConfig } from './config/last-good';
 import { parseSettings } from './config/settings-file';
 import { serveReader } from './api/http';
 import { withStall } from './api/stalled';
@@ -29,7 +30,9 @@ async function main(): Promise<void> {
   let settings: Settings;
   let configError: string | null = null;
   try {
-    settings = readSettings(home);
+    const standIn = standInFor(home);
+    settings = standIn === null ? readSettings(home) : parseSettings(home, standIn);
+    if (standIn !== null) configError = Object.values(vanishedConfig(home)).join(' ');
   } catch (error) {
     settings = parseSettings(home, '');
     configError = messageOf(error);

@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { homeAt } from '../../contract/home';
 import { Config, readSettings } from '../../worker/config';
+import { wayRoundTheSandbox } from '../../worker/config/trust';
 import { readTarget } from '../../worker/temporal/server/target';
+import { until } from '../support/until';
 
 const environment = process.env;
 let home;
@@ -75,6 +77,7 @@ describe('turnkeep.yaml', () => {
       maxRunningTurns: 8,
       timings: { retryMs: 5000, recheckMs: 60_000, stallMs: 600_000 },
       notify: null,
+      acceptFromTemporal: null,
       agents: new Map([['default', DEFAULT_AGENT]]),
       sources: new Map(),
     };
@@ -91,6 +94,7 @@ describe('turnkeep.yaml', () => {
       maxRunningTurns: 3,
       timings: { retryMs: 200, recheckMs: 90_000, stallMs: 600_000 },
       notify: [join(homedir(), 'bin/tell'), '--wait', '05'],
+      acceptFromTemporal: null,
     });
     expect(agents.get('reviewer')).toMatchObject({
       model: '5.10',
@@ -128,6 +132,8 @@ describe('turnkeep.yaml', () => {
       'line 2: sources.me.agent names x, which is not an agent',
     ],
     ['agents:\n  a:\n    handoffs:\n      - default\n      - b', 'line 5: agents.a.handoffs.1 names b'],
+    ['acceptFromTemporal: [default, b]', 'acceptFromTemporal.1 names b, which is not an agent'],
+    ['acceptFromTemporal: default', 'acceptFromTemporal must be a list'],
     ['agents: { a: { handoffs: [constructor] } }', 'names constructor'],
     ['agents: { a: { approvals: untrusted } }', 'Codex can run one command twice'],
     ['agents: { a: { sandbox: none } }', 'must be one of read-only, workspace-write, danger-full-access'],
@@ -159,6 +165,24 @@ describe('turnkeep.yaml', () => {
   });
 });
 
+describe('the warning about an agent with the network', () => {
+  const [reads, writes, all] = ['sandbox: read-only', 'sandbox: workspace-write', 'sandbox: danger-full-access'];
+
+  test.each([
+    [`net: { ${reads}, network: true }, root: { ${all} }`, null, 'default, root'],
+    [`net: { ${writes}, network: true }, root: { ${all} }`, null, 'root'],
+    [`net: { ${writes}, network: true }, root: { ${all} }`, '[root]', 'root'],
+    [`net: { network: true, handoffs: [b] }, b: { handoffs: [net, root] }, root: { ${all} }`, '[net]', 'root'],
+    [`net: { ${writes}, network: true }, root: { ${all} }`, '[default, net]', undefined],
+    [`net: { ${reads}, network: true }, root: { ${all} }`, '[]', undefined],
+    [`net: { ${writes}, network: true }`, null, undefined],
+    [`net: { ${reads} }, root: { ${all}, network: true }`, null, undefined],
+  ])('%s with acceptFromTemporal: %s names %s', (agents, accepted, wider) => {
+    const settings = read(`agents: { ${agents} }\nacceptFromTemporal: ${accepted}`);
+    expect(wayRoundTheSandbox(settings)?.detail.split('wider sandbox: ')[1]).toBe(wider && `${wider}.`);
+  });
+});
+
 describe('a running host', () => {
   test('sees an edit at once, and keeps the last good one through a bad edit', () => {
     open('maxRunningTurns: 1');
@@ -170,13 +194,42 @@ describe('a running host', () => {
     expect(config.error).toBeNull();
   });
 
-  test('does not widen a sandbox while an editor has the file empty, but follows a file that stays empty', async () => {
-    open('agents: { default: { sandbox: read-only } }');
-    const changed = new Promise((resolve) => config.onChange(resolve));
-    writeFileSync(home.config, '');
-    expect(config.settings.agents.get('default').sandbox).toBe('read-only');
-    await changed;
-    expect(config.settings.agents.get('default').sandbox).toBe('workspace-write');
+  const CAREFUL = 'agents: { default: { sandbox: read-only } }';
+  const sandbox = () => config.settings.agents.get('default').sandbox;
+
+  test.each([null, '', ' \n', '\uFEFF', '# agents: {}\n', '--- # none\n...\n', 'null'])(
+    'takes a file that becomes %j for a bad edit, and {} for the defaults',
+    async (text) => {
+      open(CAREFUL);
+      if (text === null) rmSync(home.config);
+      else writeFileSync(home.config, text);
+      expect(await until(() => config.error, 10_000)).toContain('is missing or empty');
+      expect(sandbox()).toBe('read-only');
+      writeFileSync(home.config, '{}');
+      expect([sandbox(), config.error]).toEqual(['workspace-write', null]);
+    },
+  );
+
+  test('also keeps a config that was written after its start, whatever its line ends', () => {
+    open('');
+    expect(config.error).toBeNull();
+    writeFileSync(home.config, `# Careful\r${CAREFUL}`);
+    expect(sandbox()).toBe('read-only');
+    writeFileSync(home.config, '#');
+    expect([sandbox(), config.error]).toEqual(['read-only', expect.stringContaining('missing or empty')]);
+  });
+
+  test('leaves its last good config to the next host, unless it never came up', () => {
+    const reopen = () => (config.close(), open(''));
+    open(CAREFUL);
+    reopen();
+    expect([sandbox(), config.error]).toEqual(['workspace-write', null]);
+
+    config.keepLastGood();
+    writeFileSync(home.config, CAREFUL);
+    expect(sandbox()).toBe('read-only');
+    reopen();
+    expect([sandbox(), config.error]).toEqual(['read-only', expect.stringContaining('missing or empty')]);
   });
 
   test('takes secrets from a private secrets.env before the environment', () => {

@@ -17,6 +17,8 @@ import { endRun } from '../../activities/journal/runs/run-ending';
 import { markSending, markStarted, reserveRun } from '../../activities/journal/runs/runs';
 import { pause, plainStatus, take } from '../../activities/journal/queue/status';
 import { countsOf } from '../../activities/journal/reading/counts';
+import { noteWriter, othersWroteSince } from '../../activities/journal/queue/last-writers';
+import { stopAll } from '../../activities/journal/runs/stop-all';
 import { getTurn, openTurns } from '../../activities/journal/store/turns';
 import { waitStamp } from '../../contract/temporal';
 import { homeAt } from '../../contract/home';
@@ -292,6 +294,67 @@ describe('places', () => {
   });
 
   test.each([
+    ['/app', '/app/web', 'queued'],
+    ['/app/web/src', '/app', 'queued'],
+    ['/', '/app', 'queued'],
+    ['/app/web', '/app/api', 'running'],
+    ['/app', '/app-web', 'running'],
+    ['HOME/..', 'HOME/worktrees/b', 'running'],
+    ['HOME/workspaces/a', 'HOME/..', 'running'],
+    ['HOME/worktrees', 'HOME/worktrees/b', 'queued'],
+    ['HOME/worktrees/a', 'HOME/worktrees/a/web', 'queued'],
+  ])('beside a writer in %s, one in %s is %s', (one, other, state) => {
+    const at = (path) => ({ workspace: join(path.replace('HOME', home.dir)) });
+    ask('a/1', at(one));
+    expect(ask('b/1', at(other)).turn.state).toBe(state);
+    expect(ask('c/1', { ...at(other), readOnly: true }).turn.state).toBe('running');
+  });
+
+  test('a turn that waits for a whole tree is not overtaken for ever in its parts', () => {
+    const folders = { 'web/1': '/app/web', 'all/1': '/app', 'api/1': '/app/api', 'other/1': '/other' };
+    for (const [name, workspace] of Object.entries(folders)) ask(name, { workspace });
+    rest('web/1', 'held', 'approval');
+    expect(blocker('api/1')).toEqual({ reason: 'workspace', by: 'all/1', hold: 'web/1' });
+    close('other/1');
+    take(journal, settings, turn('web/1'));
+    expect(drain()).toEqual(['web/1', 'all/1', 'api/1']);
+  });
+
+  test('of two nested turns that become free together, one is let in', () => {
+    const folders = { 'a/1': '/app', 'b/1': '/app/web', 'c/1': '/app/web/src', 'd/1': '/app/api' };
+    for (const [name, workspace] of Object.entries(folders)) ask(name, { workspace });
+    close('a/1');
+    expect(dueInLine(journal, settings)).toEqual(['b/1', 'd/1']);
+    expect(take(journal, settings, turn('c/1'))).toBe(false);
+  });
+
+  test.each([
+    ['/app', '/app/web', true],
+    ['/app/web', '/app', true],
+    ['/app/web', '/app/api', false],
+  ])('a turn that was held in %s is told of a writer in %s: %s', (own, other, isTold) => {
+    noteWriter(journal, settings, ask('a/1', { workspace: own }).turn);
+    rest('a/1', 'held', 'unknown_effect');
+    noteWriter(journal, settings, ask('b/1', { workspace: other }).turn);
+    expect(othersWroteSince(journal, { ...turn('a/1'), locked: 1, startedAt: 1 })).toBe(isTold);
+  });
+
+  test.each([
+    ['its workspace', 8, () => shared],
+    ['a part of its workspace', 8, (n) => ({ workspace: `/shared/${n}` })],
+    ['its permit', 1, () => ({})],
+  ])('an approval reads each turn that waits for %s a few times, however many there are', (_, permits, where) => {
+    settings.maxRunningTurns = permits;
+    ask('a/1', shared);
+    journal.write(() => Array.from({ length: 199 }, (_, n) => ask(`c${n}/1`, where(n))));
+    const [all, touched] = [jest.spyOn(journal, 'all'), new Set()];
+    events.on('touched', (name) => touched.add(name));
+    rest('a/1', 'held', 'approval');
+    expect([...touched].map((name) => blocker(name).hold)).toEqual(Array(199).fill('a/1'));
+    expect(all.mock.results.flatMap(({ value }) => value).length).toBeLessThan(5 * 199);
+  });
+
+  test.each([
     ['waiting', 'quota', ['c/1']],
     ['held', 'unknown_effect', ['b/1']],
     ['held', 'approval', []],
@@ -323,6 +386,42 @@ describe('places', () => {
     ask('a/1');
     ask('b/1');
     expect(drain((ended) => ended === 'a/1' && ask('c/1'))).toEqual(['a/1', 'b/1', 'c/1']);
+  });
+});
+
+describe('stopping every turn', () => {
+  const crowd = () => journal.write(() => Array.from({ length: 120 }, (_, n) => ask(`c${n >> 1}/${n}`).turn.name));
+
+  test('ends those that have sent nothing, and leaves those with a run to their workflows', async () => {
+    ask('a/1');
+    send();
+    const names = crowd();
+    const touched = [];
+    events.on('touched', (name, by) => touched.push(`${name} ${by}`));
+    events.on('committed', () => expect(dueInLine(journal, settings)).toEqual([]));
+    expect(await stopAll(journal, () => settings)).toEqual(['a/1', ...names]);
+    expect(openTurns(journal)).toMatchObject([{ name: 'a/1', stop: 'stop', locked: 1 }]);
+    expect(names.filter((name) => turn(name).state !== 'stopped')).toEqual([]);
+    expect(touched).toEqual(expect.arrayContaining(['a/1 stop', ...names.map((name) => `${name} later`)]));
+    expect(touched.filter((touch) => !touch.endsWith('later'))).toHaveLength(settings.maxRunningTurns);
+  });
+
+  test('is on record for all at once, and lets in other work while it ends them', async () => {
+    const names = crowd();
+    const stopping = stopAll(journal, () => settings);
+    expect(names.filter((name) => turn(name).stop === null)).toEqual([]);
+    await new Promise(setImmediate);
+    expect(ask('new/1').turn.stop).toBeNull();
+    expect(openTurns(journal).length).toBeGreaterThan(1);
+    await stopping;
+    expect(openTurns(journal).map(({ name }) => name)).toEqual(['new/1']);
+  });
+
+  test('does not pass a withdrawal off as a stop', async () => {
+    ask('a/1');
+    stop(journal, 'a/1', 'deleted');
+    await stopAll(journal, () => settings);
+    expect(turn()).toMatchObject({ stop: 'deleted', endedAt: null });
   });
 });
 

@@ -56,6 +56,12 @@ describe('limits', () => {
     await expect(identity({ images })).rejects.toEqual(refusal('Image 2 has 20,971,521 bytes'));
   });
 
+  test('a schema may have 1 MiB, and no more', async () => {
+    const description = 'x'.repeat(MIB - '{"description":""}'.length);
+    await identity({ schema: { description } });
+    await expect(identity({ schema: { description: `${description}x` } })).rejects.toEqual(refusal('limit of 1 MiB'));
+  });
+
   test('a bad agent name and an unusable schema are refused', async () => {
     await expect(identity({ agent: '' })).rejects.toEqual(refusal('agent name'));
     await expect(identity({ schema: { type: 'text' } })).rejects.toEqual(refusal('schema/type'));

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { Home } from '../../contract/home';
 import { lastingEnv } from '../../contract/host-env';
 import type { Settings } from '../../contract/settings';
-import { LastGood } from './last-good';
+import { LastGood, standInFor } from './last-good';
 import { LiveFile } from './live-file';
 import { NEVER_PASSED_ON, readSecretsText, secretsOf } from './secrets';
 import { parseSettings } from './settings-file';
@@ -19,18 +19,19 @@ export class Config {
   private readonly poll = setInterval(() => this.refresh(), POLL_MS).unref();
 
   /** Throws a `Refusal` that names the file, the line and the key. */
-  static open(home: Home, log: Logger, { keepsLastGood = false } = {}): Config {
-    const lastGood = new LastGood(home, keepsLastGood);
+  static open(home: Home, log: Logger): Config {
+    const lastGood = new LastGood(home);
     return new Config(
       new LiveFile(
         () => readText(home.config),
         (text) => lastGood.accept(text, parseSettings(home, text)),
-        lastGood.standIn(readText(home.config)),
+        standInFor(home),
       ),
       new LiveFile(
         () => readSecretsText(home.secrets),
         (text) => new Map(Object.entries(parseEnv(text))),
       ),
+      lastGood,
       log,
     );
   }
@@ -38,6 +39,7 @@ export class Config {
   private constructor(
     private readonly settingsFile: LiveFile<Settings>,
     private readonly secretsFile: LiveFile<Map<string, string>>,
+    private readonly lastGood: LastGood,
     private readonly log: Logger,
   ) {
     this.noteSecrets();
@@ -72,6 +74,11 @@ export class Config {
     return Object.fromEntries(
       Object.entries(lastingEnv(process.env)).filter(([name]) => !secret.includes(name) && !NEVER_PASSED_ON.test(name)),
     );
+  }
+
+  /** For the next host. Only one that has started may call this, or removing a config that stops the start would not help. */
+  keepLastGood(): void {
+    this.lastGood.saveFromNowOn();
   }
 
   /** Called after each edit of either file, good or bad. */

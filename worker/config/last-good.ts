@@ -1,9 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isScalar, parseDocument } from 'yaml';
 import { replaceFile } from '../../activities/os/files';
 import { diskFaultOf } from '../../contract/disk-faults';
 import type { Home } from '../../contract/home';
 import { Refusal } from '../../contract/refusal';
+import { readText } from './yaml-file';
 
 /** It is there until `turnkeep down`, so that a host which a crash restarts does not fall back on the defaults either. */
 export function lastGoodFile(home: Home): string {
@@ -11,33 +12,39 @@ export function lastGoodFile(home: Home): string {
 }
 
 function saysNothing(text: string): boolean {
-  return text.split('\n').every((line) => /^\s*(#|(---|\.\.\.)?\s*$)/.test(line));
+  const { contents, errors } = parseDocument(text.replace(/\r\n?/g, '\n'));
+  return errors.length === 0 && (contents === null || (isScalar(contents) && contents.value === null));
+}
+
+/** The text that stays in force while the config says nothing. Null if the config counts as it is. */
+export function standInFor(home: Home): string | null {
+  return (saysNothing(readText(home.config)) && readText(lastGoodFile(home))) || null;
+}
+
+export function vanishedConfig(home: Home): { detail: string; fix: string } {
+  return {
+    detail: `${home.config} is missing or empty.`,
+    fix: `Put it back, or copy ${lastGoodFile(home)} there. To go back to the defaults, write {} in it.`,
+  };
 }
 
 /** The defaults may be wider than what the config said, so a config that vanishes or empties is a bad edit. */
 export class LastGood {
-  private text: string | null;
+  private text: string | null = null;
+  private saves = false;
 
-  constructor(
-    private readonly home: Home,
-    private readonly saves: boolean,
-  ) {
-    const file = lastGoodFile(home);
-    this.text = saves && existsSync(file) ? readFileSync(file, 'utf8') : null;
-  }
+  constructor(private readonly home: Home) {}
 
-  /** What a host starts with if the config says nothing just now. */
-  standIn(text: string): string | null {
-    return saysNothing(text) ? this.text : null;
+  saveFromNowOn(): void {
+    this.saves = true;
+    if (this.text !== null) this.save(this.text);
   }
 
   accept<T>(text: string, settings: T): T {
     if (saysNothing(text)) {
       if (this.text === null) return settings;
-      throw new Refusal(
-        'invalid',
-        `${this.home.config} is missing or empty. To go back to the defaults, write {} in it.`,
-      );
+      const { detail, fix } = vanishedConfig(this.home);
+      throw new Refusal('invalid', `${detail} ${fix}`);
     }
     if (this.saves && text !== this.text) this.save(text);
     this.text = text;

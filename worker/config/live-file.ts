@@ -18,6 +18,8 @@ export class LiveFile<T> {
   ) {
     this.text = standIn ?? read();
     this.value = parse(this.text);
+    // No editor is at work if the file was empty before this began.
+    if (standIn !== null) this.emptySince = -Infinity;
   }
 
   /** Compares the text, since two quick edits can leave the same size and time. True if the value or error changed. */

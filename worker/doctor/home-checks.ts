@@ -8,6 +8,7 @@ import type { Problem } from '../../contract/host-api';
 import { messageOf, Refusal } from '../../contract/refusal';
 import type { Settings } from '../../contract/settings';
 import { taskQueueOf } from '../../contract/temporal';
+import { standInFor, vanishedConfig } from '../config/last-good';
 import { isDamage, nearestFolder, nearlyFull, unwritable, unwritableHome } from '../home/disk';
 import { readJournal } from '../home/read-journal';
 import { failure, ok, warning } from './check';
@@ -106,6 +107,10 @@ export function journalCheck(home: Home): Check {
 
 /** For a config that could be read. */
 export function configCheck(home: Home, settings: Settings, journalCheck: Check): Check {
+  if (standInFor(home) !== null) {
+    const { detail, fix } = vanishedConfig(home);
+    return warning('config', `${detail} The last good one stays in use until turnkeep down.`, fix);
+  }
   if (settings.host !== null && journalCheck.state === 'ok') {
     const journal = readJournal(home);
     journal?.close();

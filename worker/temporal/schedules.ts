@@ -220,6 +220,7 @@ function problemOf(
 ): string | null {
   try {
     planBinding(journal, settings, home, conversation, agent, {});
+    mustAcceptFromTemporal(settings(), agent);
     return null;
   } catch (error) {
     return messageOf(error);

@@ -40,15 +40,16 @@ export class Workflows {
     events.on('touched', (turn, by) => void (by === 'later' ? this.closeLater(turn) : this.signal(turn, by)));
   }
 
-  /** Wakes the workflow of a stopped turn once those before it have closed. */
+  /** Wakes the workflow of a stopped turn once those before it have closed. One that has yet to end goes first. */
   closeLater(name: string): Promise<void> {
-    return this.closing.runExclusive(async () => {
+    const close = async (): Promise<void> => {
       if (this.isLeaving()) return;
       await this.signal(name);
       const closed = this.client.workflow.getHandle(getTurn(this.journal, name).workflowId);
       // One that has a chat to tell may take long, and then goes on by itself.
       await this.client.withDeadline(Date.now() + CLOSE_MS, () => closed.result()).catch(() => undefined);
-    });
+    };
+    return this.closing.runExclusive(close, 1, getTurn(this.journal, name).endedAt === null ? 1 : 0);
   }
 
   start(name: string): Promise<void> {

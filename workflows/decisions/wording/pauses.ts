@@ -20,7 +20,7 @@ const SIDE_BY_SIDE = 'Wait. To work side by side, send with --new --worktree, or
 
 export const PAUSE_WORDS: Record<PauseReason, (it: Case) => Words> = {
   conversation: () => ['An earlier turn of this conversation comes first.', SIDE_BY_SIDE],
-  workspace: () => ['Another turn is writing in this workspace.', SIDE_BY_SIDE],
+  workspace: () => ['Another turn is writing in this workspace, or in a folder above or below it.', SIDE_BY_SIDE],
   capacity: () => ['The host is running as many turns as it may.', 'Wait, or raise maxRunningTurns in turnkeep.yaml.'],
   quota: ({ why, resume }) => [
     `The account has reached its usage limit. ${why}`,
