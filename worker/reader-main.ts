@@ -1,6 +1,5 @@
 /** Serves a home's journal, read-only, to one command while no host runs. Reading must not set waiting turns going. */
 import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { journalReader } from '../activities/journal/reading/reader';
 import type { HostStatus, Reader } from '../contract/host-api';
 import { homeAt } from '../contract/home';
@@ -8,6 +7,7 @@ import { checkTypedName } from '../contract/names';
 import { messageOf, Refusal } from '../contract/refusal';
 import type { Settings } from '../contract/settings';
 import { readSettings } from './config';
+import { standInFor, vanishedConfig } from './config/last-good';
 import { parseSettings } from './config/settings-file';
 import { serveReader } from './api/http';
 import { withStall } from './api/stalled';
@@ -37,12 +37,14 @@ async function main(): Promise<void> {
   let settings: Settings;
   let configError: string | null = null;
   try {
-    settings = readSettings(home);
+    const standIn = standInFor(home);
+    settings = standIn === null ? readSettings(home) : parseSettings(home, standIn);
+    if (standIn !== null) configError = Object.values(vanishedConfig(home)).join(' ');
   } catch (error) {
     settings = parseSettings(home, '');
     configError = messageOf(error);
   }
-  const journal = existsSync(home.journal) ? readJournal(home) : null;
+  const journal = readJournal(home);
   const token = randomBytes(24).toString('hex');
   const stall = unwritableHome(home);
   const reader = journal
