@@ -18,7 +18,10 @@ export class Conversation {
 
   /** Resolves once the request is on disk. */
   async send(text: string, options: SendOptions = {}): Promise<SentTurn> {
-    const { body } = await prepare(this.name, text, { ...options, ...foldersFor(this.#connection, options.workspace) });
+    const { body } = await prepare(this.name, text, {
+      ...options,
+      ...foldersFor(this.#connection, options.workspace, options.addDirs),
+    });
     return new SentTurn(
       this.#connection,
       await this.#connection.call<Sent>({ method: 'POST', path: '/v1/turns', body }),

@@ -3,12 +3,13 @@ import { resolve } from 'node:path';
 import { RawJson, stringifyWithin } from '../contract/json';
 import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES, SCHEMA_BOUNDS } from '../contract/limits';
 import { checkName } from '../contract/names';
+import { checkOverrides, type Overrides } from '../contract/overrides';
 import { Refusal } from '../contract/refusal';
 import { jsonBody, type Body } from './http';
 import type { HostConnection } from './host-connection';
 import { readInputFile } from './read-input';
 
-export interface SendOptions {
+export interface SendOptions extends Overrides {
   /** The same id with the same request is the same turn; with another request it is a conflict. Made up if omitted. */
   id?: string;
   agent?: string;
@@ -39,8 +40,11 @@ export function newId(): string {
 export function foldersFor(
   { home }: HostConnection,
   workspace: string | undefined,
-): { cwd?: string; workspace?: string } {
-  return home ? { cwd: process.cwd(), workspace: workspace && resolve(workspace) } : { workspace };
+  addDirs?: string[],
+): { cwd?: string; workspace?: string; addDirs?: string[] } {
+  if (!home) return { workspace };
+  const added = addDirs && { addDirs: addDirs.map((folder) => folder && resolve(folder)) };
+  return { cwd: process.cwd(), workspace: workspace && resolve(workspace), ...added };
 }
 
 /** Refuses what is past a limit without needing a host. The id is fixed here, so that every retry is the same turn. */
@@ -55,6 +59,7 @@ export async function prepare(
   checkText(text, { mayBeBlank: given.length > 0 });
   if (rest.metadata !== undefined) rest.metadata = new RawJson(checkMetadata(rest.metadata));
   if (rest.schema !== undefined) rest.schema = new RawJson(stringifyWithin(rest.schema, SCHEMA_BOUNDS));
+  checkOverrides(rest);
   checkImageSizes(given.map((image) => (typeof image === 'string' ? 0 : image.length)));
   const images: Uint8Array[] = [];
   for (const image of given) {

@@ -18,6 +18,17 @@ export const newTurnSchema = z.strictObject({
   schema: rawJson.optional().describe('A JSON Schema for the answer.'),
   agent: z.string().optional(),
   readOnly: z.boolean().optional(),
+  model: z.string().optional().describe("For this turn alone, in place of the agent's."),
+  effort: z.string().optional().describe("For this turn alone, in place of the agent's."),
+  addDirs: z
+    .array(z.string())
+    .optional()
+    .describe('More folders that this turn may write: absolute paths on the host.'),
+  env: z.record(z.string(), z.string()).optional().describe("For this turn's commands. The values are never shown."),
+  network: z
+    .union([z.string(), z.array(z.string())])
+    .optional()
+    .describe("For this turn alone: `local`, `*`, or host names. None of them reaches the host's own ports."),
   workspace: z.string().optional().describe('Where a new conversation works: an absolute path on the host.'),
   cwd: z.string().optional().describe('The workspace of a new conversation, if neither it nor its agent names one.'),
   worktree: z.boolean().optional().describe('Work in a git worktree of the workspace, on a new branch.'),
@@ -31,6 +42,7 @@ export const sentSchema = z.object({
       model: z.string().nullable(),
       sandbox: z.enum(SANDBOXES),
       network: z.boolean(),
+      hosts: z.array(z.string()).nullish().describe("What is reached through Codex's proxy. Empty for `local`."),
       approvals: z.enum(['never', 'on-request']),
     })
     .nullable()

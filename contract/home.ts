@@ -13,6 +13,8 @@ export interface Home {
   lock: string;
   journal: string;
   blobs: string;
+  /** The values of open turns' variables. */
+  envValues: string;
   logs: string;
   /** Sockets and the records of the processes that outlive a host. */
   run: string;
@@ -40,6 +42,7 @@ export function homeAt(folder: string = process.env.TURNKEEP_HOME || join(homedi
     lock: join(dir, 'host.lock'),
     journal: join(dir, 'journal.db'),
     blobs: join(dir, 'blobs'),
+    envValues: join(dir, 'env'),
     logs: join(dir, 'logs'),
     run: join(dir, 'run'),
     temporalDb: join(dir, 'temporal.db'),

@@ -3,9 +3,10 @@ import type { JsonValue, RawJson } from './json';
 import type { Agent, SourceSettings } from './settings';
 import type { State } from './states';
 import type { TurnView } from './turn';
+import type { Overrides } from './overrides';
 
 /** What the caller supplied. All of it, and nothing else, makes the request's identity. */
-export interface Request {
+export interface Request extends Overrides {
   text: string;
   images?: Uint8Array[];
   metadata?: JsonValue | RawJson;
@@ -34,7 +35,7 @@ export interface Sent {
   /** False when the same request was already there. */
   created: boolean;
   /** Set when this request opened its conversation: what the agent may do there. */
-  opened: Pick<Agent, 'model' | 'sandbox' | 'network' | 'approvals'> | null;
+  opened: Pick<Agent, 'model' | 'sandbox' | 'network' | 'hosts' | 'approvals'> | null;
 }
 
 export interface TurnFilter {

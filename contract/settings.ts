@@ -9,7 +9,12 @@ export interface Agent {
   effort: string | null;
   workspace: string | null;
   sandbox: Sandbox;
+  /** The whole network, with this machine's own ports. */
   network: boolean;
+  /** In its place: a loopback of each command's own, and these hosts through Codex's proxy. `*` is any public one. */
+  hosts?: string[] | null;
+  /** Folders that may be written besides the workspace. Only a request adds any. */
+  addDirs?: string[];
   approvals: 'never' | 'on-request';
   /** Set in the environment of the agent's commands. */
   env: Record<string, string>;

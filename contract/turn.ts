@@ -51,6 +51,14 @@ export const deliverySchema = z.object({
 });
 export type Delivery = z.infer<typeof deliverySchema>;
 
+export const overridesSchema = z.object({
+  model: z.string().optional(),
+  effort: z.string().optional(),
+  addDirs: z.array(z.string()).optional(),
+  env: z.array(z.string()).optional().describe('The names alone.'),
+  hosts: z.array(z.string()).optional().describe('Of `network`. Empty for `local`.'),
+});
+
 export const turnViewSchema = z.object({
   turn: z.string(),
   ...statusSchema.shape,

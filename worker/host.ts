@@ -11,6 +11,7 @@ import { replaceFile } from '../activities/os/files';
 import { Journal } from '../activities/journal/store/journal';
 import { journalReader } from '../activities/journal/reading/reader';
 import { turnsWithLiveRuns } from '../activities/journal/runs/runs';
+import { dropValuesOfEndedTurns } from '../activities/journal/requests/overrides';
 import { openTurns } from '../activities/journal/store/turns';
 import type { HostStatus } from '../contract/host-api';
 import { type Home, homeAt, type HostFile } from '../contract/home';
@@ -121,6 +122,7 @@ async function assemble(
   const events = new HostEvents();
   const journal = Journal.open(home, config.settings.host ?? newHostName(), events);
   closers.push(() => journal.close());
+  dropValuesOfEndedTurns(journal);
   await settleIn(home, journal, config.childEnv(), log);
   const hasMoved = watchPlace(home);
   let url: string | null = null;

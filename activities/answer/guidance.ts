@@ -5,7 +5,7 @@ import type { Original } from '../journal/runs/original';
 
 const BRIEF = '{"purpose": "…", "context": "…", "acceptance": ["…"]}';
 
-export function guidanceFor({ instructions, handoffs }: Agent): string {
+export function guidanceFor({ instructions, handoffs, hosts }: Agent): string {
   return [
     'You run unattended under Turnkeep. Messages that begin with [Turnkeep] come from it, not from the user.',
     'If you must stop with part of the request undone, end your final answer with ' +
@@ -16,6 +16,9 @@ export function guidanceFor({ instructions, handoffs }: Agent): string {
     handoffs.length > 0 &&
       `To hand work on, put "handoffs": [{"to": "name", "brief": ${BRIEF}}] in that same block. ` +
         `The recipient sees only the brief. You may hand to: ${handoffs.join(', ')}.`,
+    !!hosts?.length &&
+      'Commands reach the network through a proxy, which refuses local addresses. ' +
+        'For a command that talks to a server of its own, first export NO_PROXY and no_proxy as localhost,127.0.0.1,::1.',
     instructions,
   ]
     .filter(Boolean)

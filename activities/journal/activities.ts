@@ -60,7 +60,7 @@ export function journalActivities(
       onBasis(basis, (turn, settings) => pause(journal, settings, turn, standing, notice)),
     take: (basis, waitsSeen) =>
       onBasis(basis, (turn, settings) => {
-        if (waitStamp(readSharedWaits(journal, settings, turn.agent)) === waitsSeen && take(journal, settings, turn))
+        if (waitStamp(readSharedWaits(journal, settings, turn)) === waitsSeen && take(journal, settings, turn))
           setScout(journal, settings, turn);
       }),
     release: (basis) => onBasis(basis, (turn, settings) => releaseAndGoOn(journal, settings, turn)),

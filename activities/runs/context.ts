@@ -1,4 +1,5 @@
 import type { HostSettings } from '../journal/host-settings';
+import { settingsOfTurn } from '../journal/requests/overrides';
 import { questionBefore } from '../journal/runs/questions';
 import type { SentRun } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
@@ -8,7 +9,7 @@ import type { RunContext, TurnContext } from './runner';
 /** All that a runner is told of a turn, since it does not read the journal. */
 export function contextOf(journal: Journal, settings: HostSettings, name: string): TurnContext {
   const turn = getTurn(journal, name);
-  return { turn, conversation: conversationOf(journal, turn), agent: settings.agents.get(turn.agent) };
+  return { turn, conversation: conversationOf(journal, turn), agent: settingsOfTurn(journal, settings, turn) };
 }
 
 export function runContextOf(journal: Journal, settings: HostSettings, run: SentRun): RunContext {

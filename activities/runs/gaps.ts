@@ -1,7 +1,7 @@
 /** Codex never syncs a thread's log, and runs on when the disk takes no more of it. This finds what a thread has lost. */
 import { KINDS } from '../../contract/policy';
 import type { Gaps } from '../../contract/facts';
-import { agentNamed } from '../journal/requests/admission';
+import { requireSettingsOf } from '../journal/requests/admission';
 import { takenSteers } from '../journal/requests/steers';
 import { requestOf } from '../journal/requests/stored-request';
 import { resumesOf } from '../journal/runs/resumes';
@@ -28,7 +28,7 @@ export async function probeGaps(driver: Driver, turn: StoredTurn): Promise<Gaps>
     !gaps.request && gaps.workOfRun === null && [...gaps.steers, ...gaps.resumes, ...gaps.turns].length === 0;
   if (isWhole || conversation.thread === null) return gaps;
   // A loaded thread remembers what its log lacks, and would then have it twice.
-  const agent = agentNamed(settings(), turn.agent);
+  const agent = requireSettingsOf(journal, settings(), turn);
   await runner.probeThread(conversation.thread, conversation, agent, accessOf('inspect', turn), { reloads: true });
   return findGaps(driver, turn);
 }

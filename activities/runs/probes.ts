@@ -3,7 +3,7 @@ import type { Obstacle, Probes } from '../../contract/facts';
 import { imageRefusalOf } from '../journal/queue/closing';
 import { readSharedWait } from '../journal/queue/shared-waits';
 import { repliesOf } from '../journal/replies/outbox';
-import { agentNamed } from '../journal/requests/admission';
+import { requireSettingsOf } from '../journal/requests/admission';
 import { orderedImageHash, requestOf } from '../journal/requests/stored-request';
 import { briefOf, handoffsOf } from '../journal/runs/handoffs';
 import type { Original } from '../journal/runs/original';
@@ -50,7 +50,7 @@ function likelyAccess(journal: Journal, turn: StoredTurn): Access {
 }
 
 export async function probeImages({ journal, settings, runner }: Driver, turn: StoredTurn): Promise<Probes['images']> {
-  const { name, takesImages } = await runner.probeModel(agentNamed(settings(), turn.agent), turn.workspace);
+  const { name, takesImages } = await runner.probeModel(requireSettingsOf(journal, settings(), turn), turn.workspace);
   // The images are hashed only once the model can take them: they may be 200 MiB, and the hold may last a week.
   return { supported: takesImages, model: name, storedAsFrozen: !takesImages || imagesAreAsFrozen(journal, turn) };
 }

@@ -2,6 +2,7 @@ import type { HostSettings } from '../journal/host-settings';
 import { recordReading } from '../journal/queue/quota-readings';
 import { noteDefaultModel, readSharedWait } from '../journal/queue/shared-waits';
 import { waitKeyOf } from '../journal/queue/wait-store';
+import { settingsOfTurn } from '../journal/requests/overrides';
 import type { Journal } from '../journal/store/journal';
 import type { StoredTurn } from '../journal/store/turns';
 import type { Runner } from './runner';
@@ -18,7 +19,7 @@ export class QuotaReadings {
 
   /** `readings` is how many the asker knows of. */
   async readFor(turn: StoredTurn, readings: number): Promise<void> {
-    const key = waitKeyOf(this.journal, this.settings(), 'quota', turn.agent);
+    const key = waitKeyOf(this.journal, this.settings(), 'quota', turn);
     const shared = readSharedWait(this.journal, this.settings(), key);
     if (shared?.readings !== readings) return;
     const read = async (): Promise<void> => {
@@ -32,10 +33,10 @@ export class QuotaReadings {
   }
 
   /** Naming another default in Codex's config is a way out of one model's limit. */
-  private async checkDefaultModel({ agent: name, workspace }: StoredTurn): Promise<void> {
-    const agent = this.settings().agents.get(name);
+  private async checkDefaultModel(turn: StoredTurn): Promise<void> {
+    const agent = settingsOfTurn(this.journal, this.settings(), turn);
     if (agent?.model !== null) return;
-    const model = await this.runner.readDefaultModel(agent, workspace);
+    const model = await this.runner.readDefaultModel(agent, turn.workspace);
     if (model) noteDefaultModel(this.journal, model.name);
   }
 }

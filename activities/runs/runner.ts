@@ -66,7 +66,7 @@ export interface Runner {
 export interface TurnContext {
   turn: StoredTurn;
   conversation: StoredConversation;
-  /** Undefined once the config no longer has it. */
+  /** With what the request put on top. Undefined once the config no longer has it. */
   agent: Agent | undefined;
 }
 

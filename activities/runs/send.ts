@@ -3,7 +3,8 @@ import type { RunPlan } from '../../contract/steps';
 import { faultPoint } from '../fault-points';
 import type { HostSettings } from '../journal/host-settings';
 import { beginSharedWait } from '../journal/queue/shared-waits';
-import { agentNamed } from '../journal/requests/admission';
+import { requireSettingsOf } from '../journal/requests/admission';
+import { valuesOf } from '../journal/requests/overrides';
 import { addNote } from '../journal/runs/notes';
 import { markSending, reserveRun, runsOnThread, type SentRun, sentRuns } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
@@ -34,10 +35,14 @@ export async function send(
   }
 
   const { turn, conversation } = contextOf(journal, settings(), name);
+  if (valuesOf(journal, turn) === null) {
+    const lost = "The values of the request's variables are gone from the home folder. Send the request again.";
+    throw new Refused(lost, lost);
+  }
   const prepared = await runner.prepare({
     turn,
     conversation,
-    agent: agentNamed(settings(), turn.agent),
+    agent: requireSettingsOf(journal, settings(), turn),
     plan,
     message: messageFor(journal, turn, plan),
     // A stop spares what earlier turns left running.

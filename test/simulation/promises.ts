@@ -206,7 +206,7 @@ export class Promises {
   /** Nothing is about to happen for a while, so whoever could go on must have been woken. */
   onQuiet() {
     const { journal, settings } = this.world.host;
-    const gates = readSharedWaits(journal, settings(), 'default');
+    const gates = readSharedWaits(journal, settings(), { agent: 'default' });
     const free = (['login', 'quota'] as const).flatMap((kind) =>
       gates[kind] ? [] : waitersAt(journal, settings(), kind),
     );

@@ -131,7 +131,7 @@ describe('turnkeep.yaml', () => {
     ['agents: { a: { handoffs: [constructor] } }', 'names constructor'],
     ['agents: { a: { approvals: untrusted } }', 'Codex can run one command twice'],
     ['agents: { a: { sandbox: none } }', 'must be one of read-only, workspace-write, danger-full-access'],
-    ['agents: { a: { network: maybe } }', 'must be true or false'],
+    ['agents: { a: { network: maybe } }', 'must be true, false, local'],
     ['agents:\n  my agent: {}', 'line 2: agents.my agent is not a valid name'],
     ['timings: { retry: 5 }', 'timings.retry must be a time'],
     ['timings: { stall: 5d }', 'timings.stall must be a time'],

@@ -329,7 +329,7 @@ describe('places', () => {
 describe('gates', () => {
   const fail = (kind, sentAt = Date.now() + 1) =>
     beginSharedWait(journal, kind, { turn: 'a/1', sentAt, login: 'l', resetAt: null });
-  const gate = (kind = 'quota') => readSharedWaits(journal, settings, 'default')[kind];
+  const gate = (kind = 'quota') => readSharedWaits(journal, settings, { agent: 'default' })[kind];
   const [a, b] = ['a/1', 'b/1'].map((name) => ({ name, agent: 'default' }));
   const blocked = { at: 1, result: 'read', account: 'a', allowed: false, windows: [] };
 
@@ -439,7 +439,7 @@ test('a step reads the settings once', async () => {
   ask('a/2');
   rest('a/1', 'waiting', 'quota');
   const current = jest.fn(() => settings);
-  const waitsSeen = waitStamp(readSharedWaits(journal, settings, 'default'));
+  const waitsSeen = waitStamp(readSharedWaits(journal, settings, { agent: 'default' }));
   await journalActivities(journal, current, () => null).take({ turn: 'a/1', version: turn().version }, waitsSeen);
   expect(turn().state).toBe('running');
   expect(current).toHaveBeenCalledTimes(1);

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { agentNamed } from '../../activities/journal/requests/admission';
+import { requireSettingsOf } from '../../activities/journal/requests/admission';
 import { answerApproval } from '../../activities/journal/runs/approvals';
 import { resume, stop } from '../../activities/journal/runs/controls';
 import type { Journal } from '../../activities/journal/store/journal';
@@ -31,11 +31,12 @@ export function createHostApi({ journal, settings, intake, sources, uiUrlOf, sta
     ...rest,
     async send(request) {
       const { turn, created, openedConversation } = await intake(request);
-      const agent = openedConversation ? agentNamed(settings(), turn.agent) : null;
+      const agent = openedConversation ? requireSettingsOf(journal, settings(), turn) : null;
       const opened = agent && {
         model: agent.model,
         sandbox: agent.sandbox,
         network: agent.network,
+        ...(agent.hosts && { hosts: agent.hosts }),
         approvals: agent.approvals,
       };
       return { view: reader.show(turn.name), created, opened };

@@ -23,6 +23,7 @@ import { Refusal } from '../../contract/refusal';
 import { isFolder, resolveWorkspace, workspaceOfAgent } from '../../activities/workspaces/paths';
 import type { Home } from '../../contract/home';
 import type { HostSettings } from '../../activities/journal/host-settings';
+import { fitOverrides } from './fit-overrides';
 
 /** Checks a request, binds its conversation to a workspace, and admits it. The host then starts its workflow. */
 export type Intake = (request: NewTurn, origin?: Origin) => Promise<Admitted>;
@@ -48,6 +49,10 @@ export function createIntake(
     const conversation = checkName('conversation name', given.conversation);
     const id = checkName('turn id', given.id ?? randomUUID().slice(0, 8));
     const request = await checkRequest(given);
+    if (!alreadyAdmitted(journal, `${conversation}/${id}`, request)) {
+      const agent = agentFor(journal, settings(), conversation, request.agent);
+      request.overrides = fitOverrides(home, agent, agentNamed(settings(), agent), request);
+    }
     const settle = async (): Promise<Admitted> => {
       const known = findConversation(journal, conversation);
       if (known) checkBinding(known, given);

@@ -2,6 +2,8 @@ import ms from 'ms';
 import { z } from 'zod';
 import type { Home } from '../../contract/home';
 import { NAME } from '../../contract/names';
+import { hostsOf } from '../../contract/network';
+import { messageOf } from '../../contract/refusal';
 import { type Agent, SANDBOXES, type Settings, type SourceSettings } from '../../contract/settings';
 import { absolutePath, FLAG, or, orEmpty, parseYaml, readText, section, TEXT, wholeNumber } from './yaml-file';
 
@@ -38,19 +40,32 @@ const APPROVALS = z.enum(['never', 'on-request'], {
       : undefined,
 });
 
+const NETWORK = z
+  .union([z.string(), z.array(z.string())], "must be true, false, local, '*', or a list of hosts.")
+  .transform((given, context): boolean | string[] => {
+    try {
+      return FLAG.safeParse(given).data ?? hostsOf(given);
+    } catch (error) {
+      context.addIssue(`must be true, false, local, '*', or a list of hosts. ${messageOf(error)}`);
+      return false;
+    }
+  });
+
 const AGENT = orEmpty(
   section({
     model: or(TEXT, null),
     effort: or(TEXT, null),
     workspace: or(TEXT, null),
     sandbox: or(z.enum(SANDBOXES), 'workspace-write'),
-    network: or(FLAG, false),
+    network: or(NETWORK, false),
     approvals: or(APPROVALS, 'never'),
     env: orEmpty(z.record(VARIABLE, z.string())),
     instructions: or(z.string(), null),
     onUnknownEffect: or(z.enum(['hold', 'continue']), 'hold'),
     handoffs: or(z.array(NAMED), []),
   }),
+).transform(({ network, ...agent }) =>
+  typeof network === 'boolean' ? { ...agent, network } : { ...agent, network: false, hosts: network },
 );
 
 export const DEFAULT_AGENT: Agent = AGENT.parse({});

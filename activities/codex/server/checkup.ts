@@ -19,6 +19,7 @@ import { Obstructed } from '../../runs/obstructed';
 import { startParams } from '../thread/threads';
 import { allowsNetwork } from '../thread/user-profile';
 import { isFolder } from '../../workspaces/paths';
+import { sandboxFlags } from '../thread/sandbox-command';
 
 /** `$0` is the token's file. */
 const PROBE = 'if grep -qs . "$0"; then echo "it does not hide the token" >&2; exit 1; fi';
@@ -107,27 +108,10 @@ async function trySandbox(connection: Connection, { command, env, home }: ShortL
     agent && (await setupOf(connection, home, place, { ...agent, sandbox: 'workspace-write' }).catch(() => null));
   // The agents' own checks say why there is no set-up.
   if (!setup) return;
-  const { profiles, run } = setup.permissions;
-  const flags = [
-    '--include-managed-config',
-    '-c',
-    `permissions=${inlineToml(profiles)}`,
-    '-P',
-    run.permissions,
-    '-C',
-    workspace,
-  ];
-  const [program, ...args] = [...command, 'sandbox', ...flags, '--', '/bin/sh', '-c', PROBE, home.token];
+  const [program, ...args] = [...command, 'sandbox', ...sandboxFlags(setup), '--', '/bin/sh', '-c', PROBE, home.token];
   await promisify(execFile)(program, args, { env, cwd: workspace, timeout: 30_000 }).catch((error: unknown) => {
     throw new Obstructed('sandbox', (error as { stderr?: string }).stderr?.trim() || messageOf(error));
   });
-}
-
-function inlineToml(value: unknown): string {
-  if (typeof value !== 'object' || value === null) return JSON.stringify(value).replaceAll('\x7f', '\\u007f');
-  if (Array.isArray(value)) return `[${value.map(inlineToml).join(',')}]`;
-  const pairs = Object.entries(value).map(([key, each]) => `${inlineToml(key)}=${inlineToml(each)}`);
-  return `{${pairs.join(',')}}`;
 }
 
 function loginOf({ account, requiresOpenaiAuth }: z.infer<typeof ACCOUNT>): CodexCheckup['login'] {

@@ -44,6 +44,7 @@ const requirementsSchema = z.object({
   allowedApprovalPolicies: z.array(z.unknown()).nullish(),
   allowedApprovalsReviewers: z.array(z.custom<Reviewer>((name) => typeof name === 'string')).nullish(),
   allowedPermissionProfiles: table.nullish(),
+  featureRequirements: table.nullish(),
   defaultPermissions: z.string().nullish(),
 });
 

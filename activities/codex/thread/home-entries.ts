@@ -1,5 +1,5 @@
 /** The entries of a permission profile that keep the sandbox out of Turnkeep's home. */
-import { appendFileSync, existsSync, realpathSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import type { Home } from '../../../contract/home';
 import { isWithin } from '../../os/files';
@@ -19,8 +19,10 @@ function deniedPaths(home: Home, needed: string[]): string[] {
   if (!needed.some((path) => isWithin(dir, path))) return [dir];
   // The sandbox can only hide a file that is there, and a secret may be added while a run is under way.
   if (!existsSync(home.secrets)) appendFileSync(home.secrets, '', { mode: 0o600 });
+  mkdirSync(home.envValues, { recursive: true, mode: 0o700 });
+  const folders = [home.blobs, home.envValues, home.logs, home.run];
   const databases = [home.journal, home.temporalDb].flatMap((file) => [file, `${file}-wal`]);
-  const parts = [home.token, home.secrets, home.temporalConfig, ...databases, home.blobs, home.logs, home.run];
+  const parts = [home.token, home.secrets, home.temporalConfig, ...databases, ...folders];
   return realPaths(parts).filter((part) => !needed.some((path) => isWithin(part, path)));
 }
 

@@ -4,7 +4,8 @@ import type { Access } from '../../runs/kinds';
 import { Obstructed } from '../../runs/obstructed';
 import type { Reviewer } from '../server/params';
 import type { Profile, Requirements, UserConfig } from '../server/user-config';
-import { readOnlyBase, writableBase } from './user-profile';
+import { networkOf, proxyOf, type Reach, reachOf } from './network';
+import { readOnlyBase, standingAlone, writableBase } from './user-profile';
 
 const PROFILES = { read: 'turnkeep-read-only', write: 'turnkeep-workspace-write', inspect: 'turnkeep-inspect' };
 const FULL_ACCESS = ':danger-full-access';
@@ -23,6 +24,8 @@ export interface Grounds {
 
 export interface Permissions {
   profiles: Record<string, Profile>;
+  /** `features.network_proxy`, without which those profiles would give the whole network. Null if they need none. */
+  proxy: object | null;
   /** The profile that the thread opens with. One that may write would make Codex trust the repository. */
   opening: { profile: string; mayWrite: boolean };
   /** They stick to the thread, so every run passes its own. */
@@ -44,23 +47,32 @@ export function permissionsOf(grounds: Grounds): Permissions {
     : ownChoice(grounds);
   const reviewers = requirements?.allowedApprovalsReviewers ?? ['user'];
   const approvalsReviewer = reviewers.includes('user') ? 'user' : (reviewers[0] ?? 'user');
+  const reach = reachOf(grounds.agent, requirements);
+  const profiles = profilesOf(grounds, reach);
   return {
-    profiles: profilesOf(grounds),
+    profiles,
+    proxy: reach.hosts ? proxyOf(reach.hosts, grounds.config, profiles[PROFILES.write]?.network) : null,
     opening,
     run: { permissions: profile, approvalPolicy: approvalPolicyOf(grounds), approvalsReviewer },
   };
 }
 
-function profilesOf({ agent, config, denied, writable }: Grounds): Permissions['profiles'] {
-  const onTop = (base: Profile, entries: object, enabled: boolean): Profile => ({
+function profilesOf({ agent, config, denied, writable }: Grounds, reach: Reach): Permissions['profiles'] {
+  const onTop = (base: Profile, entries: object, allowed: Reach): Profile => ({
     ...base,
     filesystem: { ...base.filesystem, ...entries },
-    network: { ...base.network, enabled },
+    network: networkOf(allowed, base.network),
   });
+  // A profile that extends the user's would also get the hosts that theirs allows.
+  const base = reach.hosts ? standingAlone(config, writableBase(config)) : writableBase(config);
+  const added = Object.fromEntries(agent.addDirs?.map((folder) => [folder, true]) ?? []);
   return {
-    [PROFILES.read]: onTop(readOnlyBase(config), denied, agent.network),
-    [PROFILES.write]: onTop(writableBase(config), { ...writable, ...denied }, agent.network),
-    [PROFILES.inspect]: onTop(readOnlyBase(config), denied, false),
+    [PROFILES.read]: onTop(readOnlyBase(config), denied, reach),
+    [PROFILES.write]: {
+      ...onTop(base, { ...writable, ...denied }, reach),
+      ...(agent.addDirs && { workspace_roots: { ...base.workspace_roots, ...added } }),
+    },
+    [PROFILES.inspect]: onTop(readOnlyBase(config), denied, { network: false }),
   };
 }
 

@@ -74,12 +74,13 @@ export async function setupOf(
       // The built-in provider fails every turn of a thread that has profiles and no default among them.
       default_permissions: permissions.opening.profile,
       permissions: permissions.profiles,
+      ...(permissions.proxy && { 'features.network_proxy': permissions.proxy }),
       ...(Object.keys(agent.env).length > 0 && { 'shell_environment_policy.set': agent.env }),
       ...(isReadOnly(agent, access) && (await readOnlyOutsideTools(connection, config))),
     },
   };
   const theirs = Object.entries(config).filter(([key]) => !NOT_OF_A_THREAD.includes(key));
-  const all = JSON.stringify([params, theirs, instructionFiles(cwd, codexHome, config)]);
+  const all = JSON.stringify([{ ...params, model: null }, theirs, instructionFiles(cwd, codexHome, config)]);
   const hash = [params.developerInstructions, all].map((text) => sha256(text).slice(0, 16)).join('/');
   return { params, permissions, config, hash };
 }

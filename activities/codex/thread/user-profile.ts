@@ -23,6 +23,11 @@ export function readOnlyBase(config: UserConfig): Profile {
   return { ...rest, ...(root !== undefined && { extends: ':read-only' }), filesystem: entries };
 }
 
+/** The same profile, with what it would inherit from the user's own written out. */
+export function standingAlone(config: UserConfig, { extends: parent, ...own }: Profile): Profile {
+  return parent === undefined ? own : merged(flattened(config, parent), own);
+}
+
 /** Whether a command of `codex exec` would reach the network. */
 export function allowsNetwork(config: UserConfig): boolean {
   const name = config.default_permissions;

@@ -11,6 +11,7 @@ import { orderedImageHash, requestOf } from '../requests/stored-request';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
 import type { RecordData } from '../store/record-types';
+import { dropValuesOfEndedTurns, overridesOf } from '../requests/overrides';
 
 /** Gives up the place, the workspace and the permit. */
 export function release(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
@@ -45,6 +46,7 @@ export function finish(
   emptyOutbox(journal, turn.name);
   setStatus(journal, settings, turn, standing);
   updateTurn(journal, turn.name, { endedAt: Date.now() });
+  if (overridesOf(turn).env) journal.afterCommit(() => dropValuesOfEndedTurns(journal));
   postNotice(journal, turn, { key: 'ending', repeat: false }, standing, tellsAudience);
 }
 

@@ -9,13 +9,13 @@ import type { HostSettings } from '../host-settings';
 export function gotThrough(
   journal: Journal,
   settings: HostSettings,
-  { name, agent }: StoredTurn,
+  turn: StoredTurn,
   sentAt: number,
   model?: string,
 ): void {
   journal.write(() => {
-    noteServed(journal, name);
-    for (const [key, shared] of waitsOf(journal, settings, agent)) {
+    noteServed(journal, turn.name);
+    for (const [key, shared] of waitsOf(journal, settings, turn)) {
       if (shared.failedAt > sentAt) continue;
       // Codex's default has become another model, which says nothing about this one's bucket.
       if (shared.bucket && shared.bucket.model !== model) noteDefaultModel(journal, model);

@@ -11,7 +11,7 @@ import { pauseRule, SHARED_WAITS } from '../../../contract/policy';
 export function withSharedCheck(journal: Journal, settings: HostSettings, turn: StoredTurn, standing: Status): Status {
   const kind = turn.obstacle === null ? pauseRule(standing.reason)?.sharedWait : null;
   if (!kind) return standing;
-  const shared = readSharedWait(journal, settings, waitKeyOf(journal, settings, kind, turn.agent));
+  const shared = readSharedWait(journal, settings, waitKeyOf(journal, settings, kind, turn));
   if (shared?.scout) return { ...standing, nextCheckAt: null };
   const first = shared?.first && shared.first !== turn.name ? getTurn(journal, shared.first) : null;
   if (!first || (SHARED_WAITS[kind].triesFirst === 'oldest' && first.seq > turn.seq)) return standing;

@@ -13,7 +13,7 @@ export function recordReading(
   reading: QuotaReading,
 ): void {
   journal.write(() => {
-    const key = waitKeyOf(journal, settings, 'quota', turn.agent);
+    const key = waitKeyOf(journal, settings, 'quota', turn);
     const shared = storedWaits(journal).get(key);
     if (shared?.failedAt !== failedAt) return;
     const good = reading.result === 'read' ? reading : null;

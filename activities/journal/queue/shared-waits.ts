@@ -7,6 +7,7 @@ import { type WaitKey, storedWaits, keyFor, saveWait, waitsOf } from './wait-sto
 import { firstAt } from './waiters';
 import type { HostSettings } from '../host-settings';
 import type { WaitKind } from '../../../contract/policy';
+import type { Asker } from '../requests/overrides';
 
 /** Null while it is not in force. */
 export function readSharedWait(journal: Journal, settings: HostSettings, key: WaitKey): QuotaWait | null {
@@ -19,11 +20,11 @@ export function readSharedWait(journal: Journal, settings: HostSettings, key: Wa
   return { ...blank, ...shared, scout: scouting ? shared.scout : null, first, attended: isOpen || first !== null };
 }
 
-/** The shared waits that apply to an agent's turns. */
-export function readSharedWaits(journal: Journal, settings: HostSettings, agent: string): SharedWaits {
+/** The shared waits that apply to a turn. */
+export function readSharedWaits(journal: Journal, settings: HostSettings, turn: Asker): SharedWaits {
   const waits = storedWaits(journal);
   const read = (kind: WaitKind): QuotaWait | null =>
-    waits.size === 0 ? null : readSharedWait(journal, settings, keyFor(settings, waits, kind, agent));
+    waits.size === 0 ? null : readSharedWait(journal, settings, keyFor(settings, waits, kind, turn));
   return { login: read('login'), quota: read('quota'), provider: read('provider') };
 }
 
@@ -71,8 +72,8 @@ export function beginSharedWait(journal: Journal, kind: WaitKind, failure: Failu
 }
 
 /** Makes this turn the one that tries for all the others, at each shared wait that applies to it. */
-export function setScout(journal: Journal, settings: HostSettings, { name, agent }: StoredTurn): void {
-  for (const [key, shared] of waitsOf(journal, settings, agent)) saveWait(journal, key, { ...shared, scout: name });
+export function setScout(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
+  for (const [key, shared] of waitsOf(journal, settings, turn)) saveWait(journal, key, { ...shared, scout: turn.name });
 }
 
 export function clearScout(journal: Journal, turn: string): void {

@@ -3,6 +3,7 @@ import type { QuotaWait, SharedWait } from '../../../contract/facts';
 import { type Journal, stored } from '../store/journal';
 import type { HostSettings } from '../host-settings';
 import { type WaitKind, WAIT_KINDS } from '../../../contract/policy';
+import { type Asker, modelOfTurn } from '../requests/overrides';
 
 /** A model that has a limit of its own has a quota wait of its own. */
 export type WaitKey = WaitKind | `quota/${string}`;
@@ -26,15 +27,15 @@ export function endSharedWait(journal: Journal, key: WaitKey): void {
   journal.run('DELETE FROM gates WHERE kind = ?', key);
 }
 
-/** The key of the wait of that kind which would apply to an agent, whether or not it is in force. */
-export function keyFor(settings: HostSettings, waits: StoredWaits, kind: WaitKind, agent: string): WaitKey {
-  const model = settings.agents.get(agent)?.model ?? null;
+/** The key of the wait of that kind which would apply to a turn, whether or not it is in force. */
+export function keyFor(settings: HostSettings, waits: StoredWaits, kind: WaitKind, turn: Asker): WaitKey {
+  const model = modelOfTurn(settings, turn);
   const isIts = ({ bucket }: StoredWait): boolean => (model === null ? !!bucket?.isDefault : bucket?.model === model);
   return (kind === 'quota' ? [...waits].find(([, shared]) => isIts(shared))?.[0] : undefined) ?? kind;
 }
 
-export function waitKeyOf(journal: Journal, settings: HostSettings, kind: WaitKind, agent: string): WaitKey {
-  return keyFor(settings, storedWaits(journal), kind, agent);
+export function waitKeyOf(journal: Journal, settings: HostSettings, kind: WaitKind, turn: Asker): WaitKey {
+  return keyFor(settings, storedWaits(journal), kind, turn);
 }
 
 /** Every wait that is in force, or that a turn could still be waiting at. */
@@ -42,8 +43,8 @@ export function waitKeys(journal: Journal): WaitKey[] {
   return [...new Set([...WAIT_KINDS, ...storedWaits(journal).keys()])];
 }
 
-export function waitsOf(journal: Journal, settings: HostSettings, agent: string): [WaitKey, StoredWait][] {
+export function waitsOf(journal: Journal, settings: HostSettings, turn: Asker): [WaitKey, StoredWait][] {
   const waits = storedWaits(journal);
-  const keys = WAIT_KINDS.map((kind) => keyFor(settings, waits, kind, agent));
+  const keys = WAIT_KINDS.map((kind) => keyFor(settings, waits, kind, turn));
   return [...waits].filter(([key]) => keys.includes(key));
 }

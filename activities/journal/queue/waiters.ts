@@ -6,6 +6,7 @@ import type { StoredTurn } from '../store/turns';
 import type { Journal } from '../store/journal';
 import type { HostSettings } from '../host-settings';
 import { type WaitKind, PAUSES, SHARED_WAITS } from '../../../contract/policy';
+import { type Asker, overridesOf } from '../requests/overrides';
 
 const ORDER = { oldest: 'seq', longest_waiting: 'since, seq' };
 
@@ -19,7 +20,7 @@ function inLine(kind: WaitKind): string {
   const { onlyAfter } = SHARED_WAITS[kind];
   const conditions = [
     `state IN ('waiting', 'held') AND reason IN ${sqlList(reasons)}`,
-    'agent NOT IN (SELECT value FROM json_each(@others))',
+    `NOT EXISTS (SELECT 1 FROM json_each(@others) WHERE value ->> 0 = agent AND value ->> 1 IS (overrides ->> 'model'))`,
   ];
   if (onlyAfter) {
     // A turn behind an obstacle shows the same reason, and could not try for the rest.
@@ -33,11 +34,13 @@ function kindOf(key: WaitKey): WaitKind {
   return key.split('/')[0] as WaitKind;
 }
 
-/** The agents whose turns wait for another model's quota. */
+/** The turns that wait for another model's quota, as pairs of an agent and the model that a request asked for. */
 function othersAt(journal: Journal, settings: HostSettings, key: WaitKey): { others: string } {
   const waits = storedWaits(journal);
-  const agents = kindOf(key) === 'quota' ? [...settings.agents.keys()] : [];
-  return { others: JSON.stringify(agents.filter((agent) => keyFor(settings, waits, 'quota', agent) !== key)) };
+  if (kindOf(key) !== 'quota') return { others: '[]' };
+  const askers = journal.all<Asker>("SELECT DISTINCT agent, overrides FROM turns WHERE state IN ('waiting', 'held')");
+  const others = askers.filter((asker) => keyFor(settings, waits, 'quota', asker) !== key);
+  return { others: JSON.stringify(others.map((asker) => [asker.agent, overridesOf(asker).model ?? null])) };
 }
 
 export function waitersAt(journal: Journal, settings: HostSettings, key: WaitKey): string[] {

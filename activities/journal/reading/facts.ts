@@ -61,7 +61,7 @@ export function factsOf(
     placed: turn.placed === 1,
     cleared: isCleared(settings, turn),
     blocker: blockerOf(journal, settings, turn),
-    gates: readSharedWaits(journal, settings, turn.agent),
+    gates: readSharedWaits(journal, settings, turn),
     obstacle: stored<Obstacle>(turn.obstacle),
     runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({
       kind,

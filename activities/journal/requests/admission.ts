@@ -7,6 +7,7 @@ import { strictModeWarning } from '../../answer/strict-schema';
 import type { Journal } from '../store/journal';
 import { addNote } from '../runs/notes';
 import { advance, nextSeq } from '../queue/queue';
+import { hasSameValues, settingsOfTurn, shownOverrides, storeOverrides } from './overrides';
 import type { CheckedRequest } from './request';
 import { plainStatus, takeOrQueue } from '../queue/status';
 import { storeRequest } from './stored-request';
@@ -55,10 +56,15 @@ export function agentNamed(settings: HostSettings, name: string): Agent {
   throw new Refusal('invalid', `There is no agent ${JSON.stringify(name.slice(0, 80))}. The agents are: ${known}.`);
 }
 
+/** The turn's own settings. Refuses if the config no longer has its agent. */
+export function requireSettingsOf(journal: Journal, settings: HostSettings, turn: StoredTurn): Agent {
+  return settingsOfTurn(journal, settings, turn) ?? agentNamed(settings, turn.agent);
+}
+
 /** The turn, if the very same request is already there. */
 export function alreadyAdmitted(journal: Journal, name: string, request: CheckedRequest): StoredTurn | undefined {
   const known = findTurn(journal, name);
-  if (!known || known.identity === request.identity) return known;
+  if (!known || (known.identity === request.identity && hasSameValues(known, request.overrides))) return known;
   throw new Refusal('conflict', `${name} is already a different request. Nothing was changed. Use another id.`);
 }
 
@@ -88,11 +94,13 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
     const workflowId = admission.workflowId ?? workflowIdOf(journal.host, name);
     const seq = nextSeq(journal);
     const now = Date.now();
+    const shown = shownOverrides(request.overrides);
     const facts = { identity: request.identity, agent, workspace, workflowId, parent: parent?.name ?? null };
     journal.append(name, 'admitted', 'admitted', {
       ...facts,
       readOnly: request.readOnly,
       origin,
+      ...(shown && { overrides: shown }),
       ...storeRequest(journal.blobs, request),
     });
     journal.insert('turns', {
@@ -102,6 +110,7 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
       name,
       conversation,
       readOnly: request.readOnly ? 1 : 0,
+      overrides: storeOverrides(journal, request.overrides),
       origin: JSON.stringify(origin),
       root: parent ? (parent.root ?? parent.name) : null,
       depth: parent ? parent.depth + 1 : 0,

@@ -3,9 +3,11 @@ import type { Request } from '../../../contract/host-api';
 import { canonicalJson, stringifyWithin } from '../../../contract/json';
 import { checkImageSizes, checkMetadata, checkText, SCHEMA_BOUNDS } from '../../../contract/limits';
 import { checkName } from '../../../contract/names';
+import { type CheckedOverrides, checkOverrides } from '../../../contract/overrides';
 import { checkSchemaText } from '../../answer/schema';
 import { offThread } from '../../os/off-thread';
 import { checkImage, type CheckedImage } from './images';
+import { type ShownOverrides, shownOverrides } from './overrides';
 
 /** A longer schema can take seconds to compile. */
 const SHORT_SCHEMA_LENGTH = 8192;
@@ -21,6 +23,7 @@ export interface CheckedRequest {
   schema: string | null;
   agent: string | null;
   readOnly: boolean;
+  overrides: CheckedOverrides;
 }
 
 /** Throws a `Refusal` that names the first thing wrong with the request. */
@@ -48,14 +51,16 @@ export function checkTextRequest({
 
 function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
   checkText(request.text, { mayBeBlank: images.length > 0 });
+  const overrides = checkOverrides(request);
   return {
+    overrides,
     text: request.text,
     images: [],
     agent: request.agent === undefined ? null : checkName('agent name', request.agent),
     metadata: request.metadata === undefined ? null : checkMetadata(request.metadata),
     schema: request.schema === undefined ? null : stringifyWithin(request.schema, SCHEMA_BOUNDS),
     readOnly: request.readOnly ?? false,
-    identity: identityOf(request, images),
+    identity: identityOf(request, images, shownOverrides(overrides)),
   };
 }
 
@@ -68,7 +73,11 @@ async function checkUsable(schema: string): Promise<void> {
  * A stored format: it must give the same hash for ever. Each part is framed by its name and length, and an absent one
  * adds nothing, so a new option leaves the identities of requests without it unchanged.
  */
-function identityOf({ text, metadata, schema, agent, readOnly }: Request, images: Buffer[]): string {
+function identityOf(
+  { text, metadata, schema, agent, readOnly }: Request,
+  images: Buffer[],
+  overrides?: ShownOverrides,
+): string {
   const hash = createHash('sha256');
   const add = (name: string, part: string | Buffer): void => {
     hash.update(`${name} ${Buffer.byteLength(part)}\n`).update(part);
@@ -79,5 +88,6 @@ function identityOf({ text, metadata, schema, agent, readOnly }: Request, images
   if (schema !== undefined) add('schema', canonicalJson(schema));
   if (agent !== undefined) add('agent', agent);
   if (readOnly === true) add('readOnly', 'true');
+  if (overrides !== undefined) add('overrides', canonicalJson(overrides));
   return `v1:${hash.digest('hex')}`;
 }

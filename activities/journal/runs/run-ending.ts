@@ -11,6 +11,7 @@ import { endSharedWait } from '../queue/wait-store';
 import { gotThrough, othersGotThrough } from '../queue/got-through';
 import type { HostSettings } from '../host-settings';
 import { KINDS, sharedWaitBegunBy } from '../../../contract/policy';
+import { modelOfTurn } from '../requests/overrides';
 
 /** All that was learnt about a run that is over. */
 export interface RunResult extends Yield {
@@ -82,7 +83,7 @@ function updateSharedWaits(
   if (!kind) return;
   let bucket: Bucket | undefined;
   if (kind === 'quota' && model !== undefined) {
-    const isDefault = settings.agents.get(turn.agent)?.model === null;
+    const isDefault = modelOfTurn(settings, turn) === null;
     if (limitId === undefined) endSharedWait(journal, `quota/${model}`);
     else bucket = { id: limitId, model, isDefault };
   }

@@ -126,7 +126,7 @@ export function whyNotSendable(journal: Journal, settings: HostSettings, name: s
   if (turn.stop !== null || turn.endedAt !== null) return 'the turn is stopped or over';
   if (turn.edited) return 'the request was edited';
   if (!isCleared(settings, turn)) return 'the turn has no permit';
-  if (readSharedWaits(journal, settings, turn.agent).quota?.scout === null)
+  if (readSharedWaits(journal, settings, turn).quota?.scout === null)
     return 'a usage limit has struck since it was planned';
   if (runs.some((run) => run.ending === null)) return 'a run is live';
   if (runs.reduce((sum, run) => sum + run.sends, 0) !== plan.sendsBefore)

@@ -1,5 +1,16 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import type { BlobRef, Carried } from '../../../contract/turn';
 import { lacksDescriptors } from '../../os/files';
@@ -39,6 +50,13 @@ export class Blobs {
     const bytes = readFileSync(join(this.dir, blob));
     if (sha256(bytes) !== blob) throw new Error(`The blob ${blob} is damaged.`);
     return bytes;
+  }
+
+  /** Not for the journal's own blobs, which stay for ever. */
+  keepOnly(refs: BlobRef[]): void {
+    const kept = new Set(refs.map(({ blob }) => blob));
+    const names = existsSync(this.dir) ? readdirSync(this.dir) : [];
+    for (const name of names) if (!kept.has(name)) rmSync(join(this.dir, name), { force: true });
   }
 
   isWhole(ref: BlobRef): boolean {

@@ -80,6 +80,7 @@ const MIGRATIONS = [
   UPDATE turns SET number = counted.n FROM (SELECT seq, row_number() OVER (ORDER BY seq) AS n FROM turns) counted
     WHERE counted.seq = turns.seq;
   CREATE INDEX turns_by_number ON turns (number);
+  ALTER TABLE turns ADD COLUMN overrides TEXT;
   `,
 ];
 

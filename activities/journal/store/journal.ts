@@ -22,20 +22,26 @@ export class JournalRefusal extends Error {
   }
 }
 
-type JournalFiles = Pick<Home, 'journal' | 'blobs'>;
+type JournalFiles = Pick<Home, 'journal' | 'blobs' | 'envValues'>;
 
 /** The database and the blobs beside it. Its SQL methods are for this folder only, which the linter enforces. */
 export class Journal {
+  readonly blobs: Blobs;
+  /** No record names these, and each goes when its turn ends. */
+  readonly envValues: Blobs;
   private readonly statements = new Map<string, Statement>();
   private onCommit: (() => void)[] = [];
 
   private constructor(
     private readonly db: Database,
-    readonly blobs: Blobs,
+    files: JournalFiles,
     readonly host: string,
     readonly epoch: number,
     private readonly events: Pick<HostEvents, 'emit'> | null,
-  ) {}
+  ) {
+    this.blobs = new Blobs(files.blobs);
+    this.envValues = new Blobs(files.envValues);
+  }
 
   /** Makes the caller the home's host: any earlier one can no longer write. `name` is used only for a new home. */
   static open(files: JournalFiles, name: string, events: Pick<HostEvents, 'emit'>): Journal {
@@ -49,7 +55,7 @@ export class Journal {
         db.prepare('INSERT INTO host SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM host)').run(name);
         return db.prepare('UPDATE host SET epoch = epoch + 1 RETURNING *').get() as { name: string; epoch: number };
       })();
-      return new Journal(db, new Blobs(files.blobs), host.name, host.epoch, events);
+      return new Journal(db, files, host.name, host.epoch, events);
     } catch (error) {
       db.close();
       throw error;
@@ -61,7 +67,7 @@ export class Journal {
     const file = new Sqlite(files.journal, { readonly: true, fileMustExist: true });
     const db = checkFormat(file) < FORMAT_VERSION ? migratedCopy(file) : file;
     const { name } = db.prepare('SELECT name FROM host').get() as { name: string };
-    return new Journal(db, new Blobs(files.blobs), name, 0, null);
+    return new Journal(db, files, name, 0, null);
   }
 
   close(): void {
@@ -107,6 +113,11 @@ export class Journal {
       this.onCommit.push(() => this.events?.emit('record', { seq, at, turn, key, type, data } as StoredRecord));
       return seq;
     });
+  }
+
+  /** For a transaction that is under way. */
+  afterCommit(then: () => void): void {
+    this.onCommit.push(then);
   }
 
   announceAdmitted(turn: string): void {

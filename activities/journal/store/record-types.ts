@@ -5,7 +5,14 @@
 import { z } from 'zod';
 import type { JsonValue } from '../../../contract/json';
 import { RUN_KINDS, RUN_OUTCOMES } from '../../../contract/states';
-import { approvalSchema, deliverySchema, noteSchema, statusSchema, tokensSchema } from '../../../contract/turn';
+import {
+  overridesSchema,
+  approvalSchema,
+  deliverySchema,
+  noteSchema,
+  statusSchema,
+  tokensSchema,
+} from '../../../contract/turn';
 
 const fields = z.strictObject;
 const text = z.string();
@@ -37,6 +44,7 @@ export const RECORD_TYPES = {
     metadataBlob: blob.optional(),
     schema: json.optional(),
     schemaBlob: blob.optional(),
+    overrides: overridesSchema.optional(),
   }),
   /** `state/<version>` */
   state: fields(statusSchema.shape),

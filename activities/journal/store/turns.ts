@@ -31,6 +31,8 @@ export interface StoredTurn {
   workflowId: string;
   workspace: string;
   readOnly: Flag;
+  /** What its request put on top of the agent's settings. `settingsOfTurn` reads it. */
+  overrides: string | null;
   origin: string;
   parent: string | null;
   root: string | null;
