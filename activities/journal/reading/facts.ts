@@ -62,7 +62,7 @@ export function factsOf(
     cleared: isCleared(settings, turn),
     blocker: blockerOf(journal, settings, turn),
     ...(settings.draining && { goingDown: true }),
-    gates: readSharedWaits(journal, settings, turn.agent),
+    gates: readSharedWaits(journal, settings, turn),
     obstacle: stored<Obstacle>(turn.obstacle),
     runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({
       kind,

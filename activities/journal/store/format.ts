@@ -81,6 +81,7 @@ const MIGRATIONS = [
     WHERE counted.seq = turns.seq;
   CREATE INDEX turns_by_number ON turns (number);
   ALTER TABLE runs ADD COLUMN liveTokens TEXT;
+  ALTER TABLE turns ADD COLUMN overrides TEXT;
   `,
 ];
 
