@@ -17,12 +17,14 @@ import { carriedView, type UiUrlOf } from './journal/reading/view';
 import { checkSource, deliver } from './sources/activities';
 import { localVerdict, mayStillAsk } from './sources/local';
 import type { Sources } from './sources/source';
+import type { Worktrees } from './workspaces/worktrees';
 
 const HEARTBEAT_MS = 1000;
 
 interface Dependencies {
   driver: Driver;
   sources: Sources;
+  worktrees: Pick<Worktrees, 'factsOf' | 'makeFor'>;
   uiUrlOf: UiUrlOf;
   searchable: boolean;
 }
@@ -30,6 +32,7 @@ interface Dependencies {
 export function createActivities({
   driver,
   sources,
+  worktrees,
   uiUrlOf,
   searchable,
 }: Dependencies): JournalActivities & OutsideActivities {
@@ -48,7 +51,7 @@ export function createActivities({
     const run = { watched: handle !== undefined, silent: handle?.isSilent ?? false, asleep: handle?.isAsleep ?? false };
     const live = { codex: runner.process, ...run, source, threadInDoubt: isThreadInDoubt(driver, turn) };
     return {
-      facts: factsOf(journal, snapshot, turn, live),
+      facts: { ...factsOf(journal, snapshot, turn, live), worktree: worktrees.factsOf(turn) },
       view: carriedView(journal, snapshot, turn, uiUrlOf),
       searchable,
     };
@@ -102,6 +105,7 @@ export function createActivities({
       );
     },
     readQuota: (turn, readings) => outside(turn, quota.readFor(getTurn(journal, turn), readings)),
+    makeWorktree: (turn, withConflicts) => outside(turn, worktrees.makeFor(turn, withConflicts)),
     run: (turn, plan) => outside(turn, driver.run(turn, plan)),
     follow: (turn) => outside(turn, driver.follow(turn)),
     interrupt: (turn) => outside(turn, driver.interrupt(turn)),

@@ -23,6 +23,10 @@ export interface SendOptions {
   workspace?: string;
   /** Work in a git worktree of the workspace, on a branch of the conversation's own. */
   worktree?: boolean;
+  /** The branch, tag or commit that the worktree starts from, in place of HEAD. */
+  base?: string;
+  /** Turns that must have completed before this one starts. A new worktree starts from their work. */
+  after?: string[];
 }
 
 export interface Prepared {

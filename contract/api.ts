@@ -21,6 +21,11 @@ export const newTurnSchema = z.strictObject({
   workspace: z.string().optional().describe('Where a new conversation works: an absolute path on the host.'),
   cwd: z.string().optional().describe('The workspace of a new conversation, if neither it nor its agent names one.'),
   worktree: z.boolean().optional().describe('Work in a git worktree of the workspace, on a new branch.'),
+  base: z.string().optional().describe('The branch, tag or commit that the worktree starts from, in place of HEAD.'),
+  after: z
+    .array(z.string())
+    .optional()
+    .describe('Turns that must have completed before this one starts. A new worktree starts from their work.'),
 });
 
 export const sentSchema = z.object({

@@ -185,6 +185,21 @@ export interface Gaps {
   turns: string[];
 }
 
+/** A turn that this one was sent to come after. */
+export interface Dependency {
+  turn: string;
+  state: State;
+  /** The journal position of its ending. */
+  endedSeq: number | null;
+}
+
+export interface WorktreeFacts {
+  /** False while it is still to be made, or to be brought back. */
+  isThere: boolean;
+  /** Why it could not be made from the work of this turn's dependencies. `files` is a list for people. */
+  conflict: { seq: number; files: string } | null;
+}
+
 export type SourceVerdict = 'current' | 'edited' | 'deleted' | 'forbidden' | 'unreachable';
 
 /** What the journal cannot know, and is asked of the outside world just before a step that rests on it. */
@@ -226,6 +241,10 @@ export interface Facts {
   /** Whether it has a run permit and, if it writes, its workspace. */
   cleared: boolean;
   blocker: { reason: QueueReason; by: string | null; hold: string | null } | null;
+  /** Set until the turn has stopped waiting for its dependencies. */
+  after?: Dependency[];
+  /** Set for a turn that works in a worktree. */
+  worktree?: WorktreeFacts;
   gates: SharedWaits;
   obstacle: Obstacle | null;
 

@@ -12,6 +12,8 @@ export interface Request {
   schema?: JsonValue;
   agent?: string;
   readOnly?: boolean;
+  /** Turns that must have completed before this one starts. */
+  after?: string[];
 }
 
 /** Where a new conversation works. An existing one keeps its workspace, and refuses a `workspace` that differs. */
@@ -22,6 +24,8 @@ export interface Binding {
   cwd?: string;
   /** Work in a git worktree of that folder, on a branch of the conversation's own. */
   worktree?: boolean;
+  /** The branch, tag or commit that the worktree starts from, in place of HEAD. */
+  base?: string;
 }
 
 export interface NewTurn extends Request, Binding {

@@ -3,7 +3,7 @@
  * takes this file, so it has no zod.
  */
 import type { Ending, SharedWaits } from './facts';
-import type { HoldReason, QueueReason, RunKind, RunOutcome, WaitReason } from './states';
+import type { HoldReason, QueueReason, RunKind, RunOutcome, State, WaitReason } from './states';
 import type { Closing } from './steps';
 
 export type WaitKind = keyof SharedWaits;
@@ -22,6 +22,8 @@ export const PAUSES: Record<QueueReason | WaitReason | HoldReason, PauseRule> = 
   conversation: { keeps: 'workspace', sharedWait: null },
   workspace: { keeps: 'workspace', sharedWait: null },
   capacity: { keeps: 'workspace', sharedWait: null, afterSharedWaits: true },
+  // It is also a hold.
+  dependency: { keeps: 'nothing', sharedWait: null },
 
   quota: { keeps: 'workspace', sharedWait: 'quota' },
   provider: { keeps: 'workspace', sharedWait: 'provider' },
@@ -103,6 +105,11 @@ export function sharedWaitBegunBy(outcome: RunOutcome): WaitKind | undefined {
 /** Only a readable thread with no trace proves it. Error text, a missing id or a missing answer never does. */
 export function neverBegan({ ending }: { ending: Ending | null }): boolean {
   return ending?.outcome === 'not_found' && ending.trace === false;
+}
+
+/** Whether a turn that was sent to come after one in this state may start. A turn completes only once its check has passed. */
+export function satisfiesDependents(state: State): boolean {
+  return state === 'completed';
 }
 
 /** A turn that came after another in the same conversation. */

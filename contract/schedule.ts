@@ -9,6 +9,8 @@ export const newScheduleSchema = z.strictObject({
   agent: z.string().optional(),
   workspace: z.string().optional().describe('Where a new conversation works: an absolute path on the host.'),
   cwd: z.string().optional().describe('The workspace of a new conversation, if neither it nor its agent names one.'),
+  worktree: z.boolean().optional().describe('Each turn gets a conversation and a git worktree of its own.'),
+  base: z.string().optional().describe('The branch, tag or commit that each worktree starts from, in place of HEAD.'),
 });
 export type NewSchedule = z.input<typeof newScheduleSchema>;
 
@@ -20,6 +22,8 @@ export const scheduleSchema = z.object({
   conversation: z.string(),
   agent: z.string(),
   workspace: z.string().nullable().describe('Where its turns work, once its conversation is bound.'),
+  worktree: z.boolean().describe('Each turn gets a conversation of its own, in a new worktree of `workspace`.'),
+  base: z.string().nullable(),
   problem: z.string().nullable().describe('Why its next turn would be refused.'),
   nextAt: z.iso.datetime().nullable().describe('Null while it is paused in Temporal.'),
   lastAt: z.iso.datetime().nullable(),

@@ -10,7 +10,7 @@ export function isFinal(state: State): state is FinalState {
   return (FINAL_STATES as readonly State[]).includes(state);
 }
 
-export type QueueReason = 'conversation' | 'workspace' | 'capacity';
+export type QueueReason = 'conversation' | 'workspace' | 'capacity' | 'dependency';
 export type WaitReason = 'quota' | 'provider' | 'thread_busy' | 'source' | 'disk' | 'host';
 export type HoldReason =
   | 'login'
@@ -22,6 +22,7 @@ export type HoldReason =
   | 'usage_limit'
   | 'thread_lost'
   | 'sandbox'
+  | 'dependency'
   | 'question'
   | 'host_error';
 

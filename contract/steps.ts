@@ -66,6 +66,10 @@ export type Step =
   /** Run a probe. */
   | { do: 'look'; at: keyof Probes }
   | { do: 'read_quota'; readings: number }
+  /** Stop waiting for the dependencies, and line up like any other turn. */
+  | { do: 'join_line' }
+  /** Make the conversation's worktree, or bring it back. */
+  | { do: 'make_worktree'; withConflicts: boolean }
   /** Take a run permit and the workspace, and the right to try for the turns that wait. */
   | { do: 'take' }
   | { do: 'run'; plan: RunPlan }
@@ -113,6 +117,7 @@ export interface JournalActivities {
   observe(turn: string): Promise<ActivityResult>;
   post(turn: string, mail: Mail): Promise<ActivityResult>;
   stand(basis: Basis, standing: Status, notice: Notice | null): Promise<ActivityResult>;
+  joinLine(basis: Basis): Promise<ActivityResult>;
   take(basis: Basis, waitsSeen: string): Promise<ActivityResult>;
   release(basis: Basis): Promise<ActivityResult>;
   withdraw(turn: string, cause: 'deleted' | 'forbidden'): Promise<ActivityResult>;
@@ -127,6 +132,7 @@ export interface JournalActivities {
 export interface OutsideActivities {
   look(turn: string, at: keyof Probes): Promise<ActivityResult & { seen: Partial<Probes> }>;
   readQuota(turn: string, readings: number): Promise<ActivityResult>;
+  makeWorktree(turn: string, withConflicts: boolean): Promise<ActivityResult>;
   run(turn: string, plan: RunPlan): Promise<ActivityResult>;
   follow(turn: string): Promise<ActivityResult>;
   interrupt(turn: string): Promise<ActivityResult>;

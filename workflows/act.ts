@@ -42,6 +42,8 @@ export function actOutside(step: Action, { turn, live }: Facts): Promise<Result>
       return outside(PROBES[step.at]).look(turn, step.at);
     case 'read_quota':
       return outside('Read the quota, with no model call').readQuota(turn, step.readings);
+    case 'make_worktree':
+      return outside('Make the worktree').makeWorktree(turn, step.withConflicts);
     case 'run':
       return outside(`Codex run ${step.plan.kind}-${step.plan.n}`).run(turn, step.plan);
     case 'follow':
@@ -62,6 +64,8 @@ export function actOutside(step: Action, { turn, live }: Facts): Promise<Result>
 export function actOnJournal(step: Action, { turn, version, gates, lineage, stop }: Facts): Promise<Result> {
   const basis = { turn, version };
   switch (step.do) {
+    case 'join_line':
+      return journal.joinLine(basis);
     case 'take':
       return journal.take(basis, waitStamp(gates));
     case 'release':

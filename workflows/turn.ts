@@ -136,6 +136,7 @@ class Loop {
     const again = this.decide();
     const { now, state, reason } = this.observed.facts;
     if (!isPause(again) || again.reason !== pause.reason || again.follows !== pause.follows) return;
+    if (again.do !== pause.do) return;
     const recorded =
       this.observed.facts.version === facts.version || (state === status.state && reason === pause.reason);
     if (!recorded) return;

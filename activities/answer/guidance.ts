@@ -46,6 +46,10 @@ export const WORKSPACE_CHANGED =
 export const TURNS_VANISHED =
   '[Turnkeep] Earlier turns of this conversation are missing from this thread. What they did is still in the workspace.';
 
+export function markersNote(files: string): string {
+  return `[Turnkeep] This checkout joins the work of earlier jobs, which conflicts in ${files}. Resolve that first.`;
+}
+
 export function noteFor(says: Says): string | null {
   return says in NOTES ? `[Turnkeep] ${NOTES[says as keyof typeof NOTES]}` : null;
 }

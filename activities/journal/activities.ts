@@ -9,7 +9,7 @@ import { stop } from './runs/controls';
 import { readSharedWaits, setScout } from './queue/shared-waits';
 import { blockHandoff, handedOn, handOff } from './runs/handoffs';
 import type { Journal } from './store/journal';
-import { pause, take } from './queue/status';
+import { joinLine, pause, take } from './queue/status';
 import { admitStart, postMail } from './requests/start';
 import { getTurn, type StoredTurn } from './store/turns';
 import type { HostSettings } from './host-settings';
@@ -58,6 +58,7 @@ export function journalActivities(
       }),
     stand: (basis, standing, notice) =>
       onBasis(basis, (turn, settings) => pause(journal, settings, turn, standing, notice)),
+    joinLine: (basis) => onBasis(basis, (turn, settings) => joinLine(journal, settings, turn)),
     take: (basis, waitsSeen) =>
       onBasis(basis, (turn, settings) => {
         if (waitStamp(readSharedWaits(journal, settings, turn.agent)) === waitsSeen && take(journal, settings, turn))

@@ -8,6 +8,8 @@ import type { Settings } from '../../contract/settings';
 export interface HostSettings extends Settings {
   /** The folder in which a conversation that has no workspace gets an empty one. */
   emptyWorkspaces: string;
+  /** The folder that has the worktrees. */
+  worktrees: string;
   /** Where the host makes folders for conversations. They are no part of a workspace that has the home in it. */
   ownFolders: string[];
   /** The host is shutting down, and gives out no more permits. */
@@ -15,5 +17,5 @@ export interface HostSettings extends Settings {
 }
 
 export function hostSettings(config: Settings, home: Home, draining = false): HostSettings {
-  return { ...config, emptyWorkspaces: home.workspaces, ownFolders: [home.workspaces, home.worktrees], draining };
+  return { ...config, emptyWorkspaces: home.workspaces, worktrees: home.worktrees, ownFolders: [home.workspaces, home.worktrees], draining };
 }

@@ -8,7 +8,7 @@ import { readOriginal } from '../journal/runs/original';
 import { workOfEndedRuns } from '../journal/runs/run-ending';
 import { requestOf, schemaOf } from '../journal/requests/stored-request';
 import type { StoredTurn } from '../journal/store/turns';
-import { lostThreadNote, noteFor, repairPrompt, TURNS_VANISHED, WORKSPACE_CHANGED } from '../answer/guidance';
+import { lostThreadNote, markersNote, noteFor, repairPrompt, TURNS_VANISHED, WORKSPACE_CHANGED } from '../answer/guidance';
 import type { RunMessage } from './runner';
 
 /** What a run tells the model. Each text of a person's is a part of its own, exactly as it came. */
@@ -32,6 +32,7 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): R
       ? whatRanBefore(journal, turn.name)
       : null,
     noteFor(says),
+    says === 'request' ? conflictsNote(journal, turn.name) : null,
     KINDS[plan.kind].works && othersWroteSince(journal, turn) ? WORKSPACE_CHANGED : null,
     ...resumesOf(journal, turn.name).map(({ seq, text }) =>
       text !== null && plan.resumes.includes(seq) ? blobs.text(text) : null,
@@ -39,6 +40,11 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): R
   ];
   parts.push(...texts.flatMap((text) => (text === null ? [] : { text })));
   return { parts, schema: KINDS[plan.kind].yields === 'answer' ? schemaOf(blobs, request) : null };
+}
+
+function conflictsNote(journal: Journal, turn: string): string | null {
+  const conflicts = journal.dataIn(turn, 'worktree', 'worktree_made')[0]?.data.conflicts;
+  return conflicts ? markersNote(conflicts) : null;
 }
 
 /** What people added to the request, and the thread lacks. */

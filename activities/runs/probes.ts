@@ -10,6 +10,7 @@ import type { Original } from '../journal/runs/original';
 import { liveRun, noteObstacle, sentRuns } from '../journal/runs/runs';
 import { type Journal, stored } from '../journal/store/journal';
 import type { StoredTurn } from '../journal/store/turns';
+import { awaitsWorktree } from '../workspaces/presence';
 import { wholeAnswer } from './answer';
 import { contextOf } from './context';
 import type { Driver } from './driver';
@@ -35,7 +36,8 @@ export async function probeObstacle(
     if (!agent || liveRun(journal, turn.name)) return null;
     const access = likelyAccess(journal, turn);
     if (stored<Obstacle>(turn.obstacle)?.reason === 'sandbox') await runner.probeSandbox(agent, access);
-    if (conversation.thread !== null && turn.placed)
+    // A worktree that is away comes back first, and the thread is opened in it.
+    if (conversation.thread !== null && turn.placed && !awaitsWorktree(journal, conversation))
       await runner.probeThread(conversation.thread, conversation, agent, access);
     return null;
   } catch (error) {

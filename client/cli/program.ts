@@ -60,6 +60,8 @@ function withRequestOptions(sender: Command): Command {
     .option('--agent <name>', 'an agent from turnkeep.yaml')
     .option('--cd <dir>', "a new conversation's workspace (default: the agent's, or the working directory)")
     .option('--worktree', 'work in a git worktree, on a branch of its own')
+    .option('--base <ref>', 'the branch, tag or commit that the worktree starts from (default: HEAD)')
+    .option('--after <turn>', 'start only once that turn has completed (repeatable)', gather)
     .option('--image <file>', 'attach an image (repeatable)', gather)
     .option('--metadata <file>', 'JSON to record with the turn; the model does not see it')
     .option('--schema <file>', 'a JSON Schema that the answer must match')
@@ -212,6 +214,8 @@ command(
   .option('-c, --conversation <name>', "the conversation (default: the schedule's name)")
   .option('--agent <name>', 'an agent from turnkeep.yaml')
   .option('--cd <dir>', "a new conversation's workspace (default: the agent's, or the working directory)")
+  .option('--worktree', 'give each turn a conversation and a git worktree of its own')
+  .option('--base <ref>', 'the branch, tag or commit that each worktree starts from (default: HEAD)')
   .addOption(json('the schedule as JSON'));
 
 command(

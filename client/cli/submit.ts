@@ -17,6 +17,8 @@ const STDIN = 0;
 export interface RequestOptions extends Naming {
   conversation?: string;
   cd?: string;
+  base?: string;
+  after?: string[];
   image?: string[];
   metadata?: string;
   schema?: string;
@@ -48,6 +50,7 @@ export async function submit(
 /** How to get out of the queue that a new turn has landed in, if there is a way. */
 export function sideBySide({ view, created }: Sent): string | null {
   if (!created || view.state !== 'queued' || needsPerson(view)) return null;
+  if (view.reason === 'dependency') return null;
   // Nothing runs side by side on a host that is going down.
   if (view.detail === GOING_DOWN) return null;
   if (view.reason === 'capacity') return '  To run more turns side by side, raise maxRunningTurns in turnkeep.yaml.';
@@ -55,7 +58,7 @@ export function sideBySide({ view, created }: Sent): string | null {
 }
 
 async function readRequest(argument: string | undefined, options: RequestOptions): Promise<Prepared> {
-  const { id, agent, readOnly, worktree, image: images } = options;
+  const { id, agent, readOnly, worktree, base, after, image: images } = options;
   const workspace = options.cd === undefined ? undefined : realFolder(options.cd);
   const cwd = workspace ?? realFolder('.');
   const metadata = await readJsonFile('metadata', options.metadata);
@@ -68,7 +71,7 @@ async function readRequest(argument: string | undefined, options: RequestOptions
     );
   }
   const conversation = options.conversation ?? conversationFor(cwd, options);
-  return prepare(conversation, text, { id, agent, images, metadata, schema, readOnly, workspace, cwd, worktree });
+  return prepare(conversation, text, { id, agent, images, metadata, schema, readOnly, workspace, cwd, worktree, base, after });
 }
 
 function realFolder(path: string): string {

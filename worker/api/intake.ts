@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { Mutex } from 'async-mutex';
-import { addWorktree } from '../../activities/workspaces/worktree';
+import { addNote } from '../../activities/journal/runs/notes';
+import { setScheduledWorktree, worktreeIn } from '../../activities/journal/store/worktrees';
+import { KeyedMutex } from '../../activities/os/keyed-mutex';
+import { worktreeBinding } from '../../activities/workspaces/binding';
+import type { Worktrees } from '../../activities/workspaces/worktrees';
 import {
   type Admission,
   admit,
@@ -31,34 +34,73 @@ export function createIntake(
   journal: Journal,
   settings: () => HostSettings,
   home: Home,
-  childEnv: () => NodeJS.ProcessEnv,
+  worktrees: Worktrees,
 ): Intake {
-  const bind = async (conversation: string, agent: string, given: Binding): Promise<Admission['binding']> => {
-    const folder = folderFor(journal, settings, agent, given);
-    if (!given.worktree) return folder === null ? undefined : { workspace: folder, worktreeOf: null };
-    if (folder === null) throw new Refusal('invalid', 'A worktree needs a workspace that is a git repository.');
-    const worktree = await addWorktree(home, folder, conversation, childEnv());
-    return { workspace: worktree.root, worktreeOf: folder, worktree };
-  };
-
-  /** Git does not let two commands add to one repository's worktrees at once. */
-  const worktrees = new Mutex();
+  /** Two requests for one new conversation must not both make its worktree. */
+  const opening = new KeyedMutex();
 
   return async (given, origin = { type: 'local' }) => {
     const conversation = checkName('conversation name', given.conversation);
     const id = checkName('turn id', given.id ?? randomUUID().slice(0, 8));
+    checkBase(given);
     const request = await checkRequest(given);
-    const settle = async (): Promise<Admitted> => {
-      const known = findConversation(journal, conversation);
-      if (known) checkBinding(known, given);
-      if (known && !alreadyAdmitted(journal, `${conversation}/${id}`, request)) checkStillThere(home, known);
-      const bound = known
-        ? undefined
-        : await bind(conversation, agentFor(journal, settings(), conversation, request.agent), given);
-      return admit(journal, settings(), { conversation, id, request, origin, binding: bound });
+    const name = `${conversation}/${id}`;
+
+    const store = (binding?: Admission['binding'], warnings: string[] = []): Admitted =>
+      journal.write(() => {
+        const known = findConversation(journal, conversation);
+        if (known) checkBinding(journal, known, given);
+        if (known && !alreadyAdmitted(journal, name, request)) checkStillThere(journal, home, known);
+        const admitted = admit(journal, settings(), { conversation, id, request, origin, binding });
+        for (const text of warnings) addNote(journal, name, { kind: 'warning', text });
+        return admitted;
+      });
+
+    const open = async (): Promise<Admitted> => {
+      if (findConversation(journal, conversation)) return store();
+      const folder = folderFor(journal, settings, agentFor(journal, settings(), conversation, request.agent), given);
+      if (!given.worktree) return store(folder === null ? undefined : { workspace: folder, worktreeOf: null });
+      const from = await worktrees.check(conversation, needed(folder), given.base ?? null);
+      const binding = worktreeBinding(home.worktrees, conversation, from);
+      const warnings = await worktrees.leftBehind(from);
+      // It starts from the work of those turns, so it is made when its own turn comes.
+      if (request.after.length > 0) return store(binding, warnings);
+      return worktrees.makeNow(name, binding, () => store(binding, warnings));
     };
-    return given.worktree ? worktrees.runExclusive(settle) : settle();
+    return given.worktree ? opening.run(conversation, open) : open();
   };
+}
+
+export function checkBase({ base, worktree }: Binding): void {
+  if (base === undefined || worktree) return;
+  throw new Refusal('invalid', 'A base says where a worktree starts, so --base needs --worktree. Nothing was stored.');
+}
+
+function needed(folder: string | null): string {
+  if (folder === null) throw new Refusal('invalid', 'A worktree needs a workspace that is a git repository.');
+  return folder;
+}
+
+interface PlannedBinding {
+  agent: string;
+  /** What a schedule's worktrees are made of. */
+  folder?: string;
+  bind(): void;
+}
+
+/** As `planBinding`, for a schedule whose every turn gets a conversation and a worktree of its own. */
+export async function planScheduledWorktrees(
+  journal: Journal,
+  settings: () => HostSettings,
+  worktrees: Worktrees,
+  schedule: string,
+  agent = 'default',
+  given: Binding,
+): Promise<PlannedBinding> {
+  agentNamed(settings(), agent);
+  const folder = needed(folderFor(journal, settings, agent, given));
+  const from = await worktrees.check(`${schedule}-TIME`, folder, given.base ?? null);
+  return { agent, folder, bind: () => setScheduledWorktree(journal, schedule, from) };
 }
 
 /**
@@ -72,12 +114,12 @@ export function planBinding(
   name: string,
   asked: string | undefined,
   given: Binding,
-): { agent: string; bind(): void } {
+): PlannedBinding {
   const agent = agentFor(journal, settings(), checkName('conversation name', name), asked ?? null);
   const known = findConversation(journal, name);
   if (known) {
-    checkBinding(known, given);
-    checkStillThere(home, known);
+    checkBinding(journal, known, given);
+    checkStillThere(journal, home, known);
   }
   const workspace = known ? null : folderFor(journal, settings, agent, given);
   return {
@@ -99,7 +141,7 @@ function folderFor(
   return asked ?? (cwd === undefined ? null : resolveWorkspace(cwd));
 }
 
-function checkBinding(known: StoredConversation, { workspace, worktree }: Binding): void {
+function checkBinding(journal: Journal, known: StoredConversation, { workspace, worktree, base }: Binding): void {
   const folder = known.worktreeOf ?? known.workspace;
   const moved = workspace !== undefined && ![folder, known.workspace].includes(resolveWorkspace(workspace));
   if (moved || (worktree && known.worktreeOf === null)) {
@@ -108,9 +150,18 @@ function checkBinding(known: StoredConversation, { workspace, worktree }: Bindin
       `The conversation ${known.name} already works in ${known.workspace}. Name another with -c, or send with --new.`,
     );
   }
+  if (base !== undefined && base !== worktreeIn(journal, known)?.ref) {
+    throw new Refusal(
+      'conflict',
+      `The conversation ${known.name} already has a worktree, with another base. Name another with -c, or send with --new.`,
+    );
+  }
 }
 
-function checkStillThere(home: Home, { workspace }: StoredConversation): void {
+function checkStillThere(journal: Journal, home: Home, conversation: StoredConversation): void {
+  const { workspace } = conversation;
+  const worktree = worktreeIn(journal, conversation);
+  if (worktree && isFolder(worktree.repository)) return;
   if (isFolder(workspace) || workspace.startsWith(`${home.workspaces}/`)) return;
   throw new Refusal(
     'invalid',

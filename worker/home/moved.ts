@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { codexFiles } from '../../activities/codex/server/server';
 import { boundFolders, moveFolders } from '../../activities/journal/store/folders';
 import type { Journal } from '../../activities/journal/store/journal';
+import { allWorktrees } from '../../activities/journal/store/worktrees';
 import { isWithin, replaceFile } from '../../activities/os/files';
 import { parseOrNull } from '../../activities/os/parse-or-null';
 import { endProcess, readMark } from '../../activities/os/processes';
@@ -31,10 +32,10 @@ export async function settleIn(home: Home, journal: Journal, env: NodeJS.Process
   }
   if (elsewhere.length > 0) moveFolders(journal, (path) => movedPath(path, elsewhere, home));
   // At every start, since the home that this one was copied from may have been removed only later.
-  for (const { workspace, worktreeOf } of boundFolders(journal)) {
-    if (worktreeOf === null || !isWithin(real, workspace)) continue;
-    await relinkWorktree(workspace, worktreeOf, env).catch((err: unknown) =>
-      log.warn({ err, workspace }, "A worktree's link to its repository could not be mended."),
+  for (const { root, repository } of allWorktrees(journal)) {
+    if (!isWithin(real, root)) continue;
+    await relinkWorktree(root, repository, env).catch((err: unknown) =>
+      log.warn({ err, workspace: root }, "A worktree's link to its repository could not be mended."),
     );
   }
   if (noted?.[0] !== home.dir || noted[1] !== real) replaceFile(file, JSON.stringify([home.dir, real]));
@@ -74,7 +75,9 @@ function movedPath(path: string, from: string[], home: Home): string {
   if (old === undefined) return path;
   const inner = relative(old, path);
   if (isWithin(home.workspaces, join(home.dir, inner))) return join(home.dir, inner);
-  return existsSync(join(real, inner)) ? join(real, inner) : path;
+  // A worktree that is in neither place will be made in the new one.
+  const isToBeMade = isWithin(home.worktrees, join(home.dir, inner)) && !existsSync(path);
+  return isToBeMade || existsSync(join(real, inner)) ? join(real, inner) : path;
 }
 
 /** Codex and Temporal keep to the paths that they started with. Those of a home that is still there are left to it. */

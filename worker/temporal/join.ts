@@ -4,6 +4,7 @@ import { NativeConnection } from '@temporalio/worker';
 import { createActivities } from '../../activities';
 import type { Driver } from '../../activities/runs/driver';
 import type { UiUrlOf } from '../../activities/journal/reading/view';
+import type { Worktrees } from '../../activities/workspaces/worktrees';
 import type { Sources } from '../../activities/sources/source';
 import type { Home } from '../../contract/home';
 import { messageOf, Refusal } from '../../contract/refusal';
@@ -26,6 +27,7 @@ interface Dependencies {
   temporal: TemporalService;
   driver: Driver;
   sources: Sources;
+  worktrees: Worktrees;
   uiUrlOf: UiUrlOf;
   log: Logger;
   /** Called if the worker ends by itself. A host without one is of no use. */
@@ -46,6 +48,7 @@ export async function joinTemporal({
   temporal,
   driver,
   sources,
+  worktrees,
   uiUrlOf,
   log,
   onFailure,
@@ -72,7 +75,7 @@ export async function joinTemporal({
       connection,
       namespace,
       taskQueueOf(journal.host),
-      createActivities({ driver, sources, uiUrlOf, searchable }),
+      createActivities({ driver, sources, worktrees, uiUrlOf, searchable }),
     ),
     admitBacklog(workflows, journal, settings).catch((err: unknown) =>
       log.warn({ err }, 'The backlog could not be put in order.'),
@@ -84,7 +87,7 @@ export async function joinTemporal({
     onFailure();
   });
   const wakeWhoIsDue = wakeWhenDue(journal, settings, events, () => leaving.signal.aborted);
-  const schedules = new Schedules(client, journal, settings, home, temporal.isEmbedded);
+  const schedules = new Schedules(client, journal, settings, home, worktrees, temporal.isEmbedded);
   const copySchedules = (): void =>
     void schedules.syncCopy().catch((err: unknown) => log.warn({ err }, 'The schedules and their copy may differ.'));
   const copying = setInterval(copySchedules, COPY_SCHEDULES_MS).unref();

@@ -10,11 +10,15 @@ import { z } from 'zod';
 import { mustAcceptFromTemporal } from '../../activities/journal/requests/start';
 import type { Journal } from '../../activities/journal/store/journal';
 import { findConversation } from '../../activities/journal/store/turns';
+import { agentNamed } from '../../activities/journal/requests/admission';
+import { findScheduledWorktree, type ScheduledWorktree, setScheduledWorktree } from '../../activities/journal/store/worktrees';
+import { resolveWorkspace } from '../../activities/workspaces/paths';
+import type { Worktrees } from '../../activities/workspaces/worktrees';
 import { checkName } from '../../contract/names';
 import { messageOf, Refusal } from '../../contract/refusal';
 import { type newScheduleSchema, type Schedule, scheduleSchema } from '../../contract/schedule';
 import { taskQueueOf, WORKFLOW_TYPE, workflowIdOf } from '../../contract/temporal';
-import { planBinding } from '../api/intake';
+import { checkBase, planBinding, planScheduledWorktrees } from '../api/intake';
 import { checkSchedule } from './schedule-checks';
 import { type Definition, readCopy, writeCopy } from './schedule-copy';
 import type { HostSettings } from '../../activities/journal/host-settings';
@@ -39,6 +43,7 @@ export class Schedules {
     private readonly journal: Journal,
     private readonly settings: () => HostSettings,
     private readonly home: Home,
+    private readonly worktrees: Worktrees,
     /** An outside cluster looks after its own data. */
     private readonly keepsCopy: boolean,
   ) {}
@@ -47,10 +52,11 @@ export class Schedules {
   async add(request: z.output<typeof newScheduleSchema>): Promise<Schedule> {
     const { name, cron, timeZone, text, conversation = name, workspace, cwd } = request;
     checkSchedule(request);
-    const binding = planBinding(this.journal, this.settings, this.home, conversation, request.agent, {
-      workspace,
-      cwd,
-    });
+    const given = { workspace, cwd, worktree: request.worktree, base: request.base };
+    checkBase(given);
+    const binding = given.worktree
+      ? await planScheduledWorktrees(this.journal, this.settings, this.worktrees, name, request.agent, given)
+      : planBinding(this.journal, this.settings, this.home, conversation, request.agent, given);
     const { agent } = binding;
     // Temporal starts a schedule's turns, and any of its clients could make one that looks the same.
     mustAcceptFromTemporal(this.settings(), agent);
@@ -58,12 +64,19 @@ export class Schedules {
     // Only Temporal can judge the times, and no turn may start before its conversation has a workspace.
     await this.create({ name, text, ...memo, paused: true }, UNFINISHED);
     const described = await this.describe(name);
-    checkSame(scheduleOf(this.journal, this.settings, this.home, name, described) ?? missing(name), { ...memo, text });
-    if (described?.state.note === UNFINISHED) {
+    const isNew = described?.state.note === UNFINISHED;
+    checkSame(scheduleOf(this.journal, this.settings, this.home, name, described) ?? missing(name), {
+      ...memo,
+      text,
+      ...(!isNew && { worktree: given.worktree ?? false, base: given.base ?? null }),
+      ...(!isNew && binding.folder !== undefined && { workspace: binding.folder }),
+    });
+    if (isNew) {
       if (described.info.nextActionTimes.length === 0) {
         await this.remove(name);
         throw new Refusal('invalid', `The time ${JSON.stringify(cron)} never comes, so no schedule was added.`);
       }
+      setScheduledWorktree(this.journal, name, null);
       binding.bind();
       await this.client.schedule
         .getHandle(this.idOf(name))
@@ -199,12 +212,15 @@ function scheduleOf(
   const { memo, action, info, state } = described;
   const [typed, input] = [MEMO.safeParse(memo), INPUT.safeParse(action.args)];
   if (!typed.success || !input.success) return null;
+  const from = findScheduledWorktree(journal, name);
   return {
     name,
     ...typed.data,
     text: input.data[0].text,
-    workspace: findConversation(journal, typed.data.conversation)?.workspace ?? null,
-    problem: problemOf(journal, settings, home, typed.data),
+    workspace: from?.folder ?? findConversation(journal, typed.data.conversation)?.workspace ?? null,
+    worktree: from !== undefined,
+    base: from?.ref ?? null,
+    problem: problemOf(journal, settings, home, typed.data, from),
     nextAt: state.paused ? null : (info.nextActionTimes[0]?.toISOString() ?? null),
     lastAt: info.recentActions.at(-1)?.takenAt.toISOString() ?? null,
     started: info.numActionsTaken,
@@ -217,9 +233,13 @@ function problemOf(
   settings: () => HostSettings,
   home: Home,
   { conversation, agent }: Pick<Schedule, 'conversation' | 'agent'>,
+  from: ScheduledWorktree | undefined,
 ): string | null {
   try {
-    planBinding(journal, settings, home, conversation, agent, {});
+    if (from) {
+      agentNamed(settings(), agent);
+      resolveWorkspace(from.repository);
+    } else planBinding(journal, settings, home, conversation, agent, {});
     return null;
   } catch (error) {
     return messageOf(error);

@@ -1,5 +1,6 @@
 import { readSharedWait } from '../../activities/journal/queue/shared-waits';
 import type { Journal } from '../../activities/journal/store/journal';
+import { dependentsDue } from '../../activities/journal/queue/dependencies';
 import { dueInLine } from '../../activities/journal/queue/queue';
 import { waitKeys } from '../../activities/journal/queue/wait-store';
 import { waitersAt } from '../../activities/journal/queue/waiters';
@@ -9,6 +10,7 @@ import type { HostEvents } from '../../activities/journal/host-events';
 /** The turns that have something to do, each with a stamp of why. */
 function due(journal: Journal, settings: HostSettings): Map<string, string> {
   const turns = new Map(dueInLine(journal, settings).map((turn) => [turn, 'place']));
+  for (const { turn, ended } of dependentsDue(journal)) turns.set(turn, `after ${ended}`);
   for (const key of waitKeys(journal)) {
     const shared = readSharedWait(journal, settings, key);
     if (shared === null) for (const turn of waitersAt(journal, settings, key)) turns.set(turn, 'open');

@@ -1,6 +1,7 @@
 import { isOnThread } from '../../contract/policy';
 import type { RunKind } from '../../contract/states';
 import type { RunPlan, Says, Step } from '../../contract/steps';
+import { unlessWorktreeIsThere } from './dependencies';
 import { mustScout, sharedWait } from './shared-waits';
 import { freshResumes, pastRuns, type FactsAndProbes } from './situation';
 import { unlessStillWanted } from './source';
@@ -37,7 +38,9 @@ export function dispatch(facts: FactsAndProbes, plan: RunPlan, lastCheck: () => 
     inLine(facts) ??
     unlessStillWanted(facts) ??
     lastCheck() ??
-    (!facts.cleared || facts.state !== 'running' || mustScout(facts) ? { do: 'take' } : fillingGaps(facts, plan))
+    (!facts.cleared || facts.state !== 'running' || mustScout(facts) ? { do: 'take' } : null) ??
+    (plan.kind === 'repair' ? null : unlessWorktreeIsThere(facts)) ??
+    fillingGaps(facts, plan)
   );
 }
 

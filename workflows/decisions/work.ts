@@ -1,6 +1,7 @@
 import { isOnThread } from '../../contract/policy';
 import type { Step } from '../../contract/steps';
 import { whyNoRun } from './budget';
+import { whileDependent } from './dependencies';
 import { dispatch, inLine, planRun } from './dispatch';
 import { afterImageRefusal, unlessImagesFit } from './images';
 import { whileObstructed } from './obstacle';
@@ -18,6 +19,8 @@ export function nextWork(facts: FactsAndProbes): Step | null {
     return whileObstructed(facts) ?? afterImageRefusal(facts, facts.images, facts.images.refusedAt);
   }
   if (!facts.placed) return null;
+  const dependent = whileDependent(facts);
+  if (dependent) return dependent;
   const last = lastWorkRun(facts);
   if (facts.obstacle?.reason === 'thread_lost' && resumedFrom(facts, 'thread_lost')) {
     // A thread that was restored meanwhile still has the request.

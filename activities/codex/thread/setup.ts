@@ -11,16 +11,17 @@ import { deniedEntries, writableEntries } from './home-entries';
 import { readOnlyOutsideTools } from './outside-tools';
 import type { Access } from '../../runs/kinds';
 import type { ThreadSettings } from '../server/params';
-import { isReadOnly, type Permissions, permissionsOf } from './permissions';
+import { isReadOnly, isSandboxed, type Permissions, permissionsOf } from './permissions';
 import { Obstructed } from '../../runs/obstructed';
 import { readRequirements, readUserConfig, type UserConfig } from '../server/user-config';
-import { commitAccess } from '../../workspaces/worktree';
+import { commitAccess, UNSIGNED_COMMITS } from '../../workspaces/worktree';
+import { isWithin } from '../../os/files';
 import { isFolder } from '../../workspaces/paths';
 
 /** Codex's own screens write to these as they go, and each run names its model. No thread is loaded again for them. */
 const NOT_OF_A_THREAD = ['projects', 'tui', 'notice', 'desktop', 'model', 'model_reasoning_effort'];
 
-type Place = Pick<StoredConversation, 'workspace' | 'worktreeOf'>;
+type Place = Pick<StoredConversation, 'workspace' | 'worktreeOf' | 'worktreeRoot'>;
 
 export interface Setup {
   params: ThreadSettings & { cwd: string; developerInstructions: string };
@@ -30,10 +31,13 @@ export interface Setup {
   hash: string;
 }
 
-export function workspaceOf(home: Home, { workspace }: Pick<Place, 'workspace'>): string {
+export function workspaceOf(home: Home, { workspace, worktreeRoot }: Omit<Place, 'worktreeOf'>): string {
   if (workspace.startsWith(`${home.workspaces}/`)) mkdirSync(workspace, { recursive: true });
   if (!isFolder(workspace)) throw new Obstructed('workspace_missing', `The workspace ${workspace} is gone.`);
-  return realpathSync(workspace);
+  const real = realpathSync(workspace);
+  // An agent can put a link in the place of the folder that it starts in.
+  if (worktreeRoot === undefined || isWithin(realpathSync(worktreeRoot), real)) return real;
+  throw new Obstructed('workspace_missing', `The workspace ${workspace} is a link that leads out of its worktree.`);
 }
 
 export async function setupOf(
@@ -56,8 +60,9 @@ export async function setupOf(
     requirements,
     isMounted,
     denied: deniedEntries(home, isMounted, [cwd, place.worktreeOf ?? cwd, codexHome, ...programs]),
-    writable: { ...writableEntries(home, cwd), ...(place.worktreeOf && commitAccess(cwd)) },
+    writable: { ...writableEntries(home, cwd), ...(place.worktreeRoot && (await commitAccess(place.worktreeRoot))) },
   });
+  const env = { ...(place.worktreeRoot && isSandboxed(agent, 'agent') && UNSIGNED_COMMITS), ...agent.env };
   const params: Setup['params'] = {
     cwd,
     model: agent.model,
@@ -74,7 +79,7 @@ export async function setupOf(
       // The built-in provider fails every turn of a thread that has profiles and no default among them.
       default_permissions: permissions.opening.profile,
       permissions: permissions.profiles,
-      ...(Object.keys(agent.env).length > 0 && { 'shell_environment_policy.set': agent.env }),
+      ...(Object.keys(env).length > 0 && { 'shell_environment_policy.set': env }),
       ...(isReadOnly(agent, access) && (await readOnlyOutsideTools(connection, config))),
     },
   };

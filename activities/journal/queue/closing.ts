@@ -3,6 +3,7 @@ import type { Closing } from '../../../contract/steps';
 import { blockHandoff, handoffsOf } from '../runs/handoffs';
 import { type Journal, JournalRefusal } from '../store/journal';
 import { emptyOutbox, postNotice } from '../replies/outbox';
+import { firstAwaitingRank } from './dependencies';
 import { advance, blockerOf, nextSeq, turnAfter } from './queue';
 import { liveRun } from '../runs/runs';
 import { plainStatus, setStatus, takeOrQueue } from './status';
@@ -65,7 +66,8 @@ export function rejoinQueue(journal: Journal, settings: HostSettings, turn: Stor
   if (turn.imagesRefusedAt === null || turn.imagesRejoined) {
     throw new JournalRefusal('out_of_phase', `${turn.name} has no refusal of images to come back from.`);
   }
-  const rank = nextSeq(journal);
+  // Behind a turn that waits for it, it would never run.
+  const rank = firstAwaitingRank(journal, turn) ?? nextSeq(journal);
   journal.append(turn.name, 'images/rejoined', 'images_rejoined', {});
   updateTurn(journal, turn.name, { imagesRejoined: 1, placed: 1, ready: null, rank });
   advance(journal, turn.conversation);

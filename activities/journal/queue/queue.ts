@@ -1,8 +1,10 @@
 /** Places in conversations, workspace locks and run permits. */
 import type { Facts } from '../../../contract/facts';
+import { satisfiesDependents } from '../../../contract/policy';
 import type { Journal } from '../store/journal';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
+import { dependenciesOf } from './dependencies';
 import { overlap } from './overlap';
 
 type Contender = Pick<StoredTurn, 'name' | 'seq' | 'ready' | 'agent' | 'workspace' | 'readOnly' | 'placed' | 'locked'>;
@@ -35,7 +37,7 @@ export function nextSeq(journal: Journal): number {
 /** A turn joins the line only when it reaches the head of its conversation, so conversations take turns. */
 export function advance(journal: Journal, conversation: string): void {
   const head = headOf(journal, conversation);
-  if (head?.ready === null) updateTurn(journal, head.name, { ready: nextSeq(journal) });
+  if (head?.ready === null && !head.awaits) updateTurn(journal, head.name, { ready: nextSeq(journal) });
 }
 
 /** A turn that has a workspace, or is ahead in line for it. `behind` is the one that has what it waits for. */
@@ -93,6 +95,11 @@ export function dueInLine(journal: Journal, settings: HostSettings): string[] {
 
 export function blockerOf(journal: Journal, settings: HostSettings, turn: StoredTurn): Facts['blocker'] {
   if (turn.endedAt !== null || isCleared(settings, turn)) return null;
+  if (turn.awaits) {
+    const unmet = dependenciesOf(journal, turn.name).filter(({ state }) => !satisfiesDependents(state));
+    const by = unmet.find(({ endedAt }) => endedAt === null) ?? unmet[0];
+    return { reason: 'dependency', by: by?.name ?? null, hold: holdAhead(journal, settings, turn) };
+  }
   if (turn.placed && turn.ready === null) {
     const ahead = journal.get<{ name: string }>(
       `SELECT name FROM turns WHERE conversation = ? AND placed = 1 AND (rank, seq) < (?, ?)
@@ -121,6 +128,7 @@ export function blockerOf(journal: Journal, settings: HostSettings, turn: Stored
 /** Only a turn that asks for approval keeps a permit and a workspace while held, and so blocks other conversations. */
 function holdOf(journal: Journal, settings: HostSettings, head: StoredTurn): string | null {
   if (head.state === 'held') return head.name;
+  if (head.awaits) return holdAhead(journal, settings, head);
   const mayBeBlocked =
     head.state === 'queued' &&
     head.ready !== null &&
@@ -128,10 +136,26 @@ function holdOf(journal: Journal, settings: HostSettings, head: StoredTurn): str
   return mayBeBlocked ? (blockerOf(journal, settings, head)?.hold ?? null) : null;
 }
 
+/** A held turn that has to go on before this one can, through any chain of dependencies and conversations. */
+function holdAhead(journal: Journal, settings: HostSettings, from: StoredTurn): string | null {
+  // A map's loop also visits what is added during it, and each name only once.
+  const ahead = new Map([[from.name, from]]);
+  for (const turn of ahead.values()) {
+    const hold = turn === from ? null : turn.awaits && turn.state !== 'held' ? null : holdOf(journal, settings, turn);
+    if (hold !== null) return hold;
+    const head = turn.placed ? headOf(journal, turn.conversation) : undefined;
+    for (const next of [...(turn.awaits ? dependenciesOf(journal, turn.name) : []), ...(head ? [head] : [])]) {
+      if (next.endedAt === null && !ahead.has(next.name)) ahead.set(next.name, next);
+    }
+  }
+  return null;
+}
+
 /** The queued turns that cannot go on while this one is held. */
 export function turnsBehind(journal: Journal, settings: HostSettings, held: string): string[] {
   const { conversation, permit } = getTurn(journal, held);
-  const sql = "SELECT * FROM turns WHERE state = 'queued' AND (conversation = ? OR ?)";
+  const sql = `SELECT * FROM turns WHERE state = 'queued' AND (conversation = ? OR ? OR conversation IN
+    (SELECT conversation FROM turns INDEXED BY turns_awaiting WHERE awaits = 1 AND endedAt IS NULL))`;
   const queued = journal.all<StoredTurn>(sql, conversation, permit);
   return queued.filter((turn) => blockerOf(journal, settings, turn)?.hold).map(({ name }) => name);
 }

@@ -4,7 +4,7 @@ import type { Notice } from '../../../contract/steps';
 import type { Status } from '../../../contract/turn';
 import { type Journal, JournalRefusal, stored } from '../store/journal';
 import { dropNotices, postNotice } from '../replies/outbox';
-import { blockerOf, turnsBehind, writes } from './queue';
+import { advance, blockerOf, turnsBehind, writes } from './queue';
 import { withSharedCheck } from './next-check';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
@@ -70,4 +70,12 @@ export function takeOrQueue(journal: Journal, settings: HostSettings, turn: Stor
   const blocker = blockerOf(journal, settings, turn);
   if (blocker === null) take(journal, settings, turn);
   else setStatus(journal, settings, turn, { ...plainStatus('queued'), reason: blocker.reason, blockedBy: blocker.by });
+}
+
+/** For a turn that no longer waits for its dependencies. */
+export function joinLine(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
+  journal.append(turn.name, 'joined', 'joined_line', {});
+  updateTurn(journal, turn.name, { awaits: 0 });
+  advance(journal, turn.conversation);
+  takeOrQueue(journal, settings, getTurn(journal, turn.name));
 }

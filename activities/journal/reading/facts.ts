@@ -5,6 +5,7 @@ import { handedOn, handoffsOf, mayHandTo } from '../runs/handoffs';
 import { type Journal, stored } from '../store/journal';
 import { originalFacts } from '../runs/original';
 import { outboxOf } from '../replies/outbox';
+import { dependencyFacts } from '../queue/dependencies';
 import { blockerOf, isCleared } from '../queue/queue';
 import { reservations, sentRuns } from '../runs/runs';
 import { originOf, type StoredTurn } from '../store/turns';
@@ -61,6 +62,7 @@ export function factsOf(
     placed: turn.placed === 1,
     cleared: isCleared(settings, turn),
     blocker: blockerOf(journal, settings, turn),
+    after: dependencyFacts(journal, turn),
     gates: readSharedWaits(journal, settings, turn.agent),
     obstacle: stored<Obstacle>(turn.obstacle),
     runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({

@@ -1,11 +1,14 @@
 import { join } from 'node:path';
 import { checkName } from '../../../contract/names';
+import { satisfiesDependents } from '../../../contract/policy';
 import { Refusal } from '../../../contract/refusal';
 import type { Agent } from '../../../contract/settings';
 import { workflowIdOf } from '../../../contract/temporal';
 import { strictModeWarning } from '../../answer/strict-schema';
 import type { Journal } from '../store/journal';
 import { addNote } from '../runs/notes';
+import { resolveName } from '../reading/names';
+import { addDependencies } from '../queue/dependencies';
 import { advance, nextSeq } from '../queue/queue';
 import type { CheckedRequest } from './request';
 import { plainStatus, takeOrQueue } from '../queue/status';
@@ -83,6 +86,7 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
     if (known) return { turn: known, created: false, openedConversation: false };
 
     const agent = agentFor(journal, settings, conversation, request.agent);
+    const after = turnsNamed(journal, request.after);
     const existing = findConversation(journal, conversation);
     const { workspace } = existing ?? openConversation(journal, settings, conversation, agent, admission.binding);
     const workflowId = admission.workflowId ?? workflowIdOf(journal.host, name);
@@ -94,6 +98,7 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
       readOnly: request.readOnly,
       origin,
       ...storeRequest(journal.blobs, request),
+      ...(after.length > 0 && { after: after.map((turn) => turn.name) }),
     });
     journal.insert('turns', {
       ...facts,
@@ -110,12 +115,14 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
       hasSchema: request.schema === null ? 0 : 1,
       askedSeq: inPlaceOf?.askedSeq ?? seq,
       rank: inPlaceOf?.rank ?? seq,
+      awaits: after.every(({ state }) => satisfiesDependents(state)) ? 0 : 1,
       createdAt: now,
       since: now,
       version: seq,
       state: 'queued',
       standing: JSON.stringify(plainStatus('queued')),
     } satisfies Partial<StoredTurn>);
+    addDependencies(journal, name, after.map((turn) => turn.name));
     const warning = request.schema === null ? null : strictModeWarning(request.schema);
     if (warning !== null) addNote(journal, name, { kind: 'schema', text: warning });
     advance(journal, conversation);
@@ -123,6 +130,11 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
     if (admission.workflowId === undefined) journal.announceAdmitted(name);
     return { turn: getTurn(journal, name), created: true, openedConversation: !existing };
   });
+}
+
+/** A conversation's name stands for its latest turn. */
+function turnsNamed(journal: Journal, names: string[]): StoredTurn[] {
+  return [...new Set(names.map((name) => resolveName(journal, name).turn))].map((name) => getTurn(journal, name));
 }
 
 function openConversation(

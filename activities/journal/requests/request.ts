@@ -3,12 +3,14 @@ import type { Request } from '../../../contract/host-api';
 import { canonicalJson, stringifyWithin } from '../../../contract/json';
 import { checkImageSizes, checkMetadata, checkText, SCHEMA_BOUNDS } from '../../../contract/limits';
 import { checkName } from '../../../contract/names';
+import { Refusal } from '../../../contract/refusal';
 import { checkSchemaText } from '../../answer/schema';
 import { offThread } from '../../os/off-thread';
 import { checkImage, type CheckedImage } from './images';
 
 /** A longer schema can take seconds to compile. */
 const SHORT_SCHEMA_LENGTH = 8192;
+const MAX_DEPENDENCIES = 32;
 
 /** A request that is within every limit, in the form in which it is stored. */
 export interface CheckedRequest {
@@ -21,6 +23,8 @@ export interface CheckedRequest {
   schema: string | null;
   agent: string | null;
   readOnly: boolean;
+  /** The names of turns, as they were given. */
+  after: string[];
 }
 
 /** Throws a `Refusal` that names the first thing wrong with the request. */
@@ -55,8 +59,14 @@ function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
     metadata: request.metadata === undefined ? null : checkMetadata(request.metadata),
     schema: request.schema === undefined ? null : stringifyWithin(request.schema, SCHEMA_BOUNDS),
     readOnly: request.readOnly ?? false,
+    after: checkAfter(request.after ?? []),
     identity: identityOf(request, images),
   };
+}
+
+function checkAfter(names: string[]): string[] {
+  if (names.length <= MAX_DEPENDENCIES) return names;
+  throw new Refusal('invalid', `A turn can come after at most ${MAX_DEPENDENCIES} others. Nothing was stored.`);
 }
 
 async function checkUsable(schema: string): Promise<void> {
@@ -68,7 +78,7 @@ async function checkUsable(schema: string): Promise<void> {
  * A stored format: it must give the same hash for ever. Each part is framed by its name and length, and an absent one
  * adds nothing, so a new option leaves the identities of requests without it unchanged.
  */
-function identityOf({ text, metadata, schema, agent, readOnly }: Request, images: Buffer[]): string {
+function identityOf({ text, metadata, schema, agent, readOnly, after }: Request, images: Buffer[]): string {
   const hash = createHash('sha256');
   const add = (name: string, part: string | Buffer): void => {
     hash.update(`${name} ${Buffer.byteLength(part)}\n`).update(part);
@@ -79,5 +89,6 @@ function identityOf({ text, metadata, schema, agent, readOnly }: Request, images
   if (schema !== undefined) add('schema', canonicalJson(schema));
   if (agent !== undefined) add('agent', agent);
   if (readOnly === true) add('readOnly', 'true');
+  for (const name of after ?? []) add('after', name);
   return `v1:${hash.digest('hex')}`;
 }

@@ -11,6 +11,8 @@ import type { Journal } from '../store/journal';
 import { checkTextRequest } from './request';
 import { followUp, steer } from './steers';
 import { findTurn, getTurn, type StoredTurn } from '../store/turns';
+import { findScheduledWorktree, type ScheduledWorktree } from '../store/worktrees';
+import { worktreeBinding } from '../../workspaces/binding';
 import type { HostSettings } from '../host-settings';
 
 const startSchema = z.strictObject({ text: z.string(), agent: z.string().optional() });
@@ -51,7 +53,9 @@ export function admitStart(journal: Journal, settings: HostSettings, { workflowI
   if (!workflowId.startsWith(prefix)) {
     throw new Refusal('invalid', `The workflow id must be ${prefix}<conversation>/<id>.`);
   }
-  const name = workflowId.slice(prefix.length).replace(/[^/]*$/, legalId);
+  const given = workflowId.slice(prefix.length);
+  const fresh = freshStart(journal, given, workflowId);
+  const name = fresh?.name ?? given.replace(/[^/]*$/, legalId);
   const turn = known ? getTurn(journal, name) : findTurn(journal, name);
   if (turn && turn.workflowId !== workflowId) {
     throw new Refusal('conflict', `${name} already belongs to the workflow ${turn.workflowId}.`);
@@ -61,7 +65,24 @@ export function admitStart(journal: Journal, settings: HostSettings, { workflowI
   const request = checkTextRequest(parse(startSchema, input, 'the input {"text": "…", "agent"?: "…"}'));
   const named = splitTurnName(name);
   if (!turn) mustAcceptFromTemporal(settings, agentFor(journal, settings, named.conversation, request.agent));
-  return admit(journal, settings, { ...named, request, origin: { type: 'local' }, workflowId }).turn;
+  const binding = fresh?.from && worktreeBinding(settings.worktrees, named.conversation, fresh.from);
+  return admit(journal, settings, { ...named, request, origin: { type: 'local' }, workflowId, binding }).turn;
+}
+
+/**
+ * A schedule with worktrees starts `<name>/<name>-<time>`, which becomes the turn `<name>-<time>/<name>`. A turn that
+ * was admitted keeps its name, whatever has become of its schedule.
+ */
+function freshStart(
+  journal: Journal,
+  given: string,
+  workflowId: string,
+): { name: string; from: ScheduledWorktree | undefined } | null {
+  const [, schedule, id] = /^([^/]+)\/(\1-\d{4}-\d\d-\d\dT[\d:.]+Z)$/.exec(given) ?? [];
+  if (schedule === undefined || id === undefined || findTurn(journal, `${schedule}/${legalId(id)}`)) return null;
+  const name = `${legalId(id)}/${schedule}`;
+  const from = findScheduledWorktree(journal, schedule);
+  return from || findTurn(journal, name)?.workflowId === workflowId ? { name, from } : null;
 }
 
 /** A signal has no way to answer, so a bad one is recorded and ignored. */

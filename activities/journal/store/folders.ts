@@ -1,7 +1,7 @@
 /** The folders that conversations work in. */
 import type { Journal } from './journal';
 import type { StoredConversation } from './turns';
-import { allWorktrees, updateWorktree } from './worktrees';
+import { allScheduledWorktrees, allWorktrees, setScheduledWorktree, updateWorktree } from './worktrees';
 
 export function boundFolders(journal: Journal): Pick<StoredConversation, 'name' | 'workspace' | 'worktreeOf'>[] {
   return journal.all('SELECT name, workspace, worktreeOf FROM conversations');
@@ -19,6 +19,9 @@ export function moveFolders(journal: Journal, to: (path: string) => string): voi
     }
     for (const { name, root, repository } of allWorktrees(journal)) {
       updateWorktree(journal, name, { root: to(root), repository: to(repository) });
+    }
+    for (const { schedule, folder, repository, ref } of allScheduledWorktrees(journal)) {
+      setScheduledWorktree(journal, schedule, { folder: to(folder), repository: to(repository), ref });
     }
   });
 }

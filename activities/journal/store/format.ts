@@ -68,13 +68,23 @@ const MIGRATIONS = [
 
   CREATE TABLE worktrees (
     name TEXT PRIMARY KEY, root TEXT NOT NULL, repository TEXT NOT NULL, branch TEXT NOT NULL, base TEXT,
-    baseBranch TEXT, made INTEGER NOT NULL
+    baseBranch TEXT, made INTEGER NOT NULL, ref TEXT
+  ) STRICT;
+  CREATE TABLE scheduled_worktrees (
+    schedule TEXT PRIMARY KEY, folder TEXT NOT NULL, repository TEXT NOT NULL, ref TEXT
   ) STRICT;
   INSERT INTO worktrees (name, root, repository, branch, made)
     SELECT name, workspace, worktreeOf, 'turnkeep/' || name, 1 FROM conversations
     WHERE worktreeOf IS NOT NULL AND substr(workspace, -length(name) - 1) = '/' || name;
   ALTER TABLE conversations ADD COLUMN worktree TEXT;
   UPDATE conversations SET worktree = (SELECT name FROM worktrees WHERE root = workspace) WHERE worktreeOf IS NOT NULL;
+  CREATE INDEX conversations_by_worktree ON conversations (worktree) WHERE worktree IS NOT NULL;
+
+  CREATE TABLE dependencies (
+    turn TEXT NOT NULL, position INTEGER NOT NULL, earlier TEXT NOT NULL, PRIMARY KEY (turn, position)
+  ) STRICT;
+  ALTER TABLE turns ADD COLUMN awaits INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX turns_awaiting ON turns (name) WHERE awaits = 1 AND endedAt IS NULL;
 
   ALTER TABLE turns ADD COLUMN number INTEGER NOT NULL DEFAULT 0;
   UPDATE turns SET number = counted.n FROM (SELECT seq, row_number() OVER (ORDER BY seq) AS n FROM turns) counted

@@ -37,11 +37,18 @@ export const RECORD_TYPES = {
     metadataBlob: blob.optional(),
     schema: json.optional(),
     schemaBlob: blob.optional(),
+    after: z.array(text).optional(),
   }),
   /** `state/<version>` */
   state: fields(statusSchema.shape),
   /** `obstacle/<version>`. What kept a run from being sent. */
   obstacle: fields({ reason: text, detail: text }),
+  /** `joined`. The turn stopped waiting for those that it was sent to come after. */
+  joined_line: fields({}),
+  /** `worktree/conflict`. The work that the worktree was to start from cannot be merged. `files` is a list for people. */
+  worktree_conflict: fields({ files: text }),
+  /** `worktree/made/<made>`. `commit` is where its branch stood, and `conflicts` lists the files that have markers. */
+  worktree_made: fields({ root: text, branch: text, commit: text, made: number, conflicts: text.nullable() }),
   /** `released`. The turn gave up its place, workspace and permit before its end. */
   released: fields({}),
   /** `images/refused` */

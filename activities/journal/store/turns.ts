@@ -53,6 +53,8 @@ export interface StoredTurn {
   placed: Flag;
   /** Its order in the line for permits and workspaces. Null while an earlier turn of its conversation comes first. */
   ready: number | null;
+  /** Whether it still waits for the turns that it was sent to come after. It is not in the line meanwhile. */
+  awaits: Flag;
   permit: Flag;
   /** Whether it is its workspace's one writer. */
   locked: Flag;
@@ -74,6 +76,8 @@ export interface StoredConversation {
   worktreeOf: string | null;
   /** The name of that worktree, for `worktreeIn`. */
   worktree: string | null;
+  /** That worktree's top folder. It is read from there, and is no column. */
+  worktreeRoot?: string;
   thread: string | null;
   rollout: string | null;
   /** The hash of the guidance that the thread was last given. */
@@ -115,7 +119,10 @@ export function originOf(turn: StoredTurn): Origin {
 }
 
 export function findConversation(journal: Journal, name: string): StoredConversation | undefined {
-  return journal.get('SELECT * FROM conversations WHERE name = ?', name);
+  const row = journal.get<StoredConversation>('SELECT * FROM conversations WHERE name = ?', name);
+  if (!row?.worktree) return row;
+  const worktree = journal.get<{ root: string }>('SELECT root FROM worktrees WHERE name = ?', row.worktree);
+  return { ...row, worktreeRoot: worktree?.root };
 }
 
 export function conversationOf(journal: Journal, turn: StoredTurn): StoredConversation {

@@ -17,6 +17,8 @@ export interface StoredWorktree {
   baseBranch: string | null;
   /** How many times it has been made: 0 while that is still to come, and one more whenever it is brought back. */
   made: number;
+  /** What was asked for as its base, if anything was. */
+  ref: string | null;
 }
 
 export function findWorktree(journal: Journal, name: string): StoredWorktree | undefined {
@@ -39,4 +41,27 @@ export function keepWorktree(journal: Journal, worktree: StoredWorktree): void {
 
 export function updateWorktree(journal: Journal, name: string, changes: Partial<StoredWorktree>): void {
   journal.update('worktrees', { name }, changes);
+}
+
+/** Where the turns of a schedule get their worktrees from. A workflow's input may carry no path, so it is kept here. */
+export interface ScheduledWorktree extends Pick<StoredWorktree, 'repository' | 'ref'> {
+  schedule: string;
+  /** The repository, or the folder in it that the turns start in. */
+  folder: string;
+}
+
+export function findScheduledWorktree(journal: Journal, schedule: string): ScheduledWorktree | undefined {
+  return journal.get('SELECT * FROM scheduled_worktrees WHERE schedule = ?', schedule);
+}
+
+export function allScheduledWorktrees(journal: Journal): ScheduledWorktree[] {
+  return journal.all('SELECT * FROM scheduled_worktrees');
+}
+
+/** Null for a schedule that takes no worktrees. */
+export function setScheduledWorktree(journal: Journal, schedule: string, from: Omit<ScheduledWorktree, 'schedule'> | null): void {
+  journal.write(() => {
+    journal.run('DELETE FROM scheduled_worktrees WHERE schedule = ?', schedule);
+    if (from) journal.insert('scheduled_worktrees', { ...from, schedule });
+  });
 }

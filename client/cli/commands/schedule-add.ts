@@ -13,6 +13,8 @@ interface Options {
   conversation?: string;
   agent?: string;
   cd?: string;
+  worktree?: boolean;
+  base?: string;
   json?: boolean;
 }
 
@@ -28,8 +30,12 @@ export async function run(name: string, argument: string, { json, cd, ...options
       oneLine(
         `${name} runs at ${cron} (${timeZone}), while the host is up.${nextAt ? ` Next: ${clock(nextAt)}.` : ''}`,
       ),
-      oneLine(`It works in ${workspace ?? 'a folder of its own'}, as the conversation ${conversation}.`),
-      `To see its turns: turnkeep ls -c ${conversation}`,
+      ...(schedule.worktree
+        ? [oneLine(`Each time it works in a new worktree of ${workspace ?? ''}, as the conversation ${name}-<time>.`)]
+        : [
+            oneLine(`It works in ${workspace ?? 'a folder of its own'}, as the conversation ${conversation}.`),
+            `To see its turns: turnkeep ls -c ${conversation}`,
+          ]),
     );
   }
   return EXIT.ok;

@@ -22,6 +22,11 @@ export const PAUSE_WORDS: Record<PauseReason, (it: Case) => Words> = {
   conversation: () => ['An earlier turn of this conversation comes first.', SIDE_BY_SIDE],
   workspace: () => ['Another turn is writing in this workspace.', SIDE_BY_SIDE],
   capacity: () => ['The host is running as many turns as it may.', 'Wait, or raise maxRunningTurns in turnkeep.yaml.'],
+  // Only the hold has a why.
+  dependency: ({ turn, why, resume }) =>
+    why === ''
+      ? ['It was sent to come after a turn that has not completed yet.', `Wait, or \`turnkeep stop ${turn}\`.`]
+      : [`${why} Nothing of it has run.`, `To run it anyway: ${resume}. Or \`turnkeep stop ${turn}\`.`],
   quota: ({ why, resume }) => [
     `The account has reached its usage limit. ${why}`,
     `It goes on by itself. To force one try: ${resume}.`,
