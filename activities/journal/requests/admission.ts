@@ -1,11 +1,14 @@
 import { join } from 'node:path';
 import { checkName } from '../../../contract/names';
+import { satisfiesDependents } from '../../../contract/policy';
 import { Refusal } from '../../../contract/refusal';
 import type { Agent } from '../../../contract/settings';
 import { workflowIdOf } from '../../../contract/temporal';
 import { strictModeWarning } from '../../answer/strict-schema';
 import type { Journal } from '../store/journal';
 import { addNote } from '../runs/notes';
+import { resolveName } from '../reading/names';
+import { addDependencies } from '../queue/dependencies';
 import { advance, nextSeq } from '../queue/queue';
 import { hasSameValues, settingsOfTurn, shownOverrides, storeOverrides } from './overrides';
 import type { CheckedRequest } from './request';
@@ -89,6 +92,7 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
     if (known) return { turn: known, created: false, openedConversation: false };
 
     const agent = agentFor(journal, settings, conversation, request.agent);
+    const after = turnsNamed(journal, request.after);
     const existing = findConversation(journal, conversation);
     const { workspace } = existing ?? openConversation(journal, settings, conversation, agent, admission.binding);
     const workflowId = admission.workflowId ?? workflowIdOf(journal.host, name);
@@ -102,6 +106,7 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
       origin,
       ...(shown && { overrides: shown }),
       ...storeRequest(journal.blobs, request),
+      ...(after.length > 0 && { after: after.map((turn) => turn.name) }),
     });
     journal.insert('turns', {
       ...facts,
@@ -119,12 +124,14 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
       hasSchema: request.schema === null ? 0 : 1,
       askedSeq: inPlaceOf?.askedSeq ?? seq,
       rank: inPlaceOf?.rank ?? seq,
+      awaits: after.every(({ state }) => satisfiesDependents(state)) ? 0 : 1,
       createdAt: now,
       since: now,
       version: seq,
       state: 'queued',
       standing: JSON.stringify(plainStatus('queued')),
     } satisfies Partial<StoredTurn>);
+    addDependencies(journal, name, after.map((turn) => turn.name));
     const warning = request.schema === null ? null : strictModeWarning(request.schema);
     if (warning !== null) addNote(journal, name, { kind: 'schema', text: warning });
     advance(journal, conversation);
@@ -132,6 +139,11 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
     if (admission.workflowId === undefined) journal.announceAdmitted(name);
     return { turn: getTurn(journal, name), created: true, openedConversation: !existing };
   });
+}
+
+/** A conversation's name stands for its latest turn. */
+function turnsNamed(journal: Journal, names: string[]): StoredTurn[] {
+  return [...new Set(names.map((name) => resolveName(journal, name).turn))].map((name) => getTurn(journal, name));
 }
 
 function openConversation(

@@ -4,6 +4,7 @@ import { canonicalJson, stringifyWithin } from '../../../contract/json';
 import { checkImageSizes, checkMetadata, checkText, SCHEMA_BOUNDS } from '../../../contract/limits';
 import { checkName } from '../../../contract/names';
 import { type CheckedOverrides, checkOverrides } from '../../../contract/overrides';
+import { Refusal } from '../../../contract/refusal';
 import { checkSchemaText } from '../../answer/schema';
 import { offThread } from '../../os/off-thread';
 import { checkImage, type CheckedImage } from './images';
@@ -11,6 +12,7 @@ import { type ShownOverrides, shownOverrides } from './overrides';
 
 /** A longer schema can take seconds to compile. */
 const SHORT_SCHEMA_LENGTH = 8192;
+const MAX_DEPENDENCIES = 32;
 
 /** A request that is within every limit, in the form in which it is stored. */
 export interface CheckedRequest {
@@ -24,6 +26,8 @@ export interface CheckedRequest {
   agent: string | null;
   readOnly: boolean;
   overrides: CheckedOverrides;
+  /** The names of turns, as they were given. */
+  after: string[];
 }
 
 /** Throws a `Refusal` that names the first thing wrong with the request. */
@@ -60,8 +64,14 @@ function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
     metadata: request.metadata === undefined ? null : checkMetadata(request.metadata),
     schema: request.schema === undefined ? null : stringifyWithin(request.schema, SCHEMA_BOUNDS),
     readOnly: request.readOnly ?? false,
+    after: checkAfter(request.after ?? []),
     identity: identityOf(request, images, shownOverrides(overrides)),
   };
+}
+
+function checkAfter(names: string[]): string[] {
+  if (names.length <= MAX_DEPENDENCIES) return names;
+  throw new Refusal('invalid', `A turn can come after at most ${MAX_DEPENDENCIES} others. Nothing was stored.`);
 }
 
 async function checkUsable(schema: string): Promise<void> {
@@ -74,7 +84,7 @@ async function checkUsable(schema: string): Promise<void> {
  * adds nothing, so a new option leaves the identities of requests without it unchanged.
  */
 function identityOf(
-  { text, metadata, schema, agent, readOnly }: Request,
+  { text, metadata, schema, agent, readOnly, after }: Request,
   images: Buffer[],
   overrides?: ShownOverrides,
 ): string {
@@ -89,5 +99,6 @@ function identityOf(
   if (agent !== undefined) add('agent', agent);
   if (readOnly === true) add('readOnly', 'true');
   if (overrides !== undefined) add('overrides', canonicalJson(overrides));
+  for (const name of after ?? []) add('after', name);
   return `v1:${hash.digest('hex')}`;
 }
