@@ -10,6 +10,7 @@ export const FAULT_POINTS = [
   'started',
   'before-ending',
   'ended',
+  'snapshot-taken',
   'images-rejoined',
   'original-kept',
   'handed-off',

@@ -14,6 +14,7 @@ import { keepOriginal } from './journal/runs/original';
 import { noteObstacle, sentRuns } from './journal/runs/runs';
 import { getTurn, originOf, type StoredTurn } from './journal/store/turns';
 import { carriedView, type UiUrlOf } from './journal/reading/view';
+import { takeSnapshot } from './snapshots/steps';
 import { checkSource, deliver } from './sources/activities';
 import { localVerdict, mayStillAsk } from './sources/local';
 import type { Sources } from './sources/source';
@@ -106,6 +107,7 @@ export function createActivities({
     follow: (turn) => outside(turn, driver.follow(turn)),
     interrupt: (turn) => outside(turn, driver.interrupt(turn)),
     halt: (turn) => outside(turn, driver.halt(turn)),
+    snapshot: (turn) => outside(turn, takeSnapshot(driver, turn)),
     keepOriginal: (turn) => outside(turn, keep(turn)),
     deliver: (turn, key) => {
       const seen: Partial<Probes> = {};

@@ -235,6 +235,9 @@ export interface Facts {
   /** Set while a run is live. `watched` is false until this host listens to it. It is `asleep` on an open question. */
   live: { watched: boolean; silent: boolean; asleep?: boolean; approval: Approval | null } | null;
 
+  /** The journal position of the snapshot from before its runs, until one has been taken after them. */
+  baseline?: { seq: number } | null;
+
   audience: 'private' | 'group';
   /** The source's verdict, where it can be had without asking anyone. */
   source: SourceVerdict | null;

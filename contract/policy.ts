@@ -2,7 +2,7 @@
  * The rules that the decisions and the journal's transactions must agree on, written once for both. The workflow bundle
  * takes this file, so it has no zod.
  */
-import type { Ending, SharedWaits } from './facts';
+import type { Ending, Facts, RunFacts, SharedWaits } from './facts';
 import type { HoldReason, QueueReason, RunOutcome, WaitReason } from './states';
 import type { Closing } from './steps';
 
@@ -98,6 +98,16 @@ export function isInputAfter(later: LaterTurn, answerSeq: number): boolean {
 /** A stopped turn that has sent nothing has nothing to end. */
 export function needsHalt(runs: unknown[], halted: boolean): boolean {
   return runs.length > 0 && !halted;
+}
+
+/** Only a whole log with no call in it shows that a run wrote nothing. */
+function mayHaveWritten(ending: Ending | null): boolean {
+  return !ending || ending.progress || ending.openCalls !== 0 || ending.background > 0 || ending.mayLackLines === true;
+}
+
+/** Whether the workspace may have work of this turn that no snapshot has. */
+export function needsSnapshot({ baseline, runs }: Pick<Facts, 'baseline'> & { runs: Pick<RunFacts, 'seq' | 'ending'>[] }): boolean {
+  return !!baseline && runs.some(({ seq, ending }) => seq > baseline.seq && mayHaveWritten(ending));
 }
 
 /** How a stop ends a turn. */

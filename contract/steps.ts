@@ -73,6 +73,8 @@ export type Step =
   | { do: 'follow' }
   | { do: 'interrupt' }
   | { do: 'halt' }
+  /** Record the workspace's files, and what the turn changed in them. */
+  | { do: 'snapshot' }
   | { do: 'withdraw'; cause: 'deleted' | 'forbidden' }
   /** Give up the place in the conversation, the workspace and the permit. */
   | { do: 'release' }
@@ -131,6 +133,7 @@ export interface OutsideActivities {
   follow(turn: string): Promise<ActivityResult>;
   interrupt(turn: string): Promise<ActivityResult>;
   halt(turn: string): Promise<ActivityResult>;
+  snapshot(turn: string): Promise<ActivityResult>;
   keepOriginal(turn: string): Promise<ActivityResult>;
   deliver(turn: string, key: string): Promise<ActivityResult & { seen: Partial<Probes> }>;
 }

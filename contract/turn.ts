@@ -51,6 +51,9 @@ export const deliverySchema = z.object({
 });
 export type Delivery = z.infer<typeof deliverySchema>;
 
+export const changesSchema = z.object({ files: z.number(), insertions: z.number(), deletions: z.number() });
+export type Changes = z.infer<typeof changesSchema>;
+
 export const turnViewSchema = z.object({
   turn: z.string(),
   ...statusSchema.shape,
@@ -82,6 +85,8 @@ export const turnViewSchema = z.object({
   endedAt: time.nullable(),
   tokens: tokensSchema,
   changedFiles: z.array(z.string()),
+  changes: changesSchema.nullable().describe('The size of what it changed. Null where there is no snapshot.'),
+  snapshot: z.string().nullable().describe('The git commit that has the workspace as the turn left it.'),
   link: z.string().nullable().describe('The turn in the Temporal UI.'),
 });
 export type TurnView = z.infer<typeof turnViewSchema>;

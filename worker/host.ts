@@ -7,6 +7,7 @@ import { Driver } from '../activities/runs/driver';
 import { CodexRunner } from '../activities/codex/runner';
 import { isThreadNeeded } from '../activities/journal/queue/queue';
 import { CodexServer } from '../activities/codex/server/server';
+import { GitSnapshots } from '../activities/snapshots/git-snapshots';
 import { replaceFile } from '../activities/os/files';
 import { Journal } from '../activities/journal/store/journal';
 import { journalReader } from '../activities/journal/reading/reader';
@@ -151,7 +152,8 @@ async function assemble(
     childEnv,
     isThreadNeeded: (thread) => isThreadNeeded(journal, thread),
   });
-  const driver = new Driver({ journal, settings, events, runner, log, publish: turnEvents.publish });
+  const snapshots = new GitSnapshots(home, settings, childEnv);
+  const driver = new Driver({ journal, settings, events, runner, snapshots, log, publish: turnEvents.publish });
   const intake = createIntake(journal, settings, home, childEnv);
   const uiUrlOf = uiUrls(temporal);
   const notifier = new Notifier({

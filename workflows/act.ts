@@ -50,6 +50,8 @@ export function actOutside(step: Action, { turn, live }: Facts): Promise<Result>
       return outside(live?.asleep ? 'Pause the run for its question' : 'Interrupt the silent run').interrupt(turn);
     case 'halt':
       return outside('End the run and its commands').halt(turn);
+    case 'snapshot':
+      return outside('Take a snapshot of the workspace').snapshot(turn);
     case 'keep_original':
       return outside('Keep the answer for a repair').keepOriginal(turn);
     case 'deliver':

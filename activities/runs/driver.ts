@@ -7,6 +7,7 @@ import { endRun } from '../journal/runs/run-ending';
 import { liveRun, type SentRun, sentRuns, whyNotSendable } from '../journal/runs/runs';
 import { type Journal, JournalRefusal, stored } from '../journal/store/journal';
 import { getTurn, updateTurn } from '../journal/store/turns';
+import type { SnapshotStore } from '../snapshots/store';
 import { contextOf, runContextOf } from './context';
 import { resultOf } from './result';
 import type { RunHandle, Runner } from './runner';
@@ -17,6 +18,7 @@ const SHOW_RUN_AFTER_MS = 2000;
 
 interface Dependencies extends WatchDependencies {
   runner: Runner;
+  snapshots: SnapshotStore;
 }
 
 /** Carries out the steps that concern a run. For each turn it does one thing at a time, whoever asks and how often. */
@@ -25,12 +27,14 @@ export class Driver {
   readonly settings: () => HostSettings;
   readonly events: HostEvents;
   readonly runner: Runner;
+  readonly snapshots: SnapshotStore;
 
   private readonly watches = new Map<string, Watch>();
   private readonly mutexes = new Map<string, Mutex>();
 
   constructor(private readonly deps: Dependencies) {
     ({ journal: this.journal, settings: this.settings, events: this.events, runner: this.runner } = deps);
+    this.snapshots = deps.snapshots;
     this.events.on('record', ({ turn, type }) => {
       if (type === 'steer' || type === 'approval_answered') this.watchOf(turn)?.passInput();
     });
@@ -48,11 +52,11 @@ export class Driver {
   }
 
   async run(name: string, plan: RunPlan): Promise<void> {
-    const { journal, settings, runner, startWatch } = this;
+    const { journal, settings, runner, snapshots, startWatch } = this;
     await this.exclusively(name, async () => {
       if (whyNotSendable(journal, settings(), name, plan) !== null) return;
       try {
-        await send({ journal, settings, runner, startWatch }, name, plan);
+        await send({ journal, settings, runner, snapshots, startWatch }, name, plan);
       } catch (error) {
         if (!(error instanceof JournalRefusal && error.rule === 'out_of_phase')) throw error;
       }

@@ -8,6 +8,8 @@ import { addNote } from '../journal/runs/notes';
 import { markSending, reserveRun, runsOnThread, type SentRun, sentRuns } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
 import { type StoredConversation, updateConversation } from '../journal/store/turns';
+import { takeBaseline } from '../snapshots/steps';
+import type { SnapshotStore } from '../snapshots/store';
 import { contextOf, runContextOf } from './context';
 import { messageFor } from './message';
 import { Obstructed, Refused } from './obstructed';
@@ -18,11 +20,12 @@ interface Dependencies {
   journal: Journal;
   settings: () => HostSettings;
   runner: Runner;
+  snapshots: SnapshotStore;
   startWatch: (handle: RunHandle, run: SentRun) => Watch;
 }
 
 export async function send(
-  { journal, settings, runner, startWatch }: Dependencies,
+  { journal, settings, runner, snapshots, startWatch }: Dependencies,
   name: string,
   plan: RunPlan,
 ): Promise<void> {
@@ -34,6 +37,7 @@ export async function send(
   }
 
   const { turn, conversation } = contextOf(journal, settings(), name);
+  const takingBaseline = takeBaseline({ journal, snapshots }, turn, plan);
   const prepared = await runner.prepare({
     turn,
     conversation,
@@ -44,6 +48,7 @@ export async function send(
     listsRunningCalls: turn.startedAt === null && conversation.usedTools === 1,
   });
   if (prepared.endedScripts) updateConversation(journal, conversation.name, { scriptsLeftIn: null });
+  const recordBaseline = await takingBaseline;
 
   const lostTurns = lostTurnsWarning(journal, conversation, name, plan);
   const key = reserveRun(journal, name, plan);
@@ -52,6 +57,7 @@ export async function send(
   const run = journal.write(() => {
     if (prepared.changes) updateConversation(journal, conversation.name, prepared.changes);
     if (lostTurns) addNote(journal, name, { kind: 'warning', text: lostTurns });
+    recordBaseline();
     return markSending(journal, settings(), name, plan, dispatch, prepared.runningCalls);
   });
   faultPoint('marked-sending');

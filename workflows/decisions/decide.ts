@@ -6,11 +6,16 @@ import { inLine } from './dispatch';
 import { nextHandoff } from './handoffs';
 import { whileObstructed } from './obstacle';
 import { finish, hold, type FactsAndProbes } from './situation';
+import { snapshotBefore } from './snapshot';
 import { afterEdit, unlessStillThere, wasEdited } from './source';
 import { lastWorkRun, nextWork } from './work';
 
-/** The rules of a turn, most urgent first. */
 export function decide(facts: FactsAndProbes): Step {
+  return snapshotBefore(nextStep(facts), facts);
+}
+
+/** The rules of a turn, most urgent first. */
+function nextStep(facts: FactsAndProbes): Step {
   if (isFinal(facts.state)) return afterEnding(facts);
   if (facts.stop) return stop(facts, facts.stop);
   if (facts.source === 'deleted' || facts.source === 'forbidden') return { do: 'withdraw', cause: facts.source };

@@ -1,7 +1,7 @@
 import type { Facts } from '../../contract/facts';
 import type { Step } from '../../contract/steps';
 
-const ONLY_PREPARES: Step['do'][] = ['look', 'read_quota', 'take', 'release', 'refuse_images', 'queue', 'wait', 'hold'];
+const ONLY_PREPARES: Step['do'][] = ['look', 'read_quota', 'take', 'release', 'refuse_images', 'snapshot', 'queue', 'wait', 'hold'];
 
 /** Each run, handoff and delivery needs fresh probes. Their results last through the steps that only lead up to it. */
 export function keepsProbes(step: Step): boolean {

@@ -6,6 +6,7 @@ import { type Journal, JournalRefusal, stored } from '../store/journal';
 import { dropNotices, postNotice } from '../replies/outbox';
 import { blockerOf, turnsBehind, writes } from './queue';
 import { withSharedCheck } from './next-check';
+import { isSnapshotDue } from '../snapshots/snapshots';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
 import { pauseRule } from '../../../contract/policy';
@@ -47,9 +48,11 @@ export function pause(
   setStatus(journal, settings, turn, standing);
   // A run that is out of reach may still be writing.
   const isLive = journal.get("SELECT 1 FROM runs WHERE turn = ? AND phase = 'sending'", turn.name) !== undefined;
+  // The next writer's work would count as this turn's.
+  const isUnsaved = isSnapshotDue(journal, turn.name);
   const keeps = pauseRule(standing.reason)?.keeps ?? 'workspace';
   if (keeps !== 'permit_and_workspace') {
-    updateTurn(journal, turn.name, { permit: 0, locked: keeps === 'workspace' || isLive ? turn.locked : 0 });
+    updateTurn(journal, turn.name, { permit: 0, locked: keeps === 'workspace' || isLive || isUnsaved ? turn.locked : 0 });
   }
   if (notice) postNotice(journal, turn, notice, standing);
   if (standing.state === 'held' && turn.state !== 'held' && turn.placed) {

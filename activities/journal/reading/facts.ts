@@ -7,6 +7,7 @@ import { originalFacts } from '../runs/original';
 import { outboxOf } from '../replies/outbox';
 import { blockerOf, isCleared } from '../queue/queue';
 import { reservations, sentRuns } from '../runs/runs';
+import { baselineFacts } from '../snapshots/snapshots';
 import { originOf, type StoredTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
 import { resumesOf } from '../runs/resumes';
@@ -73,6 +74,7 @@ export function factsOf(
     })),
     threadInDoubt,
     live: live ? { ...watch, approval: pendingApprovals(journal, live)[0] ?? null } : null,
+    baseline: baselineFacts(journal, name),
     audience: 'audience' in origin ? origin.audience : 'private',
     source,
     edited: turn.edited === 1,

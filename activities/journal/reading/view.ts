@@ -10,6 +10,7 @@ import { deliveriesOf } from '../replies/parts';
 import { blockerOf } from '../queue/queue';
 import { hasGoneOn, questionOf } from '../runs/questions';
 import { sentRuns } from '../runs/runs';
+import { changesView } from '../snapshots/changes-view';
 import { withSharedCheck } from '../queue/next-check';
 import type { StoredTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
@@ -41,7 +42,7 @@ function currentStatus(
 /** Gives a workflow's page in the Temporal UI. */
 export type UiUrlOf = (workflowId: string) => string | null;
 
-function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): CarriedView {
+function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf, whole = false): CarriedView {
   const runs = sentRuns(journal, turn.name);
   const replies = repliesOf(journal, turn.name).map(({ text }) => text);
   const sum = (field: keyof TurnView['tokens']): number =>
@@ -88,7 +89,7 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
     startedAt: turn.startedAt === null ? null : iso(turn.startedAt),
     endedAt: turn.endedAt === null ? null : iso(turn.endedAt),
     tokens: { input: sum('input'), cachedInput: sum('cachedInput'), output: sum('output') },
-    changedFiles: [...new Set(runs.flatMap((run) => run.yield?.files ?? []))],
+    ...changesView(journal, turn.name, runs, whole),
     link: uiUrlOf(turn.workflowId),
   };
 }
@@ -119,7 +120,7 @@ export function answerValue(text: string, structured: boolean): JsonValue {
 }
 
 export function wholeView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): TurnView {
-  const view = baseView(journal, settings, turn, uiUrlOf);
+  const view = baseView(journal, settings, turn, uiUrlOf, true);
   const replies = view.replies.map((reply) => answerValue(journal.blobs.shown(reply), turn.hasSchema === 1));
   return { ...view, answer: replies.at(-1) ?? null, replies };
 }

@@ -2,6 +2,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { needsHalt, STOPPED } from '../../../contract/policy';
 import type { HostSettings } from '../host-settings';
 import { finish } from '../queue/closing';
+import { isSnapshotDue } from '../snapshots/snapshots';
 import type { Journal } from '../store/journal';
 import { getTurn, openTurns } from '../store/turns';
 import { recordStop } from './controls';
@@ -31,7 +32,7 @@ export async function stopAll(journal: Journal, settings: () => HostSettings): P
         .reverse()
         .map((name) => getTurn(journal, name))) {
         if (turn.endedAt !== null || turn.stop !== 'stop') continue;
-        if (needsHalt(sentRuns(journal, turn.name), turn.halted === 1)) journal.touch(turn.name, 'later');
+        if (needsHalt(sentRuns(journal, turn.name), turn.halted === 1) || isSnapshotDue(journal, turn.name)) journal.touch(turn.name, 'later');
         else {
           finish(journal, snapshot, turn, STOPPED);
           ended.push(turn.name);

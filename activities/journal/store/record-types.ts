@@ -5,7 +5,7 @@
 import { z } from 'zod';
 import type { JsonValue } from '../../../contract/json';
 import { RUN_KINDS, RUN_OUTCOMES } from '../../../contract/states';
-import { approvalSchema, deliverySchema, noteSchema, statusSchema, tokensSchema } from '../../../contract/turn';
+import { approvalSchema, changesSchema, deliverySchema, noteSchema, statusSchema, tokensSchema } from '../../../contract/turn';
 
 const fields = z.strictObject;
 const text = z.string();
@@ -16,6 +16,8 @@ const json = z.unknown() as z.ZodType<JsonValue>;
 const blob = fields({ blob: text, bytes: number });
 /** Text that stands inline when it is short, and in a blob when it is not. */
 const carried = z.union([text, blob]);
+/** `Snapshot` explains the fields. */
+const snapshot = fields({ commit: text, tree: text, leftOut: z.record(text, text) });
 
 /** Each entry's comment begins with the key of such a record, which is unique within its turn. */
 export const RECORD_TYPES = {
@@ -148,6 +150,17 @@ export const RECORD_TYPES = {
   question_declined: fields({ method: text }),
   /** `note/<kind>/<hash>` */
   note: fields(noteSchema.shape),
+
+  /** `snapshot/<n>`. The workspace before a run that may write. */
+  baseline: snapshot,
+  /** `snapshot/<n>`. The workspace afterwards, and all that the turn has changed. `allFiles` is there when `files` is cut. */
+  snapshot: snapshot.extend({
+    changes: fields(changesSchema.shape),
+    files: z.array(fields({ path: text, status: z.enum(['added', 'modified', 'deleted']) })),
+    allFiles: blob.optional(),
+  }),
+  /** `snapshot/<n>` */
+  snapshot_failed: fields({ why: text }),
 
   /** `handoff/<index>/asked`. `brief` is JSON text. */
   handoff_asked: fields({ index: number, to: text, wellFormed: flag, brief: carried }),

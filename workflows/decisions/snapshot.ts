@@ -1,0 +1,14 @@
+import type { Facts } from '../../contract/facts';
+import { needsSnapshot } from '../../contract/policy';
+import type { Step } from '../../contract/steps';
+
+/** After any of these, another turn or the user may write in the workspace. */
+const LEAVES_THE_WORKSPACE: Step['do'][] = ['finish', 'release', 'refuse_images', 'hold', 'wait', 'queue'];
+
+/**
+ * Puts a snapshot ahead of a step that ends or pauses the turn's work. Facts from before there were snapshots have no
+ * baseline, so their steps stay as they were.
+ */
+export function snapshotBefore(step: Step, facts: Pick<Facts, 'baseline' | 'runs' | 'live'>): Step {
+  return LEAVES_THE_WORKSPACE.includes(step.do) && !facts.live && needsSnapshot(facts) ? { do: 'snapshot' } : step;
+}
