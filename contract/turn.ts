@@ -59,6 +59,9 @@ export const overridesSchema = z.object({
   hosts: z.array(z.string()).optional().describe('Of `network`. Empty for `local`.'),
 });
 
+export const changesSchema = z.object({ files: z.number(), insertions: z.number(), deletions: z.number() });
+export type Changes = z.infer<typeof changesSchema>;
+
 export const turnViewSchema = z.object({
   turn: z.string(),
   ...statusSchema.shape,
@@ -91,6 +94,8 @@ export const turnViewSchema = z.object({
   tokens: tokensSchema,
   changedFiles: z.array(z.string()),
   number: z.number().describe('Its place among all turns of the host, from 1. It serves as a short name.'),
+  changes: changesSchema.nullable().describe('The size of what it changed. Null where there is no snapshot.'),
+  snapshot: z.string().nullable().describe('The git commit that has the workspace as the turn left it.'),
   link: z.string().nullable().describe('The turn in the Temporal UI.'),
 });
 export type TurnView = z.infer<typeof turnViewSchema>;
