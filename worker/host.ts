@@ -7,6 +7,7 @@ import { Driver } from '../activities/runs/driver';
 import { CodexRunner } from '../activities/codex/runner';
 import { isThreadNeeded } from '../activities/journal/queue/queue';
 import { CodexServer } from '../activities/codex/server/server';
+import { Worktrees } from '../activities/workspaces/worktrees';
 import { GitSnapshots } from '../activities/snapshots/git-snapshots';
 import { replaceFile } from '../activities/os/files';
 import { Journal } from '../activities/journal/store/journal';
@@ -156,7 +157,9 @@ async function assemble(
   });
   const snapshots = new GitSnapshots(home, settings, childEnv);
   const driver = new Driver({ journal, settings, events, runner, snapshots, log, publish: turnEvents.publish });
-  const intake = createIntake(journal, settings, home, childEnv);
+  const worktrees = new Worktrees(journal, snapshots);
+  await worktrees.tidy();
+  const intake = createIntake(journal, settings, home, worktrees);
   const uiUrlOf = uiUrls(temporal);
   const notifier = new Notifier({
     journal,
@@ -224,6 +227,7 @@ async function assemble(
     temporal,
     driver,
     sources,
+    worktrees,
     uiUrlOf,
     log,
     onFailure: () => void ask('detach', true),

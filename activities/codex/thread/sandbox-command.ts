@@ -22,7 +22,7 @@ export function exportsOf({ env, hosts }: Agent): string {
     .join('');
 }
 
-function inlineToml(value: unknown): string {
+export function inlineToml(value: unknown): string {
   if (typeof value !== 'object' || value === null) return JSON.stringify(value).replaceAll('\x7f', '\\u007f');
   if (Array.isArray(value)) return `[${value.map(inlineToml).join(',')}]`;
   const pairs = Object.entries(value).map(([key, each]) => `${inlineToml(key)}=${inlineToml(each)}`);

@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Home } from '../../../contract/home';
-import { inlineToml } from '../../codex/server/checkup';
+import { inlineToml } from '../../codex/thread/sandbox-command';
 import { codexHome } from '../../codex/server/login';
 import { deniedEntries } from '../../codex/thread/home-entries';
 import type { Checkout } from './checkout';
