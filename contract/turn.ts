@@ -96,6 +96,8 @@ export const turnViewSchema = z.object({
   number: z.number().describe('Its place among all turns of the host, from 1. It serves as a short name.'),
   changes: changesSchema.nullable().describe('The size of what it changed. Null where there is no snapshot.'),
   snapshot: z.string().nullable().describe('The git commit that has the workspace as the turn left it.'),
+  branch: z.string().nullable().describe('The branch of its worktree. Null if it works in none.'),
+  review: z.enum(['merged', 'discarded']).nullable().describe('What became of the work in its worktree.'),
   link: z.string().nullable().describe('The turn in the Temporal UI.'),
 });
 export type TurnView = z.infer<typeof turnViewSchema>;

@@ -14,7 +14,8 @@ import { sentRuns } from '../runs/runs';
 import { tokensOf } from '../runs/tokens';
 import { changesView } from '../snapshots/changes-view';
 import { withSharedCheck } from '../queue/next-check';
-import type { StoredTurn } from '../store/turns';
+import { conversationOf, type StoredTurn } from '../store/turns';
+import { worktreeIn } from '../store/worktrees';
 import type { HostSettings } from '../host-settings';
 
 /** Keeps a view far below Temporal's limit on a payload. The journal has the whole of each. */
@@ -92,6 +93,8 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
     tokens: tokensOf(runs),
     ...changesView(journal, turn.name, runs, whole),
     number: turn.number,
+    branch: worktreeIn(journal, conversationOf(journal, turn))?.branch ?? null,
+    review: turn.review,
     link: uiUrlOf(turn.workflowId),
   };
 }

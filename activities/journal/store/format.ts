@@ -92,6 +92,7 @@ const MIGRATIONS = [
   CREATE INDEX turns_by_number ON turns (number);
   ALTER TABLE runs ADD COLUMN liveTokens TEXT;
   ALTER TABLE turns ADD COLUMN overrides TEXT;
+  ALTER TABLE turns ADD COLUMN review TEXT;
   `,
 ];
 

@@ -68,6 +68,7 @@ export interface StoredTurn {
   spared: string | null;
   imagesRefusedAt: number | null;
   imagesRejoined: Flag;
+  review: 'merged' | 'discarded' | null;
 }
 
 export interface StoredConversation {
