@@ -37,6 +37,13 @@ export const newTurnSchema = z.strictObject({
     .array(z.string())
     .optional()
     .describe('Turns that must have completed before this one starts. A new worktree starts from their work.'),
+  until: z
+    .union([z.string(), z.literal(false)])
+    .optional()
+    .describe("A shell command that must exit with 0 before the turn completes. False turns the repository's off."),
+  maxRounds: z.number().optional().describe('How many times the agent is sent back to fix a failing check.'),
+  maxTime: z.union([z.number(), z.string()]).optional().describe('Working time: milliseconds, or such as `2h`.'),
+  maxTokens: z.number().optional().describe('Input and output tokens, without cached input.'),
 });
 
 export const sentSchema = z.object({
@@ -102,6 +109,10 @@ export const resumeSchema = z.strictObject({ text: z.string().optional().describ
 
 export const approvalAnswerSchema = z.strictObject({
   id: z.string().optional().describe('The approval that is meant. Without it, the one that is pending now.'),
+});
+
+export const denialSchema = approvalAnswerSchema.extend({
+  note: z.string().optional().describe('For the model: why not, or what to do instead.'),
 });
 
 export const resendSchema = z.strictObject({

@@ -1,7 +1,7 @@
 /** What activities observe and decisions read. Times are milliseconds since the epoch, by the host's clock. */
 import type { Effect } from './effects';
 import type { Timings } from './settings';
-import type { FailureCause, QueueReason, Reason, RunKind, RunOutcome, State } from './states';
+import type { CommandKind, CommandOutcome, FailureCause, QueueReason, Reason, RunKind, RunOutcome, State } from './states';
 import type { Approval, CarriedView } from './turn';
 
 /** How a run ended, with the evidence that the next step rests on. */
@@ -200,6 +200,45 @@ export interface WorktreeFacts {
   conflict: { seq: number; files: string } | null;
 }
 
+export interface CommandEnding {
+  outcome: CommandOutcome;
+  exitCode: number | null;
+  at: number;
+}
+
+/** One start of a check or a set-up. */
+export interface CommandFacts {
+  /** The journal position of its start. */
+  seq: number;
+  /** False if the workspace's files were just as the check before it had left them. */
+  changed: boolean;
+  /** Null while it is live. */
+  ending: CommandEnding | null;
+}
+
+/** Set for a turn that has a check, or a worktree that is still to be set up. */
+export interface JobFacts {
+  /** How many commands the turn has started, of either kind. */
+  started: number;
+  live: CommandKind | null;
+  /** Of a long series that said "not known yet", `tries` has only the first and the last. */
+  check: { maxRounds: number; tries: CommandFacts[]; hasDraft: boolean } | null;
+  /** Null once it has succeeded. `tries` are those of the command that the config has now. */
+  setup: { tries: CommandFacts[]; lastWords: string } | null;
+}
+
+/** What a turn has spent since it began, or was last resumed from a limit, and what it may. */
+export interface Budget {
+  timeMs: number;
+  maxTimeMs: number | null;
+  tokens: number;
+  maxTokens: number | null;
+  /** The last command, if it failed, and how many times in a row it has with no file changed. */
+  repeats: { command: string; count: number } | null;
+  /** All that the turn had running was ended for a limit, and nothing has started since. */
+  isCutOff: boolean;
+}
+
 export type SourceVerdict = 'current' | 'edited' | 'deleted' | 'forbidden' | 'unreachable';
 
 /** What the journal cannot know, and is asked of the outside world just before a step that rests on it. */
@@ -247,6 +286,8 @@ export interface Facts {
   after?: Dependency[];
   /** Set for a turn that works in a worktree. */
   worktree?: WorktreeFacts;
+  job?: JobFacts;
+  budget?: Budget;
   gates: SharedWaits;
   obstacle: Obstacle | null;
 

@@ -3,10 +3,12 @@ import type { JsonValue, RawJson } from './json';
 import type { Agent, SourceSettings } from './settings';
 import type { State } from './states';
 import type { TurnView } from './turn';
+import type { JobOptions } from './job';
+import type { LogPage } from './log';
 import type { Overrides } from './overrides';
 
 /** What the caller supplied. All of it, and nothing else, makes the request's identity. */
-export interface Request extends Overrides {
+export interface Request extends Overrides, JobOptions {
   text: string;
   images?: Uint8Array[];
   metadata?: JsonValue | RawJson;
@@ -99,6 +101,8 @@ export interface Reader {
   /** Held turns and unanswered questions first, then the other open turns, then the finished ones, newest first. */
   list(filter: TurnFilter): TurnView[];
   journal(turn: string): JournalRecord[];
+  /** The next page of what the turn did, after a cursor that an earlier page gave. */
+  log(turn: string, after?: string): LogPage;
   /** The turn's journalled events after `seq`, in order. */
   eventsAfter(turn: string, seq: number): TurnEvent[];
 }
@@ -113,8 +117,8 @@ export interface HostApi extends Reader {
   /** `id` makes a repeat harmless, and names the next turn if the text becomes one. `next` is that turn, if known. */
   steer(turn: string, text: string, id?: string): { view: TurnView; next: string | null };
   resume(turn: string, text?: string): TurnView;
-  /** Without `id`, answers the approval that is pending now. */
-  answerApproval(turn: string, approved: boolean, id?: string): TurnView;
+  /** Without `id`, answers the approval that is pending now. The model gets the `note`. */
+  answerApproval(turn: string, approved: boolean, id?: string, note?: string): TurnView;
   /** Sends again one part of a chat reply that is `unknown` or `failed`, or all such parts. */
   resend(turn: string, key?: string): TurnView;
   /** Calls back for each new event of the turn, or of all turns for null. Returns the way to unsubscribe. */

@@ -2,8 +2,8 @@
  * The rules that the decisions and the journal's transactions must agree on, written once for both. The workflow bundle
  * takes this file, so it has no zod.
  */
-import type { Ending, Facts, RunFacts, SharedWaits } from './facts';
-import type { HoldReason, QueueReason, RunKind, RunOutcome, State, WaitReason } from './states';
+import type { Budget, CommandEnding, CommandFacts, Ending, Facts, RunFacts, SharedWaits } from './facts';
+import type { HoldReason, Limit, QueueReason, RunKind, RunOutcome, State, WaitReason } from './states';
 import type { Closing } from './steps';
 
 export type WaitKind = keyof SharedWaits;
@@ -30,6 +30,7 @@ export const PAUSES: Record<QueueReason | WaitReason | HoldReason, PauseRule> = 
   thread_busy: { keeps: 'workspace', sharedWait: null },
   disk: { keeps: 'workspace', sharedWait: null },
   host: { keeps: 'workspace', sharedWait: null },
+  check: { keeps: 'workspace', sharedWait: null },
   source: { keeps: 'workspace', sharedWait: null, afterSharedWaits: true },
 
   login: { keeps: 'nothing', sharedWait: 'login' },
@@ -43,6 +44,10 @@ export const PAUSES: Record<QueueReason | WaitReason | HoldReason, PauseRule> = 
   thread_lost: { keeps: 'nothing', sharedWait: null },
   sandbox: { keeps: 'nothing', sharedWait: null },
   question: { keeps: 'nothing', sharedWait: null },
+  check_failing: { keeps: 'nothing', sharedWait: null },
+  check_broken: { keeps: 'nothing', sharedWait: null },
+  setup_failed: { keeps: 'nothing', sharedWait: null },
+  limit: { keeps: 'nothing', sharedWait: null },
   host_error: { keeps: 'nothing', sharedWait: null },
 };
 
@@ -72,6 +77,7 @@ export const KINDS: Record<RunKind, RunRule> = {
   first: WORK,
   continue: WORK,
   remainder: WORK,
+  fix: WORK,
   inspect: { works: false, thread: 'conversation', access: 'inspect', yields: 'findings' },
   repair: { works: false, thread: 'throwaway', access: 'read-only', yields: 'briefs' },
 };
@@ -142,8 +148,44 @@ function mayHaveWritten(ending: Ending | null): boolean {
 }
 
 /** Whether the workspace may have work of this turn that no snapshot has. */
-export function needsSnapshot({ baseline, runs }: Pick<Facts, 'baseline'> & { runs: Pick<RunFacts, 'seq' | 'ending'>[] }): boolean {
-  return !!baseline && runs.some(({ seq, ending }) => seq > baseline.seq && mayHaveWritten(ending));
+export function needsSnapshot(
+  baseline: Facts['baseline'],
+  runs: Pick<RunFacts, 'seq' | 'ending'>[],
+  checks: Pick<CommandFacts, 'seq'>[],
+): boolean {
+  if (!baseline) return false;
+  return (
+    runs.some(({ seq, ending }) => seq > baseline.seq && mayHaveWritten(ending)) ||
+    checks.some(({ seq }) => seq > baseline.seq)
+  );
+}
+
+/** `EX_TEMPFAIL` of sysexits.h. */
+const NOT_KNOWN_YET = 75;
+/** What a shell exits with for a command that it cannot run, or cannot find. */
+const CANNOT_RUN = [126, 127];
+
+export type Verdict = 'passed' | 'not_known' | 'broken' | 'failed' | 'cut_short';
+
+/** Only the exit code counts, and never what a command printed. */
+export function verdictOf({ outcome, exitCode }: CommandEnding): Verdict {
+  if (outcome === 'killed' || outcome === 'stopped') return 'cut_short';
+  if (outcome === 'timed_out') return 'failed';
+  if (outcome === 'unstartable' || CANNOT_RUN.includes(exitCode ?? 0)) return 'broken';
+  return exitCode === 0 ? 'passed' : exitCode === NOT_KNOWN_YET ? 'not_known' : 'failed';
+}
+
+/** A run of kind `fix` that the model may have seen. */
+export function isRound({ kind, ending }: Pick<RunFacts, 'kind' | 'ending'>): boolean {
+  return kind === 'fix' && ending?.trace !== false;
+}
+
+export const LOOP_REPEATS = 25;
+
+export function limitReached({ timeMs, maxTimeMs, tokens, maxTokens, repeats }: Omit<Budget, 'isCutOff'>): Limit | null {
+  if (timeMs >= (maxTimeMs ?? Infinity)) return 'time';
+  if (tokens >= (maxTokens ?? Infinity)) return 'tokens';
+  return (repeats?.count ?? 0) >= LOOP_REPEATS ? 'loop' : null;
 }
 
 /** How a stop ends a turn. */

@@ -11,6 +11,7 @@ export const newScheduleSchema = z.strictObject({
   cwd: z.string().optional().describe('The workspace of a new conversation, if neither it nor its agent names one.'),
   worktree: z.boolean().optional().describe('Each turn gets a conversation and a git worktree of its own.'),
   base: z.string().optional().describe('The branch, tag or commit that each worktree starts from, in place of HEAD.'),
+  until: z.string().optional().describe('A shell command that must exit with 0 before each turn completes.'),
 });
 export type NewSchedule = z.input<typeof newScheduleSchema>;
 
@@ -24,6 +25,7 @@ export const scheduleSchema = z.object({
   workspace: z.string().nullable().describe('Where its turns work, once its conversation is bound.'),
   worktree: z.boolean().describe('Each turn gets a conversation of its own, in a new worktree of `workspace`.'),
   base: z.string().nullable(),
+  until: z.string().nullable(),
   problem: z.string().nullable().describe('Why its next turn would be refused.'),
   nextAt: z.iso.datetime().nullable().describe('Null while it is paused in Temporal.'),
   lastAt: z.iso.datetime().nullable(),

@@ -22,6 +22,16 @@ export interface Agent {
   onUnknownEffect: 'hold' | 'continue';
   /** The agents that this one may hand work to. */
   handoffs: string[];
+  /** For each turn whose request names none. */
+  maxTimeMs?: number;
+  maxTokens?: number;
+}
+
+/** The defaults for work in one repository, or in a folder of one. */
+export interface Repo {
+  /** Run once in each new worktree. */
+  setup: string | null;
+  until: string | null;
 }
 
 export interface Timings {
@@ -31,6 +41,8 @@ export interface Timings {
   recheckMs: number;
   /** How long a run may be silent. */
   stallMs: number;
+  /** How long a check or a set-up may run. */
+  checkMs: number;
 }
 
 interface ChatSettings {
@@ -60,5 +72,7 @@ export interface Settings {
   acceptFromTemporal: string[] | null;
   /** Always has `default`. */
   agents: Map<string, Agent>;
+  /** By folder. */
+  repos: Map<string, Repo>;
   sources: Map<string, SourceSettings>;
 }

@@ -11,7 +11,7 @@ export function isFinal(state: State): state is FinalState {
 }
 
 export type QueueReason = 'conversation' | 'workspace' | 'capacity' | 'dependency';
-export type WaitReason = 'quota' | 'provider' | 'thread_busy' | 'source' | 'disk' | 'host';
+export type WaitReason = 'quota' | 'provider' | 'thread_busy' | 'source' | 'disk' | 'host' | 'check';
 export type HoldReason =
   | 'login'
   | 'approval'
@@ -24,6 +24,10 @@ export type HoldReason =
   | 'sandbox'
   | 'dependency'
   | 'question'
+  | 'check_failing'
+  | 'check_broken'
+  | 'setup_failed'
+  | 'limit'
   | 'host_error';
 
 export type PauseReason = QueueReason | WaitReason | HoldReason;
@@ -52,7 +56,7 @@ export type Reason = PauseReason | EndingReason;
 /** The `detail` of a queued turn during `turnkeep down`. */
 export const GOING_DOWN = 'The host is going down.';
 
-export const RUN_KINDS = ['first', 'continue', 'inspect', 'remainder', 'repair'] as const;
+export const RUN_KINDS = ['first', 'continue', 'inspect', 'remainder', 'repair', 'fix'] as const;
 export type RunKind = (typeof RUN_KINDS)[number];
 
 export const RUN_OUTCOMES = [
@@ -79,8 +83,29 @@ export const RUN_OUTCOMES = [
   'context_overflow',
   /** Turnkeep interrupted the run, since the model slept on a question to the user. */
   'question',
+  /** Turnkeep interrupted the run, since the turn had reached a limit. */
+  'limit',
 ] as const;
 export type RunOutcome = (typeof RUN_OUTCOMES)[number];
+
+/** The commands that the host itself runs for a turn, in its sandbox. */
+export const COMMAND_KINDS = ['check', 'setup'] as const;
+export type CommandKind = (typeof COMMAND_KINDS)[number];
+
+export const COMMAND_OUTCOMES = [
+  'exited',
+  'timed_out',
+  /** By a signal or a restart of the machine, and not by Turnkeep. */
+  'killed',
+  /** By a stop, or at a limit of its turn. */
+  'stopped',
+  /** The sandbox did not get as far as running it. */
+  'unstartable',
+] as const;
+export type CommandOutcome = (typeof COMMAND_OUTCOMES)[number];
+
+export const LIMITS = ['time', 'tokens', 'loop'] as const;
+export type Limit = (typeof LIMITS)[number];
 
 /** The failures that have a way out of their own. */
 export type FailureCause =

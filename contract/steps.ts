@@ -1,6 +1,6 @@
 /** What decisions return, and the activities that carry it out. */
 import type { ActivityResult, Gaps, Probes } from './facts';
-import type { EndingReason, FailureCause, FinalState, HoldReason, QueueReason, RunKind, WaitReason } from './states';
+import type { CommandKind, EndingReason, FailureCause, FinalState, HoldReason, Limit, QueueReason, RunKind, WaitReason } from './states';
 import type { Status } from './turn';
 
 /** What a run tells the model. */
@@ -13,6 +13,10 @@ export type Says =
   | 'cut_short'
   | 'effect_unknown'
   | 'answered'
+  | 'after_limit'
+  /** A person has added to a request whose answer has not passed its check yet. */
+  | 'added'
+  | 'fix'
   | 'inspect'
   | 'remainder'
   | 'repair';
@@ -70,8 +74,15 @@ export type Step =
   | { do: 'join_line' }
   /** Make the conversation's worktree, or bring it back. */
   | { do: 'make_worktree'; withConflicts: boolean }
-  /** Take a run permit and the workspace, and the right to try for the turns that wait. */
-  | { do: 'take' }
+  /** Take a run permit and the workspace. Unless that is `withoutModel`, also the right to try for the turns that wait. */
+  | { do: 'take'; withoutModel?: true }
+  /** Start the turn's `n`th command, and wait for it. */
+  | { do: 'run_command'; kind: CommandKind; n: number }
+  | { do: 'follow_command'; kind: CommandKind }
+  /** End the run and every command of the turn. */
+  | { do: 'cut_off'; limit: Limit }
+  /** Let out the answer and the handoffs that waited for the check. */
+  | { do: 'publish' }
   | { do: 'run'; plan: RunPlan }
   /** Watch the live run, rejoining it if need be. */
   | { do: 'follow' }
@@ -120,7 +131,9 @@ export interface JournalActivities {
   post(turn: string, mail: Mail): Promise<ActivityResult>;
   stand(basis: Basis, standing: Status, notice: Notice | null): Promise<ActivityResult>;
   joinLine(basis: Basis): Promise<ActivityResult>;
-  take(basis: Basis, waitsSeen: string): Promise<ActivityResult>;
+  /** `waitsSeen` is null for work that needs no model. */
+  take(basis: Basis, waitsSeen: string | null): Promise<ActivityResult>;
+  publish(basis: Basis): Promise<ActivityResult>;
   release(basis: Basis): Promise<ActivityResult>;
   withdraw(turn: string, cause: 'deleted' | 'forbidden'): Promise<ActivityResult>;
   refuseImages(basis: Basis, model: string): Promise<ActivityResult>;
@@ -138,6 +151,9 @@ export interface OutsideActivities {
   run(turn: string, plan: RunPlan): Promise<ActivityResult>;
   follow(turn: string): Promise<ActivityResult>;
   interrupt(turn: string): Promise<ActivityResult>;
+  runCommand(turn: string, kind: CommandKind, n: number): Promise<ActivityResult>;
+  followCommand(turn: string): Promise<ActivityResult>;
+  cutOff(turn: string, limit: Limit): Promise<ActivityResult>;
   halt(turn: string): Promise<ActivityResult>;
   snapshot(turn: string): Promise<ActivityResult>;
   keepOriginal(turn: string): Promise<ActivityResult>;

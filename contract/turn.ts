@@ -30,7 +30,7 @@ export const approvalSchema = z.object({
 export type Approval = z.infer<typeof approvalSchema>;
 
 export const noteSchema = z.object({
-  kind: z.enum(['warning', 'reroute', 'hook', 'declined', 'schema']),
+  kind: z.enum(['warning', 'reroute', 'hook', 'declined', 'schema', 'tests']),
   text: z.string(),
 });
 export type Note = z.infer<typeof noteSchema>;
@@ -62,11 +62,20 @@ export const overridesSchema = z.object({
 export const changesSchema = z.object({ files: z.number(), insertions: z.number(), deletions: z.number() });
 export type Changes = z.infer<typeof changesSchema>;
 
+export const checkSchema = z.object({
+  command: z.string(),
+  state: z.enum(['pending', 'passed', 'failed']),
+  rounds: z.number().describe('How many times the agent was sent back to fix it.'),
+  exitCode: z.number().nullable().describe('Of its last try. Null before that, and if it did not end by itself.'),
+  output: z.string().nullable().describe('The end of what its last try printed.'),
+});
+export type Check = z.infer<typeof checkSchema>;
+
 export const turnViewSchema = z.object({
   turn: z.string(),
   ...statusSchema.shape,
   behindHold: z.string().nullable().describe('The held turn that this one is queued behind, directly or not.'),
-  answer: answer.nullable(),
+  answer: answer.nullable().describe('The last reply. Where a check has not passed, the answer that it keeps back.'),
   replies: z.array(answer),
   unfinished: z.string().nullable(),
   findings: z.string().nullable().describe('What the last inspect run reported.'),
@@ -94,6 +103,7 @@ export const turnViewSchema = z.object({
   tokens: tokensSchema,
   changedFiles: z.array(z.string()),
   number: z.number().describe('Its place among all turns of the host, from 1. It serves as a short name.'),
+  check: checkSchema.nullable(),
   changes: changesSchema.nullable().describe('The size of what it changed. Null where there is no snapshot.'),
   snapshot: z.string().nullable().describe('The git commit that has the workspace as the turn left it.'),
   branch: z.string().nullable().describe('The branch of its worktree. Null if it works in none.'),

@@ -28,6 +28,7 @@ const EMPTY: Reader = {
   conversationsLike: () => [],
   show: noTurn,
   journal: noTurn,
+  log: noTurn,
   eventsAfter: noTurn,
   list: () => [],
 };

@@ -35,6 +35,8 @@ const PROBES: Record<keyof Probes, string> = {
   original: 'Read the answer back from the thread',
 };
 
+const COMMANDS = { check: 'check', setup: "worktree's set-up" };
+
 /** Undefined for a step that only writes the journal. */
 export function actOutside(step: Action, { turn, live }: Facts): Promise<Result> | undefined {
   switch (step.do) {
@@ -50,6 +52,12 @@ export function actOutside(step: Action, { turn, live }: Facts): Promise<Result>
       return outside('Rejoin the Codex run').follow(turn);
     case 'interrupt':
       return outside(live?.asleep ? 'Pause the run for its question' : 'Interrupt the silent run').interrupt(turn);
+    case 'run_command':
+      return outside(`Run the ${COMMANDS[step.kind]}`).runCommand(turn, step.kind, step.n);
+    case 'follow_command':
+      return outside(`Rejoin the ${COMMANDS[step.kind]}`).followCommand(turn);
+    case 'cut_off':
+      return outside(`End the run and its commands at a limit: ${step.limit}`).cutOff(turn, step.limit);
     case 'halt':
       return outside('End the run and its commands').halt(turn);
     case 'snapshot':
@@ -69,7 +77,9 @@ export function actOnJournal(step: Action, { turn, version, gates, lineage, stop
     case 'join_line':
       return journal.joinLine(basis);
     case 'take':
-      return journal.take(basis, waitStamp(gates));
+      return journal.take(basis, step.withoutModel ? null : waitStamp(gates));
+    case 'publish':
+      return journal.publish(basis);
     case 'release':
       return journal.release(basis);
     case 'withdraw':

@@ -10,6 +10,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { ActivityResult, Probes } from '../contract/facts';
+import { limitReached } from '../contract/policy';
 import type { Pause, Step } from '../contract/steps';
 import { STATUS_QUERY } from '../contract/temporal';
 import type { CarriedView, Status } from '../contract/turn';
@@ -73,6 +74,8 @@ class Loop {
     // Asked each time, since a turn that replays the old rule is to get the new one at its next check.
     return decide({
       ...now,
+      job: now.job && patched('checks-and-set-up') ? now.job : undefined,
+      budget: now.budget && limitReached(now.budget) && patched('limits') ? now.budget : undefined,
       ordinaryWorkHolds: sawWhatUsedToHold(now) && !patched('ordinary-work-settles'),
       blamesProvider: now.obstacle?.reason === 'codex_down' && !!now.seen.obstacle && !patched('host-faults-are-named'),
     });

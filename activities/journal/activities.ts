@@ -4,6 +4,7 @@ import { Refusal } from '../../contract/refusal';
 import type { Basis, JournalActivities } from '../../contract/steps';
 import { waitStamp } from '../../contract/temporal';
 import { faultPoint } from '../fault-points';
+import { publish } from './jobs/drafts';
 import { finish, refuseImages, rejoinQueue, releaseAndGoOn } from './queue/closing';
 import { stop } from './runs/controls';
 import { readSharedWaits, setScout } from './queue/shared-waits';
@@ -61,9 +62,11 @@ export function journalActivities(
     joinLine: (basis) => onBasis(basis, (turn, settings) => joinLine(journal, settings, turn)),
     take: (basis, waitsSeen) =>
       onBasis(basis, (turn, settings) => {
-        if (waitStamp(readSharedWaits(journal, settings, turn)) === waitsSeen && take(journal, settings, turn))
+        if (waitsSeen === null) take(journal, settings, turn);
+        else if (waitStamp(readSharedWaits(journal, settings, turn)) === waitsSeen && take(journal, settings, turn))
           setScout(journal, settings, turn);
       }),
+    publish: (basis) => onBasis(basis, (turn) => publish(journal, turn)).then(thenFault('published')),
     release: (basis) => onBasis(basis, (turn, settings) => releaseAndGoOn(journal, settings, turn)),
     withdraw: (turn, cause) =>
       settle(() => {

@@ -1,14 +1,7 @@
-import ms from 'ms';
+import { durationMs } from '../../contract/duration';
 import { Refusal } from '../../contract/refusal';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-/** Null unless the text is a number with a unit, such as `90s` or `1.5h`. */
-export function durationMs(text: string): number | null {
-  const length = /^[\d.]+ ?[a-z]+$/i.test(text) ? ms(text as ms.StringValue) : NaN;
-  // Despite its type, `ms` gives undefined for a unit that it does not know.
-  return Number.isFinite(length) ? length : null;
-}
 
 /** A bare number counts seconds, as it does for `timeout` and `sleep`. */
 export function timeoutMsOf(option: string | undefined): number | undefined {

@@ -61,8 +61,10 @@ export function createHostApi({ journal, settings, intake, sources, uiUrlOf, sta
       for (const source of Object.values(sources)) source.resend?.();
       return reader.show(turn);
     },
-    answerApproval(turn, approved, id) {
-      answerApproval(journal, settings(), turn, approved, id);
+    answerApproval(turn, approved, id, note) {
+      answerApproval(journal, settings(), turn, approved, id, (approval) => {
+        if (note !== undefined) steer(journal, settings(), turn, `note-${approval}`, note);
+      });
       return reader.show(turn);
     },
   };

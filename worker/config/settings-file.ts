@@ -1,6 +1,7 @@
 import ms from 'ms';
 import { z } from 'zod';
 import type { Home } from '../../contract/home';
+import { isCommand, MAX_COMMAND_LENGTH } from '../../contract/job';
 import { NAME } from '../../contract/names';
 import { hostsOf } from '../../contract/network';
 import { messageOf } from '../../contract/refusal';
@@ -63,10 +64,18 @@ const AGENT = orEmpty(
     instructions: or(z.string(), null),
     onUnknownEffect: or(z.enum(['hold', 'continue']), 'hold'),
     handoffs: or(z.array(NAMED), []),
+    maxTime: or(DURATION, null),
+    maxTokens: or(wholeNumber(1, 1e12), null),
   }),
-).transform(({ network, ...agent }) =>
-  typeof network === 'boolean' ? { ...agent, network } : { ...agent, network: false, hosts: network },
-);
+).transform(({ network, maxTime, maxTokens, ...agent }) => ({
+  ...agent,
+  ...(typeof network === 'boolean' ? { network } : { network: false, hosts: network }),
+  ...(maxTime !== null && { maxTimeMs: maxTime }),
+  ...(maxTokens !== null && { maxTokens }),
+}));
+
+const COMMAND = z.string().refine(isCommand, `must be a shell command of at most ${MAX_COMMAND_LENGTH} characters.`);
+const REPO = orEmpty(section({ setup: or(COMMAND, null), until: or(COMMAND, null) }));
 
 export const DEFAULT_AGENT: Agent = AGENT.parse({});
 
@@ -93,7 +102,7 @@ const FILE = section({
   programs: orEmpty(section({ codex: or(TEXT, null), temporal: or(TEXT, null) })),
   maxRunningTurns: or(wholeNumber(1, 1000), 8),
   timings: orEmpty(
-    section({ retry: or(DURATION, ms('5s')), recheck: or(DURATION, ms('60s')), stall: or(DURATION, ms('10m')) }),
+    section({ retry: or(DURATION, ms('5s')), recheck: or(DURATION, ms('60s')), stall: or(DURATION, ms('10m')), check: or(DURATION, ms('30m')) }),
   ),
   notify: or(
     z.array(z.string(), 'must be a list of a program and its arguments, such as [notify-send, Turnkeep].'),
@@ -101,6 +110,7 @@ const FILE = section({
   ),
   acceptFromTemporal: or(z.array(NAMED), null),
   agents: orEmpty(z.record(NAMED, AGENT)),
+  repos: orEmpty(z.record(TEXT, REPO)),
   sources: orEmpty(z.record(NAMED, SOURCE)),
 }).superRefine(
   ({ agents, sources, acceptFromTemporal }, context) => {
@@ -140,10 +150,11 @@ export function parseSettings(home: Home, text: string): Settings {
     listen: { ...file.listen, allowedHosts: file.allowedHosts },
     programs: { codex: codex && program(codex), temporal: temporal && program(temporal) },
     maxRunningTurns: file.maxRunningTurns,
-    timings: { retryMs: file.timings.retry, recheckMs: file.timings.recheck, stallMs: file.timings.stall },
+    timings: { retryMs: file.timings.retry, recheckMs: file.timings.recheck, stallMs: file.timings.stall, checkMs: file.timings.check },
     notify: notifier ? [program(notifier), ...notifierArgs] : null,
     acceptFromTemporal: file.acceptFromTemporal,
     agents: new Map(agents.map(([name, agent]) => [name, placed(agent)])),
+    repos: new Map(Object.entries(file.repos).map(([folder, repo]) => [absolutePath(home.dir, folder), repo])),
     sources: new Map(Object.entries(file.sources)),
   };
 }

@@ -1,6 +1,6 @@
 import type { Ending, Facts } from '../../contract/facts';
 import { DAY_MS } from './back-off';
-import { type EndedRun, pastRuns } from './situation';
+import { type EndedRun, lastResumeFrom, pastRuns } from './situation';
 import { sharedWaitBegunBy, neverBegan } from '../../contract/policy';
 
 export const MAX_FRUITLESS_CONTINUES = 3;
@@ -17,8 +17,8 @@ export function endedInSharedWait({ outcome, othersGotThrough, providerWasUp }: 
 }
 
 /** Only a person opens a new budget, by resuming a turn that has spent the old one. */
-function renewedAt({ resumes }: BudgetFacts): number {
-  return resumes.findLast((resume) => resume.reason === 'retries_exhausted')?.seq ?? 0;
+function renewedAt(facts: BudgetFacts): number {
+  return lastResumeFrom(facts, 'retries_exhausted');
 }
 
 function sinceProgress(runs: EndedRun[]): EndedRun[] {
@@ -40,7 +40,8 @@ export function whyNoContinue(facts: BudgetFacts): string | null {
 /** The limits on every kind of run. */
 export function whyNoRun(facts: BudgetFacts): string | null {
   const runs = chargedRuns(facts);
-  if (runs.filter((run) => !endedInSharedWait(run.ending)).length >= MAX_RUNS) {
+  // Rounds of fixes have a limit of their own.
+  if (runs.filter((run) => run.kind !== 'fix' && !endedInSharedWait(run.ending)).length >= MAX_RUNS) {
     return `The turn has used ${MAX_RUNS} runs.`;
   }
   const own = runs.filter((run) => !endedInSharedWait(run.ending)).slice(-MAX_OWN_FAILURES);

@@ -1,11 +1,12 @@
 import type { Facts } from '../../contract/facts';
 import { needsHalt } from '../../contract/policy';
-import { isFinal } from '../../contract/states';
+import { type CommandKind, isFinal } from '../../contract/states';
 import type { Step } from '../../contract/steps';
-import { inLine } from './dispatch';
+import { unlessRunning } from './commands';
+import { unlessWithinLimits } from './limits';
 import { nextHandoff } from './handoffs';
 import { whileObstructed } from './obstacle';
-import { finish, hold, type FactsAndProbes } from './situation';
+import { finish, hold, inLine, type FactsAndProbes } from './situation';
 import { snapshotBefore } from './snapshot';
 import { afterEdit, unlessStillThere, wasEdited } from './source';
 import { lastWorkRun, nextWork } from './work';
@@ -19,11 +20,13 @@ function nextStep(facts: FactsAndProbes): Step {
   if (isFinal(facts.state)) return afterEnding(facts);
   if (facts.stop) return stop(facts, facts.stop);
   if (facts.source === 'deleted' || facts.source === 'forbidden') return { do: 'withdraw', cause: facts.source };
+  if (facts.job?.live) return whileCommandRuns(facts, facts.job.live);
   return nextNotice(facts) ?? (facts.live ? whileLive(facts, facts.live) : proceed(facts));
 }
 
 function proceed(facts: FactsAndProbes): Step {
   const work = nextWork(facts);
+  if (work === null && facts.job?.check?.hasDraft) return { do: 'publish' };
   const reply = facts.outbox.find(({ kind }) => kind === 'reply');
   // A slow delivery or a repair must not keep the conversation waiting.
   if (work === null && facts.placed && (reply || facts.handoffs.length > 0)) return { do: 'release' };
@@ -33,7 +36,7 @@ function proceed(facts: FactsAndProbes): Step {
 }
 
 function stop(facts: FactsAndProbes, { cause, halted }: NonNullable<Facts['stop']>): Step {
-  if (needsHalt(facts.runs, halted)) return { do: 'halt' };
+  if (needsHalt(facts.runs, halted) || facts.job?.live) return { do: 'halt' };
   return cause === 'stop' ? finish('stopped') : finish('withdrawn', cause);
 }
 
@@ -44,8 +47,15 @@ function whileLive(facts: FactsAndProbes, { watched, silent, asleep, approval }:
       whileObstructed(facts) ??
       (facts.state === 'waiting' || facts.reason === 'host_error' ? permit : null) ?? { do: 'follow' }
     );
+  const overLimit = facts.runs.at(-1)?.kind === 'repair' ? null : unlessWithinLimits(facts, 'model');
+  if (overLimit) return overLimit;
   if (approval) return hold('approval', approval.id);
   return permit ?? { do: silent || asleep ? 'interrupt' : 'follow' };
+}
+
+function whileCommandRuns(facts: FactsAndProbes, kind: CommandKind): Step {
+  const overLimit = kind === 'check' ? unlessWithinLimits(facts, 'check') : null;
+  return overLimit ?? unlessRunning(facts) ?? { do: 'follow_command', kind };
 }
 
 /** A notice or a message never holds up the work: while its source is away it stays in the outbox. */

@@ -32,8 +32,3 @@ function whileInConflict(facts: FactsAndProbes): Step | null {
 function resumedSince({ resumes }: FactsAndProbes, seq: number): boolean {
   return resumes.some((resume) => resume.reason === 'dependency' && resume.seq > seq);
 }
-
-/** For a turn that has its workspace. A conflict that is still on record here has been resumed. */
-export function unlessWorktreeIsThere({ worktree }: FactsAndProbes): Step | null {
-  return worktree?.isThere === false ? { do: 'make_worktree', withConflicts: worktree.conflict !== null } : null;
-}

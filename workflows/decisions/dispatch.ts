@@ -1,9 +1,10 @@
 import { isOnThread } from '../../contract/policy';
 import type { RunKind } from '../../contract/states';
 import type { RunPlan, Says, Step } from '../../contract/steps';
-import { unlessWorktreeIsThere } from './dependencies';
+import { unlessWithinLimits } from './limits';
+import { unlessReady } from './ready';
 import { mustScout, sharedWait } from './shared-waits';
-import { freshResumes, pastRuns, type FactsAndProbes } from './situation';
+import { freshResumes, inLine, pastRuns, type FactsAndProbes } from './situation';
 import { unlessStillWanted } from './source';
 
 /** A run that never began is not among the past ones, so its successor gets the same key. */
@@ -26,20 +27,16 @@ export function planRun(facts: FactsAndProbes, kind: RunKind, says: Says): RunPl
   };
 }
 
-export function inLine({ blocker }: FactsAndProbes): Step | null {
-  return blocker && { do: 'queue', reason: blocker.reason, blockedBy: blocker.by, hold: blocker.hold };
-}
-
 /** All that stands between a plan and Codex. A turn that waits for quota does not also compete for a permit. */
 export function dispatch(facts: FactsAndProbes, plan: RunPlan, lastCheck: () => Step | null = () => null): Step {
   return (
+    (isOnThread(plan) ? (unlessWithinLimits(facts, 'model') ?? unlessReady(facts)) : null) ??
     (facts.blocker?.reason === 'capacity' ? null : inLine(facts)) ??
     sharedWait(facts, plan.kind) ??
     inLine(facts) ??
     unlessStillWanted(facts) ??
     lastCheck() ??
     (!facts.cleared || facts.state !== 'running' || mustScout(facts) ? { do: 'take' } : null) ??
-    (plan.kind === 'repair' ? null : unlessWorktreeIsThere(facts)) ??
     fillingGaps(facts, plan)
   );
 }

@@ -10,16 +10,16 @@ export function endedInWait({ outcome }: Ending): boolean {
   return sharedWaitBegunBy(outcome) !== undefined;
 }
 
-/** A background command loses its end when its Codex dies. A call that the thread has lost is one that the model would repeat. */
+/** A background command loses its end when its Codex dies. A call that the thread has lost is one that the model would repeat. What a limit cut short has been shown to a person. */
 function mayHaveOpenCall(facts: FactsAndProbes): boolean {
   const runs = pastRuns(facts);
   return runs
     .slice(runs.findLastIndex((run) => run.kind === 'inspect') + 1)
     .some(
       ({ seq, ending }) =>
-        ending.openCalls !== 0 ||
+        (ending.openCalls !== 0 && ending.outcome !== 'limit') ||
         seq === facts.seen.gaps?.workOfRun ||
-        (ending.background > 0 && ending.codex !== facts.codex),
+        (ending.background > 0 && ending.codex !== facts.codex && ending.outcome !== 'limit'),
     );
 }
 
@@ -37,7 +37,8 @@ export function recover(facts: FactsAndProbes, { kind, ending }: EndedRun): Step
   const asked = ending.outcome === 'question';
   if (asked && !resumedFrom(facts, 'question')) return hold('question');
   if (mayHaveOpenCall(facts)) return withinBudget(facts, 'inspect', 'inspect');
-  return withinBudget(facts, 'continue', asked ? 'answered' : 'cut_short');
+  if (kind === 'fix' && ending.trace === false) return withinBudget(facts, 'fix', 'fix');
+  return withinBudget(facts, 'continue', asked ? 'answered' : ending.outcome === 'limit' ? 'after_limit' : 'cut_short');
 }
 
 /** Whatever the inspection found, only a person can say that it is safe to go on. */

@@ -30,6 +30,15 @@ export function resumedFrom(facts: Pick<Facts, 'runs' | 'resumes'>, ...reasons: 
   return freshResumes(facts).some((resume) => reasons.includes(resume.reason));
 }
 
+/** The journal position of the latest resume from one of these, or 0. */
+export function lastResumeFrom({ resumes }: Pick<Facts, 'resumes'>, ...reasons: Reason[]): number {
+  return resumes.findLast((resume) => reasons.includes(resume.reason))?.seq ?? 0;
+}
+
+export function inLine({ blocker }: Pick<Facts, 'blocker'>): Pause | null {
+  return blocker && { do: 'queue', reason: blocker.reason, blockedBy: blocker.by, hold: blocker.hold };
+}
+
 export function hold(reason: HoldReason, why: string | null = null): Pause {
   return { do: 'hold', reason, why };
 }

@@ -1,13 +1,14 @@
 import { isOnThread } from '../../contract/policy';
 import type { Step } from '../../contract/steps';
 import { whyNoRun } from './budget';
+import { untilCheckPasses } from './check';
 import { whileDependent } from './dependencies';
-import { dispatch, inLine, planRun } from './dispatch';
+import { dispatch, planRun } from './dispatch';
 import { afterImageRefusal, unlessImagesFit } from './images';
 import { whileObstructed } from './obstacle';
 import { recover, withinBudget } from './recovery';
 import { remainder } from './remainder';
-import { type EndedRun, hold, pastRuns, resumedFrom, type FactsAndProbes } from './situation';
+import { type EndedRun, hold, inLine, pastRuns, resumedFrom, type FactsAndProbes } from './situation';
 
 export function lastWorkRun(facts: FactsAndProbes): EndedRun | undefined {
   return pastRuns(facts).findLast(isOnThread);
@@ -31,7 +32,9 @@ export function nextWork(facts: FactsAndProbes): Step | null {
   if (last.ending.outcome !== 'refused' && !threadMayHaveRequest(facts))
     return whileObstructed(facts) ?? requestOnceMore(facts);
   const { ending } = last;
-  const step = ending.answer ? remainder(facts, ending, ending.answer) : recover(facts, last);
+  const step = ending.answer
+    ? (remainder(facts, ending, ending.answer) ?? untilCheckPasses(facts, last.seq, ending.answer))
+    : recover(facts, last);
   return step && (whileObstructed(facts) ?? step);
 }
 

@@ -5,6 +5,7 @@ import { type Journal, JournalRefusal } from '../store/journal';
 import { emptyOutbox, postNotice } from '../replies/outbox';
 import { firstAwaitingRank } from './dependencies';
 import { advance, blockerOf, nextSeq, turnAfter } from './queue';
+import { liveCommand } from '../jobs/commands';
 import { liveRun } from '../runs/runs';
 import { plainStatus, setStatus, takeOrQueue } from './status';
 import { queueLeftoverSteers } from '../requests/steers';
@@ -16,7 +17,8 @@ import { dropValuesOfEndedTurns, overridesOf } from '../requests/overrides';
 
 /** Gives up the place, the workspace and the permit. */
 export function release(journal: Journal, settings: HostSettings, turn: StoredTurn): void {
-  if (liveRun(journal, turn.name)) throw new JournalRefusal('out_of_phase', `${turn.name} still has a live run.`);
+  if (liveRun(journal, turn.name) ?? liveCommand(journal, turn.name))
+    throw new JournalRefusal('out_of_phase', `${turn.name} still has a live run or command.`);
   // While it is still placed, so that the steers line up ahead of the turns that were behind it.
   if (turn.placed) queueLeftoverSteers(journal, settings, turn);
   updateTurn(journal, turn.name, { placed: 0, permit: 0, locked: 0, obstacle: null });

@@ -6,6 +6,7 @@ import { type Journal, JournalRefusal, stored } from '../store/journal';
 import { dropNotices, postNotice } from '../replies/outbox';
 import { advance, blockerOf, turnsBehind, writes } from './queue';
 import { withSharedCheck } from './next-check';
+import { liveCommand } from '../jobs/commands';
 import { isSnapshotDue } from '../snapshots/snapshots';
 import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
@@ -47,7 +48,7 @@ export function pause(
   const standing = withSharedCheck(journal, settings, turn, own);
   setStatus(journal, settings, turn, standing);
   // A run that is out of reach may still be writing.
-  const isLive = journal.get("SELECT 1 FROM runs WHERE turn = ? AND phase = 'sending'", turn.name) !== undefined;
+  const isLive = journal.get("SELECT 1 FROM runs WHERE turn = ? AND phase = 'sending'", turn.name) !== undefined || liveCommand(journal, turn.name) !== undefined;
   // The next writer's work would count as this turn's.
   const isUnsaved = isSnapshotDue(journal, turn.name);
   const keeps = pauseRule(standing.reason)?.keeps ?? 'workspace';

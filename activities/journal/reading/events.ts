@@ -17,6 +17,14 @@ export function eventOf(journal: Journal, record: StoredRecord): TurnEvent | nul
       const { text, isQuestion } = dataOf(record);
       return { type: 'message', seq, turn, text: journal.blobs.shown(text), isQuestion };
     }
+    case 'command_started': {
+      const { kind, command } = dataOf(record);
+      return { type: kind, seq, turn, command, outcome: null, exitCode: null, output: null };
+    }
+    case 'command_ended': {
+      const { kind, command, outcome, exitCode, output } = dataOf(record);
+      return { type: kind, seq, turn, command, outcome, exitCode, output };
+    }
     case 'note':
       return { type: 'note', seq, turn, ...dataOf(record) };
     case 'handoff_sent': {

@@ -8,6 +8,8 @@ import { outboxOf } from '../replies/outbox';
 import { dependencyFacts } from '../queue/dependencies';
 import { blockerOf, isCleared } from '../queue/queue';
 import { reservations, sentRuns } from '../runs/runs';
+import { jobFacts } from '../jobs/reading';
+import { budgetOf } from '../jobs/spending';
 import { baselineFacts } from '../snapshots/snapshots';
 import { originOf, type StoredTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
@@ -44,6 +46,7 @@ export function factsOf(
   const answered = runs.findLast((run) => run.ending?.answer);
   const handoffs = handoffsOf(journal, name);
   const origin = originOf(turn);
+  const resumes = resumesOf(journal, name).map(({ seq, reason, hasText }) => ({ seq, reason, hasText }));
 
   const answerSeq = answered && journal.recordsIn(name, `run/${answered.key}`).at(-1)?.seq;
 
@@ -59,13 +62,15 @@ export function factsOf(
     reason: turn.reason,
     since: turn.since,
     stop: turn.stop && { cause: turn.stop, halted: turn.halted === 1 },
-    resumes: resumesOf(journal, name).map(({ seq, reason, hasText }) => ({ seq, reason, hasText })),
+    resumes,
     placed: turn.placed === 1,
     cleared: isCleared(settings, turn),
     blocker: blockerOf(journal, settings, turn),
     ...(settings.draining && { goingDown: true }),
     gates: readSharedWaits(journal, settings, turn),
     after: dependencyFacts(journal, turn),
+    job: jobFacts(journal, settings, turn, [...runs, ...resumes].map(({ seq }) => seq)),
+    budget: budgetOf(journal, settings, turn, runs),
     obstacle: stored<Obstacle>(turn.obstacle),
     runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({
       kind,

@@ -10,6 +10,7 @@ import { iso, type UiUrlOf, wholeView } from './view';
 import type { StoredRecord } from '../store/records';
 import type { HostSettings } from '../host-settings';
 import type { RecordData } from '../store/record-types';
+import { logPage } from '../log/pages';
 import { eventOf } from './events';
 import { conversationsLike, resolveName } from './names';
 
@@ -74,6 +75,7 @@ export function journalReader(journal: Journal, currentSettings: () => HostSetti
         at: iso(record.at),
         data: withBlobs(journal, record),
       })),
+    log: (turn, after) => logPage(journal, turn, after),
     eventsAfter: (turn, seq) => records(turn, seq).flatMap((record) => eventOf(journal, record) ?? []),
   };
 }

@@ -1,7 +1,7 @@
 import { KINDS } from '../../../contract/policy';
 import { type JsonValue, parseJson } from '../../../contract/json';
 import { GOING_DOWN } from '../../../contract/states';
-import type { CarriedView, Status, TurnView } from '../../../contract/turn';
+import type { Carried, CarriedView, Status, TurnView } from '../../../contract/turn';
 import { pendingApprovals } from '../runs/approvals';
 import { handoffsOf } from '../runs/handoffs';
 import { type Journal, stored } from '../store/journal';
@@ -12,6 +12,8 @@ import { blockerOf } from '../queue/queue';
 import { hasGoneOn, questionOf } from '../runs/questions';
 import { sentRuns } from '../runs/runs';
 import { tokensOf } from '../runs/tokens';
+import { lastDraftText } from '../jobs/drafts';
+import { checkView } from '../jobs/reading';
 import { changesView } from '../snapshots/changes-view';
 import { withSharedCheck } from '../queue/next-check';
 import { conversationOf, type StoredTurn } from '../store/turns';
@@ -50,11 +52,13 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
   const runs = sentRuns(journal, turn.name);
   const replies = repliesOf(journal, turn.name).map(({ text }) => text);
   const question = questionOf(journal, turn, runs);
+  const check = checkView(journal, turn, runs);
+  const isAtRest = turn.state === 'held' || turn.endedAt !== null;
   return {
     turn: turn.name,
     ...currentStatus(journal, settings, turn),
     ...(question !== null && turn.state === 'completed' && hasGoneOn(journal, turn) && { next: null }),
-    answer: replies.at(-1) ?? null,
+    answer: replies.at(-1) ?? (check && isAtRest ? lastDraftText(journal, turn.name) : null),
     replies,
     unfinished: runs.findLast((run) => run.ending?.answer)?.yield?.remaining ?? null,
     findings: runs.findLast((run) => KINDS[run.kind].yields === 'findings')?.yield?.findings ?? null,
@@ -93,6 +97,7 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
     tokens: tokensOf(runs),
     ...changesView(journal, turn.name, runs, whole),
     number: turn.number,
+    check,
     branch: worktreeIn(journal, conversationOf(journal, turn))?.branch ?? null,
     review: turn.review,
     link: uiUrlOf(turn.workflowId),
@@ -107,6 +112,7 @@ export function carriedView(journal: Journal, settings: HostSettings, turn: Stor
     unfinished: cut(view.unfinished),
     findings: cut(view.findings),
     question: cut(view.question),
+    check: view.check && { ...view.check, output: view.check.output?.slice(-CARRIED.textLength).toWellFormed() ?? null },
     notes: view.notes.slice(-CARRIED.notes),
     handoffs: view.handoffs.map((handoff) => ({ ...handoff, brief: cut(handoff.brief) })),
     deliveries: view.deliveries.slice(-CARRIED.files),
@@ -126,6 +132,7 @@ export function answerValue(text: string, structured: boolean): JsonValue {
 
 export function wholeView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): TurnView {
   const view = baseView(journal, settings, turn, uiUrlOf, true);
-  const replies = view.replies.map((reply) => answerValue(journal.blobs.shown(reply), turn.hasSchema === 1));
-  return { ...view, answer: replies.at(-1) ?? null, replies };
+  const valueOf = (reply: Carried): JsonValue => answerValue(journal.blobs.shown(reply), turn.hasSchema === 1);
+  const replies = view.replies.map(valueOf);
+  return { ...view, answer: replies.at(-1) ?? (view.answer === null ? null : valueOf(view.answer)), replies };
 }

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Job } from '../../../contract/job';
 import { checkName } from '../../../contract/names';
 import { satisfiesDependents } from '../../../contract/policy';
 import { Refusal } from '../../../contract/refusal';
@@ -6,6 +7,7 @@ import type { Agent } from '../../../contract/settings';
 import { workflowIdOf } from '../../../contract/temporal';
 import { strictModeWarning } from '../../answer/strict-schema';
 import type { Journal } from '../store/journal';
+import { repoDefault } from '../jobs/job';
 import { addNote } from '../runs/notes';
 import { resolveName } from '../reading/names';
 import { addDependencies } from '../queue/dependencies';
@@ -94,17 +96,19 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
     const agent = agentFor(journal, settings, conversation, request.agent);
     const after = turnsNamed(journal, request.after);
     const existing = findConversation(journal, conversation);
-    const { workspace } = existing ?? openConversation(journal, settings, conversation, agent, admission.binding);
+    const { workspace, worktreeOf } = existing ?? openConversation(journal, settings, conversation, agent, admission.binding);
     const workflowId = admission.workflowId ?? workflowIdOf(journal.host, name);
     const seq = nextSeq(journal);
     const now = Date.now();
     const shown = shownOverrides(request.overrides);
+    const job = withRepoDefault(settings, agent, worktreeOf ?? workspace, request);
     const facts = { identity: request.identity, agent, workspace, workflowId, parent: parent?.name ?? null };
     journal.append(name, 'admitted', 'admitted', {
       ...facts,
       readOnly: request.readOnly,
       origin,
       ...(shown && { overrides: shown }),
+      ...(job && { job }),
       ...storeRequest(journal.blobs, request),
       ...(after.length > 0 && { after: after.map((turn) => turn.name) }),
     });
@@ -116,6 +120,7 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
       conversation,
       readOnly: request.readOnly ? 1 : 0,
       overrides: storeOverrides(journal, request.overrides),
+      job: job && JSON.stringify(job),
       origin: JSON.stringify(origin),
       root: parent ? (parent.root ?? parent.name) : null,
       depth: parent ? parent.depth + 1 : 0,
@@ -152,13 +157,21 @@ function openConversation(
   name: string,
   agent: string,
   binding: Admission['binding'],
-): { workspace: string } {
+): Pick<StoredConversation, 'workspace' | 'worktreeOf'> {
   const workspace =
     binding?.workspace ?? workspaceOfAgent(agentNamed(settings, agent)) ?? join(settings.emptyWorkspaces, name);
   const { worktreeOf = null, worktree } = binding ?? {};
   if (worktree) keepWorktree(journal, worktree);
   addConversation(journal, { name, agent, workspace, worktreeOf, worktree: worktree?.name ?? null });
-  return { workspace };
+  return { workspace, worktreeOf };
+}
+
+/** A repository's check is for turns that may change it. Null for a turn with no check and no limit of its own. */
+function withRepoDefault(settings: HostSettings, agent: string, folder: string, { job, readOnly }: CheckedRequest): Job | null {
+  const writes = !readOnly && agentNamed(settings, agent).sandbox !== 'read-only';
+  const until = job.until ?? (writes ? repoDefault(settings, folder, 'until')?.command : undefined);
+  const whole = { ...job, ...(until !== undefined && { until }) };
+  return Object.keys(whole).length > 0 ? whole : null;
 }
 
 function titleOf(text: string): string {

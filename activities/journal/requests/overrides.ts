@@ -4,10 +4,13 @@ import type { CheckedOverrides } from '../../../contract/overrides';
 import type { Agent } from '../../../contract/settings';
 import type { BlobRef } from '../../../contract/turn';
 import type { HostSettings } from '../host-settings';
+import { checkOf } from '../jobs/job';
 import { sha256 } from '../store/blobs';
 import { type Journal, stored } from '../store/journal';
 import type { RecordData } from '../store/record-types';
 import type { StoredTurn } from '../store/turns';
+
+const SHORTEST_SECRET = 6;
 
 /** What may be shown: of the variables, only their names. */
 export type ShownOverrides = NonNullable<RecordData<'admitted'>['overrides']>;
@@ -27,14 +30,9 @@ export function settingsOfTurn(journal: Journal, settings: HostSettings, turn: S
   const { model = agent.model, effort = agent.effort, addDirs, hosts: asked } = overridesOf(turn);
   const network = agent.network && asked === undefined;
   // An ordinary test suite cannot run without a loopback.
-  const least = !network && hasCheck(journal, turn) ? [] : null;
+  const least = !network && checkOf(turn) !== null ? [] : null;
   const env = { ...agent.env, ...valuesOf(journal, turn) };
   return { ...agent, model, effort, network, hosts: asked ?? agent.hosts ?? least, env, ...(addDirs && { addDirs }) };
-}
-
-function hasCheck(journal: Journal, { name }: StoredTurn): boolean {
-  const sql = "SELECT 1 FROM records WHERE turn = ? AND key = 'admitted' AND data ->> 'until' IS NOT NULL";
-  return journal.get(sql, name) !== undefined;
 }
 
 /** Null is Codex's own choice. */
@@ -51,6 +49,14 @@ export function valuesOf(journal: Journal, turn: StoredTurn): Record<string, str
   const { values } = overridesOf(turn);
   if (!values) return {};
   return stored<{ env: Record<string, string> }>(journal.envValues.textOrNull(values))?.env ?? null;
+}
+
+/** Puts each variable's name in the place of its value. One as short as `1` or `true` is no secret, and stays. */
+export function withoutValues(journal: Journal, turn: StoredTurn, text: string): string {
+  return Object.entries(valuesOf(journal, turn) ?? {})
+    .filter(([, value]) => value.length >= SHORTEST_SECRET)
+    .sort(([, a], [, b]) => b.length - a.length)
+    .reduce((rest, [name, value]) => rest.replaceAll(value, () => `$${name}`), text);
 }
 
 export function shownOverrides({ env, ...rest }: CheckedOverrides): ShownOverrides | undefined {

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Request } from '../../../contract/host-api';
+import { checkJob, type Job, type JobOptions } from '../../../contract/job';
 import { canonicalJson, stringifyWithin } from '../../../contract/json';
 import { checkImageSizes, checkMetadata, checkText, SCHEMA_BOUNDS } from '../../../contract/limits';
 import { checkName } from '../../../contract/names';
@@ -26,6 +27,7 @@ export interface CheckedRequest {
   agent: string | null;
   readOnly: boolean;
   overrides: CheckedOverrides;
+  job: Job;
   /** The names of turns, as they were given. */
   after: string[];
 }
@@ -45,19 +47,17 @@ export async function checkRequest(request: Request): Promise<CheckedRequest> {
 }
 
 /** The same for a request that is only text, as a workflow's input and its signals are. */
-export function checkTextRequest({
-  text,
-  agent,
-  readOnly,
-}: Pick<Request, 'text' | 'agent' | 'readOnly'>): CheckedRequest {
-  return checkAllButImages({ text, agent, readOnly }, []);
+export function checkTextRequest(request: Pick<Request, 'text' | 'agent' | 'readOnly'> & JobOptions): CheckedRequest {
+  return checkAllButImages(request, []);
 }
 
 function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
   checkText(request.text, { mayBeBlank: images.length > 0 });
   const overrides = checkOverrides(request);
+  const job = checkJob(request);
   return {
     overrides,
+    job,
     text: request.text,
     images: [],
     agent: request.agent === undefined ? null : checkName('agent name', request.agent),
@@ -65,7 +65,7 @@ function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
     schema: request.schema === undefined ? null : stringifyWithin(request.schema, SCHEMA_BOUNDS),
     readOnly: request.readOnly ?? false,
     after: checkAfter(request.after ?? []),
-    identity: identityOf(request, images, shownOverrides(overrides)),
+    identity: identityOf(request, images, job, shownOverrides(overrides)),
   };
 }
 
@@ -86,6 +86,7 @@ async function checkUsable(schema: string): Promise<void> {
 function identityOf(
   { text, metadata, schema, agent, readOnly, after }: Request,
   images: Buffer[],
+  job: Job,
   overrides?: ShownOverrides,
 ): string {
   const hash = createHash('sha256');
@@ -100,5 +101,6 @@ function identityOf(
   if (readOnly === true) add('readOnly', 'true');
   if (overrides !== undefined) add('overrides', canonicalJson(overrides));
   for (const name of after ?? []) add('after', name);
+  if (Object.keys(job).length > 0) add('job', canonicalJson(job));
   return `v1:${hash.digest('hex')}`;
 }

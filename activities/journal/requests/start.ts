@@ -15,7 +15,7 @@ import { findScheduledWorktree, type ScheduledWorktree } from '../store/worktree
 import { worktreeBinding } from '../../workspaces/binding';
 import type { HostSettings } from '../host-settings';
 
-const startSchema = z.strictObject({ text: z.string(), agent: z.string().optional() });
+const startSchema = z.strictObject({ text: z.string(), agent: z.string().optional(), until: z.string().optional() });
 const inputSchema = z.strictObject({ text: z.string(), id: z.string().optional(), steer: z.boolean().optional() });
 const resumeSchema = z.strictObject({ text: z.string().optional() }).nullish();
 const undecodableSchema = z.object({ undecodable: z.string() }).transform(({ undecodable }) => [undecodable]);
@@ -62,7 +62,7 @@ export function admitStart(journal: Journal, settings: HostSettings, { workflowI
   }
   if (turn && known) return turn;
 
-  const request = checkTextRequest(parse(startSchema, input, 'the input {"text": "…", "agent"?: "…"}'));
+  const request = checkTextRequest(parse(startSchema, input, 'the input {"text": "…", "agent"?: "…", "until"?: "…"}'));
   const named = splitTurnName(name);
   if (!turn) mustAcceptFromTemporal(settings, agentFor(journal, settings, named.conversation, request.agent));
   const binding = fresh?.from && worktreeBinding(settings.worktrees, named.conversation, fresh.from);

@@ -1,6 +1,8 @@
 /** A steer is offered to one run at most. Unless the thread shows that Codex took it, it becomes the next turn. */
+import type { JobOptions } from '../../../contract/job';
 import { checkName } from '../../../contract/names';
 import { Refusal } from '../../../contract/refusal';
+import { checkOf, jobOf } from '../jobs/job';
 import { admit } from './admission';
 import { sha256 } from '../store/blobs';
 import type { Journal } from '../store/journal';
@@ -42,6 +44,11 @@ function move<State extends Exclude<SteerRow['state'], 'pending'>>(
   journal.update('steers', { turn, id }, { state });
 }
 
+function jobOptionsOf(turn: StoredTurn): JobOptions {
+  const { maxTimeMs, ...rest } = jobOf(turn);
+  return { ...rest, maxTime: maxTimeMs };
+}
+
 /** Queues text as a new turn of the same conversation. It may do no more than the turn that it follows. */
 export function followUp(
   journal: Journal,
@@ -54,7 +61,8 @@ export function followUp(
   return admit(journal, settings, {
     conversation: turn.conversation,
     id,
-    request: checkTextRequest({ text, readOnly: turn.readOnly === 1 }),
+    // A steer was meant for that turn's job, so it is held to the same check and limits.
+    request: checkTextRequest({ text, readOnly: turn.readOnly === 1, ...(askedSeq !== undefined && jobOptionsOf(turn)) }),
     origin: { type: 'local' },
     inPlaceOf: askedSeq === undefined ? undefined : { rank: turn.rank, askedSeq },
   }).turn.name;
@@ -74,7 +82,8 @@ export function steer(journal: Journal, settings: HostSettings, name: string, id
 
     const seq = journal.append(name, `steer/${id}`, 'steer', { id, text: journal.blobs.carry(text) });
     journal.insert('steers', { turn: name, id, seq, state: 'pending' });
-    if (sentRuns(journal, name).at(-1)?.ending?.outcome === 'question') answerWithSteers(journal, settings, turn);
+    const last = sentRuns(journal, name).at(-1)?.ending;
+    if (last?.outcome === 'question' || (last?.answer?.asks && checkOf(turn) !== null)) answerWithSteers(journal, settings, turn);
     return null;
   });
 }

@@ -35,6 +35,8 @@ export function answerApproval(
   name: string,
   approved: boolean,
   id: string | undefined,
+  /** Called with the approval's id, in the same transaction, ahead of the answer. */
+  first?: (id: string) => void,
 ): void {
   journal.write(() => {
     const turn = getTurn(journal, name);
@@ -46,6 +48,7 @@ export function answerApproval(
       const now = pending[0] ? `The pending one is ${pending[0].id}.` : `The turn is ${turn.state}.`;
       throw new Refusal('conflict', `${name} has no ${id === undefined ? '' : 'such '}pending approval. ${now}`);
     }
+    first?.(approval.id);
     closeApproval(journal, run, approval.id, approved);
     takeOrQueue(journal, settings, turn);
     journal.touch(name);

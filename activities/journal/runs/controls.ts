@@ -1,6 +1,7 @@
 /** What people do to a turn: stop it, edit its request, or resume it. */
 import { checkText } from '../../../contract/limits';
 import { Refusal } from '../../../contract/refusal';
+import { renewBudget } from '../jobs/spending';
 import { descendantsOf } from './handoffs';
 import type { Journal } from '../store/journal';
 import { takeOrQueue } from '../queue/status';
@@ -75,6 +76,7 @@ export function resume(
     }
     const record = { reason: turn.reason, text: text === undefined ? null : journal.blobs.carry(text) };
     journal.append(name, `resume/${id}`, 'resume', record);
+    if (turn.reason === 'limit') renewBudget(journal, name);
     if (turn.placed) takeOrQueue(journal, settings, turn);
     journal.touch(name);
   });

@@ -1,4 +1,7 @@
 import type { Bucket, Ending } from '../../../contract/facts';
+import { recordDraft } from '../jobs/drafts';
+import { checkOf } from '../jobs/job';
+import { addToLog, type LogItem } from '../log/log';
 import { clearScout, beginSharedWait } from '../queue/shared-waits';
 import { type Brief, recordHandoffs, recordRepairedBriefs } from './handoffs';
 import type { Journal } from '../store/journal';
@@ -17,6 +20,8 @@ import { modelOfTurn } from '../requests/overrides';
 export interface RunResult extends Yield {
   ending: Omit<Ending, 'at' | 'codex' | 'othersGotThrough'>;
   commands: { command: string; exitCode: number | null }[];
+  /** For the log, which may have some of it already. */
+  log?: LogItem[];
   /** The answer without its report. Null when there is nothing to send. */
   prose: string | null;
   briefs: Brief[];
@@ -47,6 +52,7 @@ export function endRun(journal: Journal, settings: HostSettings, run: SentRun, r
       othersGotThrough: othersGotThrough(journal, run.turn, previous?.ending?.at ?? run.sentAt, (previous ?? run).seq),
     };
     const record = { run: run.key, ...evidence, commands, files, tokens, findings, remaining };
+    for (const item of result.log ?? []) addToLog(journal, run, item);
     journal.append(run.turn, runRecordKey(run, 'ended'), 'run_ended', record);
     const ending: Ending = { ...evidence, at: Date.now() };
     const yielded: Yield = { tokens, files, findings, remaining };
@@ -56,17 +62,28 @@ export function endRun(journal: Journal, settings: HostSettings, run: SentRun, r
     const goesOn = ending.outcome !== 'completed' && ending.outcome !== 'refused';
     settleSteers(journal, run.turn, ending.mayLackLines && goesOn ? null : result.clientIds);
     for (const message of result.messages) postMessage(journal, turn, run.key, message);
-    if (result.question !== null) recordQuestion(journal, run, result.question, ending.outcome === 'completed');
+    const endsTurn = ending.outcome === 'completed' && checkOf(turn) === null;
+    if (result.question !== null) recordQuestion(journal, run, result.question, endsTurn);
     if (ending.outcome === 'question') answerWithSteers(journal, settings, turn);
-    if (result.prose !== null) postReply(journal, turn, run.key, result.prose);
-    if (KINDS[run.kind].yields === 'briefs') recordRepairedBriefs(journal, run, result.briefs);
-    else recordHandoffs(journal, run, result.briefs);
+    recordAnswer(journal, turn, run, result);
     if (result.usedTools) updateConversation(journal, turn.conversation, { usedTools: 1 });
     if (result.leftScripts) updateConversation(journal, turn.conversation, { scriptsLeftIn: run.dispatch.codex });
 
     clearScout(journal, run.turn);
     updateSharedWaits(journal, settings, turn, run, result);
   });
+}
+
+function recordAnswer(journal: Journal, turn: StoredTurn, run: SentRun, { prose, briefs, ending }: RunResult): void {
+  if (KINDS[run.kind].yields === 'briefs') recordRepairedBriefs(journal, run, briefs);
+  else if (checkOf(turn) === null) {
+    if (prose !== null) postReply(journal, turn, run.key, prose);
+    recordHandoffs(journal, run, briefs);
+  } else if (ending.answer?.asks) {
+    // A question cannot wait for the check.
+    if (prose !== null) postMessage(journal, turn, run.key, { id: 'answer', text: prose, isQuestion: true });
+    recordDraft(journal, turn.name, run.key, null, briefs);
+  } else recordDraft(journal, turn.name, run.key, prose, briefs);
 }
 
 function updateSharedWaits(

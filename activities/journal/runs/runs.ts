@@ -3,6 +3,7 @@ import type { Ending, Obstacle, RunFacts } from '../../../contract/facts';
 import type { RunKind } from '../../../contract/states';
 import type { RunPlan } from '../../../contract/steps';
 import type { Tokens } from '../../../contract/turn';
+import { liveCommand } from '../jobs/commands';
 import { readSharedWaits } from '../queue/shared-waits';
 import { type Journal, JournalRefusal, stored } from '../store/journal';
 import { isCleared } from '../queue/queue';
@@ -138,6 +139,7 @@ export function whyNotSendable(journal: Journal, settings: HostSettings, name: s
   if (readSharedWaits(journal, settings, turn).quota?.scout === null)
     return 'a usage limit has struck since it was planned';
   if (runs.some((run) => run.ending === null)) return 'a run is live';
+  if (liveCommand(journal, name)) return 'a check or a set-up is live';
   if (runs.reduce((sum, run) => sum + run.sends, 0) !== plan.sendsBefore)
     return 'it has been sent since it was planned';
   return earlier && !neverBegan(earlier) ? 'it may have begun before' : null;

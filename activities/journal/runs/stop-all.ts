@@ -1,6 +1,7 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { needsHalt, STOPPED } from '../../../contract/policy';
 import type { HostSettings } from '../host-settings';
+import { liveCommand } from '../jobs/commands';
 import { finish } from '../queue/closing';
 import { isSnapshotDue } from '../snapshots/snapshots';
 import type { Journal } from '../store/journal';
@@ -32,7 +33,8 @@ export async function stopAll(journal: Journal, settings: () => HostSettings): P
         .reverse()
         .map((name) => getTurn(journal, name))) {
         if (turn.endedAt !== null || turn.stop !== 'stop') continue;
-        if (needsHalt(sentRuns(journal, turn.name), turn.halted === 1) || isSnapshotDue(journal, turn.name)) journal.touch(turn.name, 'later');
+        const isAtWork = needsHalt(sentRuns(journal, turn.name), turn.halted === 1) || liveCommand(journal, turn.name);
+        if (isAtWork || isSnapshotDue(journal, turn.name)) journal.touch(turn.name, 'later');
         else {
           finish(journal, snapshot, turn, STOPPED);
           ended.push(turn.name);

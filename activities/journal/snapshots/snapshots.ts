@@ -2,6 +2,7 @@
 import type { Facts } from '../../../contract/facts';
 import { needsSnapshot } from '../../../contract/policy';
 import type { ChangedFile, Changes, Snapshot, Stretch } from '../../snapshots/store';
+import { commandsOf } from '../jobs/commands';
 import { sentRuns } from '../runs/runs';
 import { type Journal, stored } from '../store/journal';
 import type { RecordData } from '../store/record-types';
@@ -31,7 +32,7 @@ export function baselineFacts(journal: Journal, turn: string): Facts['baseline']
 
 export function isSnapshotDue(journal: Journal, turn: string): boolean {
   const baseline = baselineFacts(journal, turn);
-  return !!baseline && needsSnapshot({ baseline, runs: sentRuns(journal, turn) });
+  return !!baseline && needsSnapshot(baseline, sentRuns(journal, turn), commandsOf(journal, turn, 'check'));
 }
 
 /** `snapshot` is null outside a repository. */

@@ -93,6 +93,26 @@ const MIGRATIONS = [
   ALTER TABLE runs ADD COLUMN liveTokens TEXT;
   ALTER TABLE turns ADD COLUMN overrides TEXT;
   ALTER TABLE turns ADD COLUMN review TEXT;
+
+  ALTER TABLE turns ADD COLUMN job TEXT;
+  ALTER TABLE turns ADD COLUMN spent TEXT;
+  ALTER TABLE turns ADD COLUMN logBytes INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE worktrees ADD COLUMN setUp INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE worktrees ADD COLUMN saved TEXT;
+  CREATE TABLE commands (
+    turn TEXT NOT NULL, n INTEGER NOT NULL, kind TEXT NOT NULL, seq INTEGER NOT NULL, startedAt INTEGER NOT NULL,
+    command TEXT NOT NULL, made INTEGER, changed INTEGER NOT NULL, filesAfter TEXT, ending TEXT, PRIMARY KEY (turn, n)
+  ) STRICT;
+  CREATE UNIQUE INDEX one_live_command_per_turn ON commands (turn) WHERE ending IS NULL;
+  CREATE TABLE log (
+    id INTEGER PRIMARY KEY, turn TEXT NOT NULL, key TEXT NOT NULL, after INTEGER NOT NULL, at INTEGER NOT NULL,
+    kind TEXT NOT NULL, text TEXT NOT NULL, output TEXT, exitCode INTEGER, outcome TEXT, UNIQUE (turn, key)
+  ) STRICT;
+  CREATE INDEX log_by_turn ON log (turn, id);
+  CREATE TABLE merges (
+    repository TEXT NOT NULL, "commit" TEXT NOT NULL, snapshot TEXT NOT NULL, worktree TEXT NOT NULL,
+    PRIMARY KEY (repository, "commit", snapshot)
+  ) STRICT;
   `,
 ];
 

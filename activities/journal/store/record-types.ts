@@ -4,7 +4,7 @@
  */
 import { z } from 'zod';
 import type { JsonValue } from '../../../contract/json';
-import { RUN_KINDS, RUN_OUTCOMES } from '../../../contract/states';
+import { COMMAND_KINDS, COMMAND_OUTCOMES, LIMITS, RUN_KINDS, RUN_OUTCOMES } from '../../../contract/states';
 import {
   approvalSchema,
   changesSchema,
@@ -49,6 +49,12 @@ export const RECORD_TYPES = {
     schemaBlob: blob.optional(),
     overrides: overridesSchema.optional(),
     after: z.array(text).optional(),
+    job: fields({
+      until: z.union([text, z.literal(false)]).optional(),
+      maxRounds: number.optional(),
+      maxTimeMs: number.optional(),
+      maxTokens: number.optional(),
+    }).optional(),
   }),
   /** `state/<version>` */
   state: fields(statusSchema.shape),
@@ -166,6 +172,35 @@ export const RECORD_TYPES = {
   question_declined: fields({ method: text }),
   /** `note/<kind>/<hash>` */
   note: fields(noteSchema.shape),
+
+  /** `command/<n>/started`. `files` is a fingerprint of the workspace, where one can be had. */
+  command_started: fields({ kind: z.enum(COMMAND_KINDS), command: text, files: text.nullable() }),
+  /** `command/<n>/ended`. `output` is the end of what it printed. */
+  command_ended: fields({
+    kind: z.enum(COMMAND_KINDS),
+    command: text,
+    outcome: z.enum(COMMAND_OUTCOMES),
+    exitCode: number.nullable(),
+    output: text,
+    files: text.nullable(),
+  }),
+  /** `draft/<run>`. An answer and its handoffs, kept back until the check has passed. */
+  draft: fields({
+    run: text,
+    text: carried.nullable(),
+    briefs: z.array(fields({ to: text, wellFormed: flag, brief: carried })),
+  }),
+  /** `published` */
+  published: fields({}),
+  /** `limit/<version>`. All that the turn had running has been ended. */
+  limit_reached: fields({ limit: z.enum(LIMITS) }),
+  /** `review/<version>`. `snapshot` has the worktree's files. A merge made `commit` on the branch `into`. */
+  reviewed: fields({
+    review: z.enum(['merged', 'discarded']),
+    snapshot: text.nullable(),
+    commit: text.optional(),
+    into: text.optional(),
+  }),
 
   /** `snapshot/<n>`. The workspace before a run that may write. */
   baseline: snapshot,

@@ -33,6 +33,10 @@ export interface StoredTurn {
   readOnly: Flag;
   /** What its request put on top of the agent's settings. `settingsOfTurn` reads it. */
   overrides: string | null;
+  /** Its check and its limits, for `jobOf`. */
+  job: string | null;
+  /** What counts towards its limits, for `budgetOf`. */
+  spent: string | null;
   origin: string;
   parent: string | null;
   root: string | null;

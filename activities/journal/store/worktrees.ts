@@ -19,6 +19,10 @@ export interface StoredWorktree {
   made: number;
   /** What was asked for as its base, if anything was. */
   ref: string | null;
+  /** What `made` was when its set-up last succeeded. */
+  setUp?: number;
+  /** The commit that had its files when Turnkeep last removed it, until it is made again. */
+  saved?: string | null;
 }
 
 export function findWorktree(journal: Journal, name: string): StoredWorktree | undefined {

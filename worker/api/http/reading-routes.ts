@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { journalRecordSchema, listQuerySchema, namedSchema, nameQuerySchema } from '../../../contract/api';
 import type { Reader } from '../../../contract/host-api';
+import { logPageSchema, logQuerySchema } from '../../../contract/log';
 import { checkName } from '../../../contract/names';
 import { turnViewSchema } from '../../../contract/turn';
 import { route, turnOf, type Route } from './route';
@@ -31,6 +32,15 @@ export function readingRoutes(reader: Reader): Route[] {
       summary: "Read a turn's journal records, in order.",
       response: z.array(journalRecordSchema),
       handle: ({ params }) => reader.journal(turnOf(params)),
+    }),
+    route({
+      name: 'readLog',
+      method: 'get',
+      path: '/v1/turns/:conversation/:id/log',
+      summary: 'Read a page of what a turn did: messages, commands with their output, patches and checks.',
+      query: logQuerySchema,
+      response: logPageSchema,
+      handle: ({ params, query }) => reader.log(turnOf(params), query.after),
     }),
     route({
       name: 'resolveName',

@@ -73,6 +73,26 @@ export const PAUSE_WORDS: Record<PauseReason, (it: Case) => Words> = {
     `${why} ${wayOut ?? ''}`,
     `The work so far is kept. ${resumeOrStop}.`,
   ],
+  check: ({ resume }) => [
+    'The check says that its result is not known yet.',
+    `It is run again by itself, with no model call. To try now: ${resume}.`,
+  ],
+  check_failing: ({ turn, why, resume }) => [
+    `The check has not passed: it ${why}`,
+    `Read \`turnkeep show ${turn}\`. For more rounds: ${resume}, with a hint as its text if you have one. Or \`turnkeep stop ${turn}\`.`,
+  ],
+  check_broken: ({ turn, why, resumeOrStop }) => [
+    `The check itself cannot run: it ${why}. The agent was not asked to fix that.`,
+    `\`turnkeep show ${turn}\` has its output. Mend the cause. Then ${resumeOrStop}.`,
+  ],
+  setup_failed: ({ turn, why, resumeOrStop }) => [
+    `The worktree is not ready, so the model was not called. Its set-up ${why}`,
+    `\`turnkeep log ${turn}\` has the output. A changed setup in turnkeep.yaml is tried by itself. Otherwise ${resumeOrStop}.`,
+  ],
+  limit: ({ why, resumeOrStop }) => [
+    `${why} Its commands were ended, and its work so far is kept.`,
+    `A resume allows as much again: ${resumeOrStop}.`,
+  ],
   question: ({ turn }) => [
     'The agent waits for your answer. The model gets no request until it has one.',
     `Answer with \`turnkeep resume ${turn} TEXT\`, or \`turnkeep stop ${turn}\`.`,
