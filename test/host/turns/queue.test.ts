@@ -107,6 +107,8 @@ test('a steer that Codex lost in a crash becomes the next turn, ahead of what wa
   const turn = await story.send('Begin');
   await story.made('began');
   const queued = await story.send('Queued');
+  // A Codex that runs may take the steer in the moment before it is killed.
+  process.kill((await rig.turnkeep.status()).codex.pid!, 'SIGSTOP');
   await turn.steer('Steer', { id: 'steer' });
   await until(async () => (await turn.journal()).some(({ type }) => type === 'steer_offered'));
   await rig.host.kill('codex');
