@@ -280,7 +280,7 @@ test("a refused request outlasts a bad edit of Codex's config, and says what is 
   const file = join(rig.host.codexHome, 'config.toml');
   const good = readFileSync(file);
   replaceFile(file, 'model = ');
-  const view = await reaches(sent.turn, 'waiting').finally(() => replaceFile(file, good.toString()));
+  const view = await reaches(sent.turn, 'held', 'host_error').finally(() => replaceFile(file, good.toString()));
   expect(view.detail).toContain('config.toml');
   setModel(sent.story, CODE_MODE);
   expect((await sent.turn.result()).state).toBe('completed');
