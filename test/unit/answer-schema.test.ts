@@ -1,7 +1,7 @@
 import { checkSchema, schemaMismatch } from '../../activities/answer/schema';
 import { parseJson } from '../../contract/json';
 import { finish } from '../../workflows/decisions/situation';
-import { statusOfEnding } from '../../workflows/decisions/wording';
+import { statusOfEnding } from '../../workflows/decisions/wording/endings';
 
 const DRAFT_07 = '"$schema":"http://json-schema.org/draft-07/schema#"';
 const DRAFT_2019 = '"$schema":"https://json-schema.org/draft/2019-09/schema"';

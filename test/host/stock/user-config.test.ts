@@ -181,10 +181,10 @@ test('a program that a repository names starts only once the user has trusted th
   expect(existsSync(started)).toBe(true);
 });
 
-test('a config.toml that does not parse makes a turn wait and say why, until it is mended', async () => {
+test('a config.toml that does not parse holds a turn and says why, until it is mended', async () => {
   writeFileSync(configFile(), 'model = = "half-edited"');
   const turn = await rig.story(say('Done')).send();
-  expect((await reaches(turn, 'waiting')).detail).toContain('config.toml:1');
+  expect((await reaches(turn, 'held', 'host_error')).detail).toContain('config.toml:1');
   configureCodex(rig.host);
   expect(await turn.result()).toMatchObject({ state: 'completed', answer: 'Done' });
 });
