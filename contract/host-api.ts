@@ -110,8 +110,8 @@ export interface Reader {
 /** What a running host does for any caller. Whatever resolves is on disk. */
 export interface HostApi extends Reader {
   send(request: NewTurn): Promise<Sent>;
-  /** Resolves once the stop is on record. The turn reads `stopped` when its commands are dead. */
-  stop(turn: string): TurnView;
+  /** Resolves once the stop is on record. The turn reads `stopped` when its commands are dead. Of a turn that has ended, it ends what that left running. */
+  stop(turn: string): Promise<TurnView>;
   /** Stops every open turn, and returns them. */
   stopAll(): Promise<TurnView[]>;
   /** `id` makes a repeat harmless, and names the next turn if the text becomes one. `next` is that turn, if known. */

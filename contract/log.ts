@@ -31,7 +31,7 @@ export const logEntrySchema = z.object({
     .string()
     .nullable()
     .describe(
-      'Of a command: exited, denied, refused (by the sandbox), cut_short, timed_out, killed, stopped or unstartable. ' +
+      'Of a command: exited, denied, refused (by the sandbox), unrecorded, cut_short, timed_out, killed, stopped or unstartable. ' +
         'Of an answer: draft or sent. Of an approval: asked, approved, denied or withdrawn. Of a run: its outcome.',
     ),
 });

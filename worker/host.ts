@@ -7,6 +7,9 @@ import { Driver } from '../activities/runs/driver';
 import { CodexRunner } from '../activities/codex/runner';
 import { isThreadNeeded } from '../activities/journal/queue/queue';
 import { CodexServer } from '../activities/codex/server/server';
+import { SandboxShell } from '../activities/codex/sandbox-shell';
+import { Review } from '../activities/review/review';
+import { Threads } from '../activities/review/threads';
 import { Worktrees } from '../activities/workspaces/worktrees';
 import { GitSnapshots } from '../activities/snapshots/git-snapshots';
 import { replaceFile } from '../activities/os/files';
@@ -136,11 +139,12 @@ async function assemble(
   const childEnv = (): NodeJS.ProcessEnv => config.childEnv();
 
   // Temporal starts while the heavy modules load.
-  const [temporal, { joinTemporal }, { serveApi }, { operationsRoutes }] = await Promise.all([
+  const [temporal, { joinTemporal }, { serveApi }, { operationsRoutes }, { diffRoutes, reviewRoutes }] = await Promise.all([
     openTemporal({ home, settings: config.settings, config, log, progress: onProgress }),
     import('./temporal/join.js'),
     import('./api/http/index.js'),
     import('./api/http/operations-routes.js'),
+    import('./api/http/review-routes.js'),
   ]);
   closers.push(() => temporal.release());
   const server = new CodexServer({ home, config, log, isIdle: () => turnsWithLiveRuns(journal).length === 0 });
@@ -156,10 +160,13 @@ async function assemble(
     isThreadNeeded: (thread) => isThreadNeeded(journal, thread),
   });
   const snapshots = new GitSnapshots(home, settings, childEnv);
-  const driver = new Driver({ journal, settings, events, runner, snapshots, log, publish: turnEvents.publish });
+  const shell = new SandboxShell({ server, home, settings, childEnv });
+  const driver = new Driver({ journal, settings, events, runner, shell, snapshots, log, publish: turnEvents.publish });
   const worktrees = new Worktrees(journal, snapshots);
   await worktrees.tidy();
   const intake = createIntake(journal, settings, home, worktrees);
+  const threads = new Threads(journal, settings, server, worktrees);
+  const review = new Review({ journal, git: snapshots, worktrees, threads, send: intake });
   const uiUrlOf = uiUrls(temporal);
   const notifier = new Notifier({
     journal,
@@ -211,6 +218,7 @@ async function assemble(
     settings,
     intake,
     sources,
+    threads,
     uiUrlOf,
     status,
     stall: () => health.stall,
@@ -247,7 +255,7 @@ async function assemble(
   closers.push(() => loginWatch.close());
 
   const token = ensureToken(home);
-  const routes = operationsRoutes(journal, joined.schedules, status);
+  const routes = [...operationsRoutes(journal, joined.schedules, status), ...diffRoutes({ journal, git: snapshots }), ...reviewRoutes(review, threads)];
   const api = await serveApi({
     host: hostApi,
     token,

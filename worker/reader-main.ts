@@ -10,6 +10,8 @@ import { readSettings } from './config';
 import { standInFor, vanishedConfig } from './config/last-good';
 import { parseSettings } from './config/settings-file';
 import { serveReader } from './api/http';
+import { diffRoutes } from './api/http/review-routes';
+import { GitSnapshots } from '../activities/snapshots/git-snapshots';
 import { withStall } from './api/stalled';
 import { problemsOf } from './health';
 import { explained, unwritableHome } from './home/disk';
@@ -58,6 +60,7 @@ async function main(): Promise<void> {
   const { url } = await serveReader({
     reader: withStall(reader, () => stall),
     token,
+    routes: journal ? diffRoutes({ journal, git: new GitSnapshots(home, () => settings, () => process.env, true) }) : [],
     explain: (error) => explained(error, home),
   });
   const pids = detachedPids(home);

@@ -123,14 +123,14 @@ export function findProgram(program: string, searchPath = process.env.PATH ?? ''
   return folders.map((folder) => resolve(folder, program)).find(isExecutable) ?? null;
 }
 
-/** The processes of this user that were started with `name=value`. */
+/** The processes of this user that were started with `name=value`, or with any value. */
 export async function processesWithEnv(
   name: string,
-  value: string,
+  value?: string,
 ): Promise<{ pid: number; env: Map<string, string> }[]> {
   const processes = await (LINUX ? environmentsInProc() : environmentsInPs());
   return processes
-    .filter(({ entries }) => entries.includes(`${name}=${value}`))
+    .filter(({ entries }) => entries.some((entry) => (value === undefined ? entry.startsWith(`${name}=`) : entry === `${name}=${value}`)))
     .map(({ pid, entries }) => ({
       pid,
       env: new Map(

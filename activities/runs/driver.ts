@@ -1,14 +1,19 @@
-import { Mutex } from 'async-mutex';
+import type { Limit } from '../../contract/states';
 import type { RunPlan } from '../../contract/steps';
+import { Commands } from '../commands/commands';
+import type { Shell } from '../commands/shell';
 import type { HostEvents } from '../journal/host-events';
 import type { HostSettings } from '../journal/host-settings';
+import { recordCutOff } from '../journal/jobs/spending';
 import { noteHalted } from '../journal/runs/controls';
 import { endRun } from '../journal/runs/run-ending';
 import { liveRun, type SentRun, sentRuns, whyNotSendable } from '../journal/runs/runs';
 import { type Journal, JournalRefusal, stored } from '../journal/store/journal';
 import { getTurn, updateTurn } from '../journal/store/turns';
+import { KeyedMutex } from '../os/keyed-mutex';
 import type { SnapshotStore } from '../snapshots/store';
 import { contextOf, runContextOf } from './context';
+import { Meter } from './meter';
 import { resultOf } from './result';
 import type { RunHandle, Runner } from './runner';
 import { send } from './send';
@@ -18,7 +23,7 @@ const SHOW_RUN_AFTER_MS = 2000;
 
 interface Dependencies extends WatchDependencies {
   runner: Runner;
-  snapshots: SnapshotStore;
+  shell: Shell;
 }
 
 /** Carries out the steps that concern a run. For each turn it does one thing at a time, whoever asks and how often. */
@@ -28,13 +33,15 @@ export class Driver {
   readonly events: HostEvents;
   readonly runner: Runner;
   readonly snapshots: SnapshotStore;
+  readonly commands: Commands;
 
   private readonly watches = new Map<string, Watch>();
-  private readonly mutexes = new Map<string, Mutex>();
+  private readonly mutexes = new KeyedMutex();
 
   constructor(private readonly deps: Dependencies) {
     ({ journal: this.journal, settings: this.settings, events: this.events, runner: this.runner } = deps);
     this.snapshots = deps.snapshots;
+    this.commands = new Commands(deps);
     this.events.on('record', ({ turn, type }) => {
       if (type === 'steer' || type === 'approval_answered') this.watchOf(turn)?.passInput();
     });
@@ -79,11 +86,25 @@ export class Driver {
 
   halt(name: string): Promise<void> {
     return this.exclusively(name, async () => {
-      await this.stopLiveRun(name, await this.runner.connect().catch(() => null));
-      if (liveRun(this.journal, name)) return;
-      await this.endWhatIsLeft(name);
-      noteHalted(this.journal, name);
+      if (await this.endEverything(name, 'stopped')) noteHalted(this.journal, name);
     });
+  }
+
+  cutOff(name: string, limit: Limit): Promise<void> {
+    return this.exclusively(name, async () => {
+      // A resume or an edit of the config may have come since this was decided.
+      if (new Meter(this.journal, this.settings, name).limit === null) return;
+      if (await this.endEverything(name, 'limit')) recordCutOff(this.journal, name, limit);
+    });
+  }
+
+  /** False if the run's end is not on record yet. */
+  private async endEverything(name: string, cause: 'stopped' | 'limit'): Promise<boolean> {
+    await this.commands.end(name);
+    await this.stopLiveRun(name, await this.runner.connect().catch(() => null), cause);
+    if (liveRun(this.journal, name)) return false;
+    await this.endWhatIsLeft(name);
+    return true;
   }
 
   private readonly startWatch = (handle: RunHandle, run: SentRun): Watch => {
@@ -101,7 +122,7 @@ export class Driver {
     return watch;
   };
 
-  private async rejoin(name: string, cause?: 'stopped'): Promise<void> {
+  private async rejoin(name: string, cause?: 'stopped' | 'limit'): Promise<void> {
     const run = liveRun(this.journal, name);
     if (!run || this.watchOf(name)) return;
     const handle = await this.runner.follow(runContextOf(this.journal, this.settings(), run));
@@ -111,22 +132,22 @@ export class Driver {
     await watch.locate();
   }
 
-  private async stopLiveRun(name: string, process: string | null): Promise<void> {
+  private async stopLiveRun(name: string, process: string | null, cause: 'stopped' | 'limit'): Promise<void> {
     const run = liveRun(this.journal, name);
     if (!run) return;
     // A run whose process is gone needs no rejoin, which might fail for ever.
     if (run.dispatch.codex !== process && !this.watchOf(name)) {
       const report = await this.runner.reportAbandoned(runContextOf(this.journal, this.settings(), run));
-      const result = await resultOf(this.journal, run, report, { cause: 'stopped' }, null);
+      const result = await resultOf(this.journal, run, report, { cause }, null);
       endRun(this.journal, this.settings(), run, result);
       return;
     }
-    await this.rejoin(name, 'stopped');
+    await this.rejoin(name, cause);
     const watch = this.watchOf(name);
-    if (watch) await this.cutShort(watch, 'stopped');
+    if (watch) await this.cutShort(watch, cause);
   }
 
-  private async cutShort(watch: Watch, cause: 'stopped' | 'stalled' | 'question'): Promise<void> {
+  private async cutShort(watch: Watch, cause: Watch['cause']): Promise<void> {
     watch.cause = cause;
     await watch.handle.interrupt();
     // If the end is never reported, the run is rejoined and read back.
@@ -149,13 +170,7 @@ export class Driver {
     await this.runner.halt(left, context);
   }
 
-  private async exclusively(name: string, act: () => Promise<void>): Promise<void> {
-    const mutex = this.mutexes.get(name) ?? new Mutex();
-    this.mutexes.set(name, mutex);
-    try {
-      await mutex.runExclusive(act);
-    } finally {
-      if (!mutex.isLocked() && this.mutexes.get(name) === mutex) this.mutexes.delete(name);
-    }
+  private exclusively(name: string, act: () => Promise<void>): Promise<void> {
+    return this.mutexes.run(name, act);
   }
 }

@@ -1,5 +1,6 @@
 import { KINDS } from '../../contract/policy';
 import type { RunPlan } from '../../contract/steps';
+import { commandsOf, outputOf } from '../journal/jobs/commands';
 import { othersWroteSince } from '../journal/queue/last-writers';
 import { takenSteers } from '../journal/requests/steers';
 import { resumesOf } from '../journal/runs/resumes';
@@ -8,7 +9,7 @@ import { readOriginal } from '../journal/runs/original';
 import { workOfEndedRuns } from '../journal/runs/run-ending';
 import { requestOf, schemaOf } from '../journal/requests/stored-request';
 import type { StoredTurn } from '../journal/store/turns';
-import { lostThreadNote, markersNote, noteFor, repairPrompt, TURNS_VANISHED, WORKSPACE_CHANGED } from '../answer/guidance';
+import { fixNote, lostThreadNote, markersNote, noteFor, repairPrompt, TURNS_VANISHED, WORKSPACE_CHANGED } from '../answer/guidance';
 import type { RunMessage } from './runner';
 
 /** What a run tells the model. Each text of a person's is a part of its own, exactly as it came. */
@@ -31,7 +32,7 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): R
     says === 'request_again' || (says !== 'request' && (gaps?.request || gaps?.workOfRun))
       ? whatRanBefore(journal, turn.name)
       : null,
-    noteFor(says),
+    says === 'fix' ? failedCheckNote(journal, turn.name) : noteFor(says),
     says === 'request' ? conflictsNote(journal, turn.name) : null,
     KINDS[plan.kind].works && othersWroteSince(journal, turn) ? WORKSPACE_CHANGED : null,
     ...resumesOf(journal, turn.name).map(({ seq, text }) =>
@@ -40,6 +41,11 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): R
   ];
   parts.push(...texts.flatMap((text) => (text === null ? [] : { text })));
   return { parts, schema: KINDS[plan.kind].yields === 'answer' ? schemaOf(blobs, request) : null };
+}
+
+function failedCheckNote(journal: Journal, turn: string): string | null {
+  const check = commandsOf(journal, turn, 'check').at(-1);
+  return check?.ending ? fixNote(check.command, check.ending.exitCode, outputOf(journal, check)) : null;
 }
 
 function conflictsNote(journal: Journal, turn: string): string | null {

@@ -1,5 +1,6 @@
 /** What the runner and the blob store show at this moment, for a decision that needs it fresh. */
 import type { Obstacle, Probes } from '../../contract/facts';
+import { draftsOf } from '../journal/jobs/drafts';
 import { imageRefusalOf } from '../journal/queue/closing';
 import { readSharedWait } from '../journal/queue/shared-waits';
 import { repliesOf } from '../journal/replies/outbox';
@@ -82,7 +83,8 @@ export async function readOriginalBack(
       return { seen: { ...seen, onRecord: false }, original };
 
     const { prose, report } = wholeAnswer(past.speech);
-    const delivered = repliesOf(journal, turn.name).find((reply) => reply.run === key)?.text ?? '';
+    const answers = [...repliesOf(journal, turn.name), ...draftsOf(journal, turn.name)];
+    const delivered = answers.find((answer) => answer.run === key)?.text ?? '';
     seen.endedNormally &&= past.completed;
     seen.sameProse &&= prose === journal.blobs.text(delivered);
     original.answers.push({ run: key, nativeId: past.nativeId, answer: past.speech.answer ?? '' });

@@ -13,7 +13,7 @@ import type { RunHandle } from './runner';
 /** What Turnkeep itself knows of how a run ended. */
 export interface Circumstances {
   /** Why it ended the run, or could not read it. */
-  cause?: 'stopped' | 'stalled' | 'question' | 'thread_lost';
+  cause?: 'stopped' | 'stalled' | 'question' | 'limit' | 'thread_lost';
   /** The runner's reason, if its refusal to start the run is known to be final. */
   refusal?: string;
   gotThrough?: boolean;
@@ -27,7 +27,7 @@ export async function resultOf(
   circumstances: Circumstances,
   handle: RunHandle | null,
 ): Promise<RunResult> {
-  const { end, evidence, speech, tokens, files, commands, clientIds, usedTools, leftScripts } = report;
+  const { end, evidence, speech, tokens, files, commands, log, clientIds, usedTools, leftScripts } = report;
   const { works } = KINDS[run.kind];
   const asked = circumstances.cause === 'question' ? speech.awaitsReplyTo : speech.openQuestion;
   const { ending, ...forSharedWaits } =
@@ -46,7 +46,7 @@ export async function resultOf(
       answer,
       repair,
     },
-    ...{ tokens, files, commands, clientIds, usedTools, leftScripts },
+    ...{ tokens, files, commands, log, clientIds, usedTools, leftScripts },
     ...forSharedWaits,
     messages: works ? messagesOf(speech, isCompleted && !hasSchema) : [],
     question: works && !isCompleted ? asked : null,

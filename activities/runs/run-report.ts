@@ -23,7 +23,7 @@ export interface Speech {
 
 export interface RunReport extends Pick<
   RunResult,
-  'tokens' | 'files' | 'commands' | 'clientIds' | 'usedTools' | 'leftScripts'
+  'tokens' | 'files' | 'commands' | 'log' | 'clientIds' | 'usedTools' | 'leftScripts'
 > {
   /** Null when the program knows of no such run. */
   nativeId: string | null;

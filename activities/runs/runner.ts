@@ -7,6 +7,7 @@ import type { Probes, QuotaReading } from '../../contract/facts';
 import type { Agent } from '../../contract/settings';
 import type { RunPlan } from '../../contract/steps';
 import type { Approval, Note } from '../../contract/turn';
+import type { LogItem } from '../journal/log/log';
 import type { Aside } from '../journal/replies/outbox';
 import type { Dispatch, SentRun } from '../journal/runs/runs';
 import type { Usage } from '../journal/runs/tokens';
@@ -153,6 +154,8 @@ export interface RunListener {
   onProgress(event: TurnEvent): void;
   /** What the model says to the user in mid-run. The same message may be reported again. */
   onMessage(message: Aside): void;
+  /** For the turn's log. The same item may be reported again. */
+  onWork(item: LogItem): void;
   onNote(note: Note): void;
   onTokens(usage: Usage): void;
   /** After a rejoin, an open request is reported again under the same id. */

@@ -4,14 +4,13 @@ import { faultPoint } from '../fault-points';
 import type { HostSettings } from '../journal/host-settings';
 import { beginSharedWait } from '../journal/queue/shared-waits';
 import { requireSettingsOf } from '../journal/requests/admission';
-import { valuesOf } from '../journal/requests/overrides';
 import { addNote } from '../journal/runs/notes';
 import { markSending, reserveRun, runsOnThread, type SentRun, sentRuns } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
 import { type StoredConversation, updateConversation } from '../journal/store/turns';
 import { takeBaseline } from '../snapshots/steps';
 import type { SnapshotStore } from '../snapshots/store';
-import { contextOf, runContextOf } from './context';
+import { contextOf, requireValues, runContextOf } from './context';
 import { messageFor } from './message';
 import { Obstructed, Refused } from './obstructed';
 import type { RunHandle, Runner } from './runner';
@@ -38,11 +37,8 @@ export async function send(
   }
 
   const { turn, conversation } = contextOf(journal, settings(), name);
-  if (valuesOf(journal, turn) === null) {
-    const lost = "The values of the request's variables are gone from the home folder. Send the request again.";
-    throw new Refused(lost, lost);
-  }
-  const takingBaseline = takeBaseline({ journal, snapshots }, turn, plan);
+  requireValues(journal, turn);
+  const takingBaseline = takeBaseline({ journal, snapshots }, turn, plan.kind);
   const prepared = await runner.prepare({
     turn,
     conversation,

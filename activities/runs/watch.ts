@@ -1,14 +1,16 @@
 import { EventEmitter, once } from 'node:events';
 import { Mutex } from 'async-mutex';
 import type { Logger } from 'pino';
-import { KINDS } from '../../contract/policy';
+import { isOnThread, KINDS } from '../../contract/policy';
 import type { TurnEvent } from '../../contract/events';
 import type { Note } from '../../contract/turn';
 import { faultPoint } from '../fault-points';
 import type { HostEvents } from '../journal/host-events';
 import type { HostSettings } from '../journal/host-settings';
+import { addToLog, type LogItem } from '../journal/log/log';
 import { gotThrough } from '../journal/queue/got-through';
 import { type Aside, postMessage } from '../journal/replies/outbox';
+import { withoutValues } from '../journal/requests/overrides';
 import { offerSteer } from '../journal/requests/steers';
 import { addNote } from '../journal/runs/notes';
 import { endRun } from '../journal/runs/run-ending';
@@ -16,7 +18,10 @@ import { markStarted, type SentRun } from '../journal/runs/runs';
 import { countTokens, type Usage } from '../journal/runs/tokens';
 import type { Journal } from '../journal/store/journal';
 import { getTurn, type StoredTurn } from '../journal/store/turns';
+import type { SnapshotStore } from '../snapshots/store';
 import { Approvals } from './approvals';
+import { Meter, TICK_MS } from './meter';
+import { countRepeats } from './repeats';
 import { type Circumstances, resultOf } from './result';
 import type { RunHandle, RunListener, RunnerRequest } from './runner';
 
@@ -24,6 +29,7 @@ export interface WatchDependencies {
   journal: Journal;
   settings: () => HostSettings;
   events: HostEvents;
+  snapshots: SnapshotStore;
   log: Pick<Logger, 'warn'>;
   publish: (event: TurnEvent) => void;
 }
@@ -44,6 +50,9 @@ export class Watch implements RunListener {
   private readonly approvals: Approvals;
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly steering = new Mutex();
+  private readonly counting = new Mutex();
+  private readonly meter: Meter;
+  private readonly ticking: NodeJS.Timeout;
   /** A message waits in the outbox, and the workflow has not been told. */
   private hasNewMessage = false;
   private isStartRecorded: boolean;
@@ -58,6 +67,8 @@ export class Watch implements RunListener {
     this.turn = getTurn(deps.journal, run.turn);
     this.approvals = new Approvals(deps.journal, deps.settings, deps.events, handle, run);
     this.isStartRecorded = run.nativeId !== null;
+    this.meter = new Meter(deps.journal, deps.settings, run.turn);
+    this.ticking = setInterval(() => this.tick(), TICK_MS).unref();
     handle.listen(this);
   }
 
@@ -104,6 +115,7 @@ export class Watch implements RunListener {
   close({ isOver = false } = {}): void {
     if (this.isClosed) return;
     this.phase = 'closed';
+    clearInterval(this.ticking);
     this.handle.close({ isOver });
     this.changes.emit('change');
   }
@@ -117,7 +129,18 @@ export class Watch implements RunListener {
   }
 
   onProgress(event: TurnEvent): void {
-    this.guard(() => this.deps.publish(event));
+    this.guard(() => {
+      const output = event.type === 'command_ended' && event.output && withoutValues(this.journal, this.turn, event.output);
+      this.deps.publish(output ? { ...event, output } : event);
+    });
+  }
+
+  onWork(item: LogItem): void {
+    this.guard(() => {
+      if (!addToLog(this.journal, this.run, item)) return;
+      const count = (): Promise<void> => countRepeats(this.journal, this.deps.snapshots, this.run.turn, item);
+      this.counting.runExclusive(count).then(() => this.tick(), (error: unknown) => this.onError(error));
+    });
   }
 
   onMessage(message: Aside): void {
@@ -134,6 +157,7 @@ export class Watch implements RunListener {
 
   onTokens(usage: Usage): void {
     this.guard(() => countTokens(this.journal, this.run, usage));
+    this.tick();
   }
 
   onRequest(request: RunnerRequest): void {
@@ -172,7 +196,18 @@ export class Watch implements RunListener {
   }
 
   private get needsDecision(): boolean {
-    return this.handle.isSilent || this.handle.isAsleep || this.approvals.waiting || this.hasNewMessage;
+    return this.handle.isSilent || this.handle.isAsleep || this.approvals.waiting || this.hasNewMessage || this.isOverLimit;
+  }
+
+  private get isOverLimit(): boolean {
+    return isOnThread(this.run) && this.meter.limit !== null;
+  }
+
+  private tick(): void {
+    this.guard(() => {
+      this.meter.tick(!this.approvals.waiting);
+      if (this.isOverLimit) this.changes.emit('change');
+    });
   }
 
   private wakeWorkflow(): void {
@@ -195,7 +230,11 @@ export class Watch implements RunListener {
       if (report.nativeId !== null) this.recordStart(report.nativeId);
       const result = await resultOf(this.journal, this.run, report, circumstances, this.handle);
       faultPoint('before-ending');
-      endRun(this.journal, this.deps.settings(), this.run, result);
+      this.journal.write(() => {
+        this.meter.tick(!this.approvals.waiting);
+        this.meter.save();
+        endRun(this.journal, this.deps.settings(), this.run, result);
+      });
       this.close({ isOver: true });
       faultPoint('ended');
     } finally {

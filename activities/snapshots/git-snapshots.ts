@@ -6,8 +6,10 @@ import type { Home } from '../../contract/home';
 import type { Settings } from '../../contract/settings';
 import { codexHome } from '../codex/server/login';
 import { codexProgram } from '../codex/server/program';
+import { sha256 } from '../journal/store/blobs';
 import { isWithin } from '../os/files';
 import { changedOutside, changesIn, seenFrom, spanOf } from './compare';
+import { folderFingerprint } from './folder-fingerprint';
 import { type Checkout, checkoutAround, checkoutAt, type Commit, commitNamed, refsOf } from './git/checkout';
 import { readConfig } from './git/config';
 import { filterSandbox } from './git/filter-sandbox';
@@ -19,6 +21,7 @@ import { WorkingFiles } from './working-files';
 export const SNAPSHOT_REFS = 'refs/turnkeep/snapshots';
 const MAX_INDEXES = 32;
 const MAX_LEFT_OUT = 200;
+const MAX_READ_BYTES = 2 ** 20;
 
 /** A workspace in its checkout. Both folders are relative to the checkout's root, which is `.`. */
 export interface Place {
@@ -41,12 +44,13 @@ interface Slot {
 
 export class GitSnapshots implements SnapshotStore, GitHost {
   private readonly slots = new Map<string, Slot>();
-  private isTidy = false;
 
   constructor(
     readonly home: Home,
     private readonly settings: () => Settings,
     readonly env: () => NodeJS.ProcessEnv,
+    /** Only a home's host clears away what an earlier one left. */
+    private isTidy = false,
   ) {}
 
   scratch(): string {
@@ -81,9 +85,22 @@ export class GitSnapshots implements SnapshotStore, GitHost {
     return isIgnored ? null : { checkout, workspace, folder: workspace };
   }
 
-  async treeOf(workspace: string): Promise<string | null> {
+  async fingerprint(workspace: string): Promise<string | null> {
+    try {
+      const place = await this.placeOf(workspace);
+      if (place === null) return await folderFingerprint(workspace);
+      return await this.withPresent(place, ({ tree, leftOut }) => Promise.resolve(`${tree} ${sha256(JSON.stringify(leftOut))}`));
+    } catch {
+      return null;
+    }
+  }
+
+  async read(workspace: string, { tree }: Snapshot, path: string): Promise<string | null> {
     const place = await this.placeOf(workspace);
-    return place && this.withPresent(place, ({ tree }) => Promise.resolve(tree));
+    if (place === null) return null;
+    const [git, name] = [this.refs(place.checkout), `${tree}:${join(place.workspace, path)}`];
+    const size = await git.text(['cat-file', '-s', name], { answers: [128] });
+    return size === '' || Number(size) > MAX_READ_BYTES ? null : git.text(['cat-file', 'blob', name]);
   }
 
   async take(workspace: string): Promise<Snapshot | null> {

@@ -1,7 +1,8 @@
 /** The two snapshots around what a turn writes. One that fails leaves a note, and the turn goes on. */
 import { messageOf } from '../../contract/refusal';
-import type { RunPlan } from '../../contract/steps';
+import type { RunKind } from '../../contract/states';
 import { faultPoint } from '../fault-points';
+import { checkView } from '../journal/jobs/reading';
 import { addNote } from '../journal/runs/notes';
 import { sentRuns } from '../journal/runs/runs';
 import {
@@ -16,6 +17,7 @@ import type { Journal } from '../journal/store/journal';
 import { getTurn, type StoredTurn } from '../journal/store/turns';
 import { accessOf } from '../runs/kinds';
 import type { SnapshotStore } from './store';
+import { testsNote } from './touched-tests';
 
 export interface Dependencies {
   journal: Journal;
@@ -32,7 +34,7 @@ function noteFailure(journal: Journal, turn: string, error: unknown): void {
  * Reads the workspace ahead of a run that may write, unless the turn has unsaved work there already. It never rejects.
  * What it resolves with belongs in the transaction that marks the run `sending`.
  */
-export async function takeBaseline({ journal, snapshots }: Dependencies, turn: StoredTurn, { kind }: RunPlan): Promise<() => void> {
+export async function takeBaseline({ journal, snapshots }: Dependencies, turn: StoredTurn, kind: RunKind): Promise<() => void> {
   try {
     if (!turn.locked || accessOf(kind, turn) !== 'agent' || isSnapshotDue(journal, turn.name)) return () => undefined;
     const snapshot = await snapshots.take(turn.workspace);
@@ -54,7 +56,12 @@ export async function takeSnapshot({ journal, snapshots }: Dependencies, name: s
     const stretches = [...stretchesOf(journal, name), { before: baseline.snapshot, after }];
     const patched = new Set(sentRuns(journal, name).flatMap((run) => run.yield?.files ?? []));
     const changes = await snapshots.compare(workspace, stretches, [...patched]);
-    record = () => recordSnapshot(journal, name, after, changes);
+    const check = checkView(journal, getTurn(journal, name));
+    const tests = check?.state === 'passed' ? await testsNote(snapshots, workspace, check.command, stretches, changes) : null;
+    record = () => {
+      recordSnapshot(journal, name, after, changes);
+      if (tests !== null) addNote(journal, name, { kind: 'tests', text: tests });
+    };
   } catch (error) {
     record = () => noteFailure(journal, name, error);
   }

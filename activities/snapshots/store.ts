@@ -29,8 +29,10 @@ export interface Stretch {
 }
 
 export interface SnapshotStore {
-  /** The id of the workspace's files as they are now, with no ref made. Null outside a repository. */
-  treeOf(workspace: string): Promise<string | null>;
+  /** Changes when a file that git does not ignore does. In a repository it begins with the tree. Null if it cannot be had. */
+  fingerprint(workspace: string): Promise<string | null>;
+  /** A small text file of a snapshot, by its path from the workspace. Null if it has none. */
+  read(workspace: string, snapshot: Snapshot, path: string): Promise<string | null>;
   /** Null outside a repository. */
   take(workspace: string): Promise<Snapshot | null>;
   /** What the stretches changed together. `patched` are the paths that Codex reported, which git may be ignoring. */

@@ -41,6 +41,11 @@ export async function beginAttempt(
   return checkout;
 }
 
+/** From this moment the worktree counts as away, and `undoAttempt` removes it, and its branch if that is still at `tip`. */
+export function beginRemoval(repository: Checkout, { root, branch }: StoredWorktree, tip: string | null): void {
+  replaceFile(attemptFile(root), JSON.stringify({ repository: repository.root, branch, newAt: tip }));
+}
+
 export function endAttempt(root: string): void {
   rmSync(attemptFile(root), { force: true });
 }

@@ -94,13 +94,18 @@ export class Worktrees {
         const start =
           worktree.made === 0
             ? await firstStart(git, repository, worktree, this.workBefore(name))
-            : await nextStart(git, repository, worktree, lastSnapshotIn(journal, worktree.name));
+            : await nextStart(git, repository, worktree, worktree.saved ?? lastSnapshotIn(journal, worktree.name));
         if (start.conflicts.length === 0 || withConflicts) await this.make(name, worktree, workspace, start, () => undefined);
         else if (!journal.record(name, CONFLICT)) journal.append(name, CONFLICT, 'worktree_conflict', { files: listed(start.conflicts) });
       } catch (error) {
         throw new Obstructed('host_error', `Its worktree could not be made. ${messageOf(error)}`);
       }
     });
+  }
+
+  /** No turn makes that worktree meanwhile. */
+  exclusively<T>(name: string, work: () => Promise<T>): Promise<T> {
+    return this.making.run(name, work);
   }
 
   /** Takes back what an earlier host was making when it died. */
@@ -139,7 +144,7 @@ export class Worktrees {
       const conflicts = start.conflicts.length > 0 ? listed(start.conflicts) : null;
       const result = journal.write(() => {
         const opened = first();
-        updateWorktree(journal, name, { base, baseBranch, made });
+        updateWorktree(journal, name, { base, baseBranch, made, saved: null });
         journal.append(turn, `worktree/made/${made}`, 'worktree_made', { root, branch, commit: head, made, conflicts });
         for (const text of warnings) addNote(journal, turn, { kind: 'warning', text });
         return opened;

@@ -8,6 +8,8 @@ import { journalReader } from '../../activities/journal/reading/reader';
 import { steer } from '../../activities/journal/requests/steers';
 import { stopAll } from '../../activities/journal/runs/stop-all';
 import type { UiUrlOf } from '../../activities/journal/reading/view';
+import { getTurn } from '../../activities/journal/store/turns';
+import type { Threads } from '../../activities/review/threads';
 import type { Sources } from '../../activities/sources/source';
 import type { HostApi, Problem } from '../../contract/host-api';
 import type { Intake } from './intake';
@@ -19,12 +21,13 @@ interface Dependencies extends Pick<HostApi, 'status' | 'down' | 'subscribe'> {
   settings: () => HostSettings;
   intake: Intake;
   sources: Sources;
+  threads: Pick<Threads, 'endLeftBy'>;
   uiUrlOf: UiUrlOf;
   stall: () => Problem | null;
 }
 
 /** Each call writes the journal first. The workflow hears of it afterwards, so nothing depends on Temporal being up. */
-export function createHostApi({ journal, settings, intake, sources, uiUrlOf, stall, ...rest }: Dependencies): HostApi {
+export function createHostApi({ journal, settings, intake, sources, threads, uiUrlOf, stall, ...rest }: Dependencies): HostApi {
   const reader = withStall(journalReader(journal, settings, uiUrlOf), stall);
   return {
     ...reader,
@@ -41,12 +44,15 @@ export function createHostApi({ journal, settings, intake, sources, uiUrlOf, sta
       };
       return { view: reader.show(turn.name), created, opened };
     },
-    stop(turn) {
+    async stop(turn) {
       stop(journal, turn);
+      if (getTurn(journal, turn).endedAt !== null) await threads.endLeftBy([turn]);
       return reader.show(turn);
     },
     async stopAll() {
-      return (await stopAll(journal, settings)).map((name) => reader.show(name));
+      const names = await stopAll(journal, settings);
+      await threads.endLeftBy('all');
+      return names.map((name) => reader.show(name));
     },
     steer(turn, text, id = randomUUID().slice(0, 8)) {
       const next = steer(journal, settings(), turn, id, text);

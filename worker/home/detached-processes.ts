@@ -2,6 +2,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { codexFiles } from '../../activities/codex/server/server';
+import { DetachedCommands } from '../../activities/os/detached-commands';
 import { replaceFile } from '../../activities/os/files';
 import { endProcess, readMark } from '../../activities/os/processes';
 import { diskFaultOf } from '../../contract/disk-faults';
@@ -23,6 +24,7 @@ export function detachedPids(home: Home): { codex: number | null; temporal: numb
 export async function endDetached(home: Home): Promise<void> {
   const marks = [codexFiles(home).mark, embeddedFiles(home).mark].flatMap((file) => readMark(file) ?? []);
   await Promise.all(marks.map((mark) => endProcess(mark, { graceMs: GRACE_MS })));
+  await new DetachedCommands(home).killAll();
   ifDiskAllows(() => rmSync(home.hostFile, { force: true }));
 }
 

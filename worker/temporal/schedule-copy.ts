@@ -9,7 +9,7 @@ import { scheduleSchema } from '../../contract/schedule';
 
 const DEFINITION = scheduleSchema
   .pick({ name: true, cron: true, timeZone: true, text: true, conversation: true, agent: true })
-  .extend({ paused: z.boolean() });
+  .extend({ paused: z.boolean(), until: z.string().nullish() });
 export type Definition = z.infer<typeof DEFINITION>;
 
 const COPY = z.object({

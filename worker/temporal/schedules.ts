@@ -14,6 +14,7 @@ import { agentNamed } from '../../activities/journal/requests/admission';
 import { findScheduledWorktree, type ScheduledWorktree, setScheduledWorktree } from '../../activities/journal/store/worktrees';
 import { resolveWorkspace } from '../../activities/workspaces/paths';
 import type { Worktrees } from '../../activities/workspaces/worktrees';
+import { checkJob } from '../../contract/job';
 import { checkName } from '../../contract/names';
 import { messageOf, Refusal } from '../../contract/refusal';
 import { type newScheduleSchema, type Schedule, scheduleSchema } from '../../contract/schedule';
@@ -32,7 +33,7 @@ const UNFINISHED = 'Being added';
 
 /** What was typed. Temporal rewrites a cron line into calendars, so the memo keeps it. */
 const MEMO = scheduleSchema.pick({ cron: true, timeZone: true, conversation: true, agent: true });
-const INPUT = z.tuple([z.object({ text: z.string() })]);
+const INPUT = z.tuple([z.object({ text: z.string(), until: z.string().optional() })]);
 
 /** The host's scheduled turns. Temporal keeps them and starts each turn, as any other client might. */
 export class Schedules {
@@ -50,8 +51,9 @@ export class Schedules {
 
   /** Adding the same schedule again changes nothing. */
   async add(request: z.output<typeof newScheduleSchema>): Promise<Schedule> {
-    const { name, cron, timeZone, text, conversation = name, workspace, cwd } = request;
+    const { name, cron, timeZone, text, until, conversation = name, workspace, cwd } = request;
     checkSchedule(request);
+    checkJob({ until });
     const given = { workspace, cwd, worktree: request.worktree, base: request.base };
     checkBase(given);
     const binding = given.worktree
@@ -62,12 +64,13 @@ export class Schedules {
     mustAcceptFromTemporal(this.settings(), agent);
     const memo = { cron, timeZone, conversation, agent };
     // Only Temporal can judge the times, and no turn may start before its conversation has a workspace.
-    await this.create({ name, text, ...memo, paused: true }, UNFINISHED);
+    await this.create({ name, text, until, ...memo, paused: true }, UNFINISHED);
     const described = await this.describe(name);
     const isNew = described?.state.note === UNFINISHED;
     checkSame(scheduleOf(this.journal, this.settings, this.home, name, described) ?? missing(name), {
       ...memo,
       text,
+      until: until ?? null,
       ...(!isNew && { worktree: given.worktree ?? false, base: given.base ?? null }),
       ...(!isNew && binding.folder !== undefined && { workspace: binding.folder }),
     });
@@ -147,7 +150,7 @@ export class Schedules {
   }
 
   /** One that is there already is left as it is. */
-  private async create({ name, text, paused, ...memo }: Definition, note: string): Promise<void> {
+  private async create({ name, text, until, paused, ...memo }: Definition, note: string): Promise<void> {
     try {
       await this.client.schedule.create({
         scheduleId: this.idOf(name),
@@ -161,7 +164,7 @@ export class Schedules {
           workflowType: WORKFLOW_TYPE,
           taskQueue: taskQueueOf(this.journal.host),
           workflowId: workflowIdOf(this.journal.host, `${memo.conversation}/${name}`),
-          args: [{ text, agent: memo.agent }],
+          args: [{ text, agent: memo.agent, ...(until && { until }) }],
         },
       });
     } catch (error) {
@@ -217,6 +220,7 @@ function scheduleOf(
     name,
     ...typed.data,
     text: input.data[0].text,
+    until: input.data[0].until ?? null,
     workspace: from?.folder ?? findConversation(journal, typed.data.conversation)?.workspace ?? null,
     worktree: from !== undefined,
     base: from?.ref ?? null,

@@ -7,6 +7,7 @@ import type { Item, NativeTurn } from '../server/protocol';
 import type { CodexServer } from '../server/server';
 import { speechOf } from './answers';
 import { callsLeft, mayLackLines, traceOf } from './evidence';
+import { logOfRun } from './log-items';
 import { OpenQuestion } from './open-question';
 import { readFailure } from './run-failure';
 import { changedPaths } from './changed-paths';
@@ -52,6 +53,7 @@ export async function reportOf(
     tokens: tail?.tokens ?? { input: 0, cachedInput: 0, output: 0 },
     files: changedPaths(items, turn.workspace),
     commands: commandsOf(items, tail),
+    log: logOfRun(items, tail, turn.workspace, native?.status === 'completed'),
     clientIds: [...items.flatMap((item) => item.clientId ?? []), ...(tail?.clientIds ?? [])],
     usedTools: tail === null || tail.callIds.length > 0,
     leftScripts: !!tail?.yieldedScripts,

@@ -42,6 +42,28 @@ export async function readRollout(path: string, offset: number, end = Infinity):
   return reader.tail();
 }
 
+/** Reads a file that is being written, each line once. */
+export class RolloutFollower {
+  private readonly reader = new TailReader();
+
+  constructor(
+    private readonly path: string,
+    private offset: number,
+  ) {}
+
+  /** One call at a time. */
+  async readOn(): Promise<RolloutTail> {
+    let whole: string | null = null;
+    // The last piece may be half a line.
+    for await (const line of linesOf(createReadStream(this.path, { start: this.offset, encoding: 'utf8' }))) {
+      if (whole) this.reader.read(whole);
+      if (whole !== null) this.offset += Buffer.byteLength(whole) + 1;
+      whole = line;
+    }
+    return this.reader.tail();
+  }
+}
+
 /** Not `readline`: newer Nodes make it break at U+2028 too, which Codex writes unescaped. */
 export async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
   let rest = '';

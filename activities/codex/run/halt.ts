@@ -11,10 +11,11 @@ import { reload } from '../thread/threads';
 /** A command that was just being started when the interrupt came appears within this time, in no list of Codex's. */
 const STRAGGLER_MS = 150;
 
-async function commandProcesses(thread: string): Promise<{ pid: number; call: string }[]> {
+/** Of one thread, or of every thread of any Codex. */
+export async function commandProcesses(thread?: string): Promise<{ pid: number; call: string; thread: string }[]> {
   return (await processesWithEnv('CODEX_THREAD_ID', thread)).flatMap(({ pid, env }) => {
     const call = env.get('CODEX_TOOL_CALL_ID');
-    return call === undefined || pid === process.pid ? [] : [{ pid, call }];
+    return call === undefined || pid === process.pid ? [] : [{ pid, call, thread: env.get('CODEX_THREAD_ID') ?? '' }];
   });
 }
 
@@ -31,7 +32,7 @@ export async function endWhatIsLeft(
   { threads, spared, scriptsOn }: LeftRunning,
   { conversation, agent }: TurnContext,
 ): Promise<void> {
-  for (const thread of threads) await endCommands(connection, thread, spared);
+  for (const thread of threads) await endCommands(connection, thread, (call) => !spared.includes(call));
   if (!connection || !agent || scriptsOn === null || conversation.scriptsLeftIn !== connection.process) return;
   try {
     // A script that a completed run left yielded ends only when its thread is loaded again.
@@ -42,15 +43,15 @@ export async function endWhatIsLeft(
 }
 
 /** An interrupt only moves a running command to the background. */
-async function endCommands(connection: Connection | null, threadId: string, spared: string[]): Promise<void> {
+export async function endCommands(connection: Connection | null, threadId: string, ends: (call: string) => boolean): Promise<void> {
   const terminals = connection && (await orNull(backgroundTerminals(connection, threadId)));
   for (const { itemId, processId } of terminals ?? []) {
-    if (connection && !spared.includes(itemId))
+    if (connection && ends(itemId))
       await orNull(connection.tell('thread/backgroundTerminals/terminate', { threadId, processId }));
   }
   await sleep(STRAGGLER_MS);
   for (;;) {
-    const left = (await commandProcesses(threadId)).filter(({ call }) => !spared.includes(call));
+    const left = (await commandProcesses(threadId)).filter(({ call }) => ends(call));
     if (left.length === 0) return;
     await Promise.all(left.flatMap(({ pid }) => markOf(pid) ?? []).map((mark) => endProcess(mark, { graceMs: 0 })));
   }

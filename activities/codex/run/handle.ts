@@ -1,4 +1,3 @@
-import { KINDS } from '../../../contract/policy';
 import type { Probes } from '../../../contract/facts';
 import type { Home } from '../../../contract/home';
 import type { Settings } from '../../../contract/settings';
@@ -58,7 +57,7 @@ export class CodexRun implements RunHandle {
     const { run } = context;
     this.pauses = new Pauses(new OpenQuestion(context.earlierQuestion));
     this.thread = run.dispatch.thread;
-    this.narration = new Narration(context.turn, KINDS[run.kind].works, (event) => this.listener?.onProgress(event));
+    this.narration = new Narration(context, () => this.listener);
     this.silence = new Silence(connection, run.dispatch, {
       stallMs: () => deps.settings().timings.stallMs,
       isWaiting: () => this.openRequests.size > 0 || this.pauses.retrying,
@@ -220,6 +219,7 @@ export class CodexRun implements RunHandle {
       const hasAnswered =
         this.gotThrough || [...this.items.values()].some(({ type }) => !NOT_FROM_THE_MODEL.includes(type));
       this.listener?.onTokens({ total, last: hasAnswered ? last : null });
+      this.narration.logRefusedCommands();
     }
     if (event.method === 'turn/completed') {
       this.ended ??= event.params.turn;
@@ -247,6 +247,7 @@ export class CodexRun implements RunHandle {
   private keep(item: Item): void {
     // Command output is only passed on, and an image's data is not needed at all.
     this.items.set(item.id, { ...item, aggregatedOutput: null, content: null });
+    this.narration.log(item);
     const [aside, note] = [asideOf(item), noteOfItem(item)];
     if (aside) this.listener?.onMessage(aside);
     if (note) this.listener?.onNote(note);

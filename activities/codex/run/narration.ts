@@ -1,25 +1,56 @@
+import { Mutex } from 'async-mutex';
 import type { TurnEvent } from '../../../contract/events';
+import { KINDS } from '../../../contract/policy';
+import { checkOf } from '../../journal/jobs/job';
+import type { RunContext, RunListener } from '../../runs/runner';
+import { logItemOf, refusedCommands } from '../result/log-items';
+import { RolloutFollower } from '../rollout/rollout';
 import { changedPaths } from '../result/changed-paths';
 import type { Item } from '../server/protocol';
 import { ReportFilter } from '../../answer/report-filter';
 
-/** Turns a live run's notifications into events for whoever follows the turn. None of them is kept. */
+/** Turns a live run's notifications into events for whoever follows the turn, and into items for its log. */
 export class Narration {
   private readonly messages = new Map<string, { phase: Item['phase']; filter: ReportFilter | null }>();
 
+  private readonly turn: RunContext['turn'];
+  /** False for a run whose messages are not for the audience. */
+  private readonly speaks: boolean;
+  private readonly rollout: RolloutFollower;
+  private readonly reading = new Mutex();
+  private refusals = 0;
+
   constructor(
-    private readonly turn: { name: string; workspace: string; hasSchema: 0 | 1 },
-    /** False for a run whose messages are not for the audience. */
-    private readonly speaks: boolean,
-    private readonly publish: (event: TurnEvent) => void,
-  ) {}
+    { turn, run }: RunContext,
+    private readonly listener: () => Pick<RunListener, 'onProgress' | 'onWork'> | null,
+  ) {
+    this.turn = turn;
+    this.speaks = KINDS[run.kind].works;
+    this.rollout = new RolloutFollower(run.dispatch.rollout, run.dispatch.offset);
+  }
+
+  log(item: Item): void {
+    const logged = logItemOf(item, this.turn.workspace);
+    if (logged) this.listener()?.onWork(logged);
+  }
+
+  /** They cause no notification. What cannot be read now is logged at the run's end. */
+  logRefusedCommands(): void {
+    const read = async (): Promise<void> => {
+      const fresh = refusedCommands(await this.rollout.readOn()).slice(this.refusals);
+      this.refusals += fresh.length;
+      for (const item of fresh) this.listener()?.onWork(item);
+    };
+    this.reading.runExclusive(read).catch(() => undefined);
+  }
 
   started(item: Item): void {
     if (item.type === 'agentMessage' && this.speaks) {
       this.messages.set(item.id, { phase: item.phase, filter: this.turn.hasSchema ? null : new ReportFilter() });
     }
-    if (item.type === 'commandExecution')
-      this.publish({ type: 'command_started', turn: this.turn.name, command: item.command ?? '' });
+    if (item.type !== 'commandExecution') return;
+    this.log(item);
+    this.publish({ type: 'command_started', turn: this.turn.name, command: item.command ?? '' });
   }
 
   /** A message whose start was missed is not streamed: the filter could not tell where its report begins. */
@@ -40,9 +71,14 @@ export class Narration {
     if (paths.length > 0) this.publish({ type: 'files_changed', turn, paths });
   }
 
+  private publish(event: TurnEvent): void {
+    this.listener()?.onProgress(event);
+  }
+
   private say(item: string, text: string): void {
     const own = this.messages.get(item)?.phase ?? null;
-    const phase = own === 'partial_answer' ? 'final_answer' : own;
+    // No answer counts as one before its check has passed.
+    const phase = checkOf(this.turn) !== null ? 'commentary' : own === 'partial_answer' ? 'final_answer' : own;
     if (text !== '') this.publish({ type: 'delta', turn: this.turn.name, item, phase, text });
   }
 }

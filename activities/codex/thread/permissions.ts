@@ -8,7 +8,7 @@ import { networkOf, proxyOf, type Reach, reachOf } from './network';
 import { readOnlyBase, standingAlone, writableBase } from './user-profile';
 
 const PROFILES = { read: 'turnkeep-read-only', write: 'turnkeep-workspace-write', inspect: 'turnkeep-inspect' };
-const FULL_ACCESS = ':danger-full-access';
+export const FULL_ACCESS = ':danger-full-access';
 
 export interface Grounds {
   agent: Agent;

@@ -1,5 +1,6 @@
 /** Running a command of ours under `codex sandbox`, with the permissions and the environment that a run has. */
 import type { Agent } from '../../../contract/settings';
+import { shellWord } from '../../../contract/shell-words';
 import type { Setup } from './setup';
 
 const OWN_LOOPBACK = 'localhost,127.0.0.1,::1';
@@ -18,7 +19,7 @@ export function sandboxFlags({ params, permissions: { profiles, proxy, run } }: 
 export function exportsOf({ env, hosts }: Agent): string {
   const all = { ...(hosts && { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK }), ...env };
   return Object.entries(all)
-    .map(([name, value]) => `export ${name}='${value.replaceAll("'", `'\\''`)}'\n`)
+    .map(([name, value]) => `export ${name}=${shellWord(value)}\n`)
     .join('');
 }
 

@@ -9,15 +9,13 @@ import { getTurn, type StoredTurn, updateTurn } from '../store/turns';
 import { commandsOf } from './commands';
 import { jobOf } from './job';
 
-const MAX_SHOWN_LENGTH = 120;
-
 /** The column `spent`. */
 interface Spent {
   timeMs: number;
   /** What had been used when this budget began. */
   tokensBefore: number;
   /** `files` is the workspace's fingerprint after the last of them. */
-  repeats: { command: string; count: number; files: string | null } | null;
+  repeats: { command: string; hash: string; count: number; files: string | null } | null;
 }
 
 export function spentBy({ spent }: StoredTurn): Spent {
@@ -58,7 +56,7 @@ export function budgetOf(
     maxTimeMs: job.maxTimeMs ?? agent?.maxTimeMs ?? null,
     tokens: billable(runs) - tokensBefore,
     maxTokens: job.maxTokens ?? agent?.maxTokens ?? null,
-    repeats: repeats && { command: repeats.command.slice(0, MAX_SHOWN_LENGTH).toWellFormed(), count: repeats.count },
+    repeats: repeats && { command: repeats.command, count: repeats.count },
     isCutOff: cutSeq !== undefined && [...runs, ...commandsOf(journal, turn.name)].every(({ seq }) => seq < cutSeq),
   };
 }

@@ -194,7 +194,7 @@ export const RECORD_TYPES = {
   published: fields({}),
   /** `limit/<version>`. All that the turn had running has been ended. */
   limit_reached: fields({ limit: z.enum(LIMITS) }),
-  /** `review/<version>`. `snapshot` has the worktree's files. A merge made `commit` on the branch `into`. */
+  /** `review/<n>`. `snapshot` has the worktree's files. A merge made `commit` on the branch `into`. */
   reviewed: fields({
     review: z.enum(['merged', 'discarded']),
     snapshot: text.nullable(),

@@ -1,4 +1,5 @@
 /** What a sealed repository takes from the real one's config: how files are stored, and never a program to run as it is. */
+import { shellWord } from '../../../contract/shell-words';
 import { refsOf, type Checkout } from './checkout';
 import { plainPath } from './run';
 
@@ -55,10 +56,6 @@ export async function readConfig(checkout: Checkout, env: NodeJS.ProcessEnv): Pr
 
 export function valueIn(settings: Setting[], key: string): string | undefined {
   return settings.findLast((setting) => setting.key === key)?.value;
-}
-
-function shellWord(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** Without its filter, a file would be stored without Git LFS or without its encryption. So it runs, in the sandbox. */

@@ -1,6 +1,7 @@
 import type { TurnEvent } from '../../../contract/events';
+import { bareCommand } from '../../../contract/shell-words';
 import { oneLine, tell } from './terminal';
-import { bareCommand, indent, shortPath } from './wording';
+import { indent, shortPath } from './wording';
 
 const OUTPUT_LINES = 5;
 const LINE_LENGTH = 300;
