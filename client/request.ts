@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
+import { checkJob, type JobOptions } from '../contract/job';
 import { RawJson, stringifyWithin } from '../contract/json';
 import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES, SCHEMA_BOUNDS } from '../contract/limits';
 import { checkName } from '../contract/names';
@@ -9,7 +10,7 @@ import { jsonBody, type Body } from './http';
 import type { HostConnection } from './host-connection';
 import { readInputFile } from './read-input';
 
-export interface SendOptions extends Overrides {
+export interface SendOptions extends Overrides, JobOptions {
   /** The same id with the same request is the same turn; with another request it is a conflict. Made up if omitted. */
   id?: string;
   agent?: string;
@@ -64,6 +65,7 @@ export async function prepare(
   if (rest.metadata !== undefined) rest.metadata = new RawJson(checkMetadata(rest.metadata));
   if (rest.schema !== undefined) rest.schema = new RawJson(stringifyWithin(rest.schema, SCHEMA_BOUNDS));
   checkOverrides(rest);
+  checkJob(rest);
   checkImageSizes(given.map((image) => (typeof image === 'string' ? 0 : image.length)));
   const images: Uint8Array[] = [];
   for (const image of given) {

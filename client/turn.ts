@@ -2,6 +2,8 @@ import type { Steered } from '../contract/api';
 import type { Sent } from '../contract/host-api';
 import type { JournalRecord, TurnEvent } from '../contract/events';
 import { checkText } from '../contract/limits';
+import type { LogEntry } from '../contract/log';
+import type { ChangeList } from '../contract/review';
 import { splitTurnName } from '../contract/names';
 import { isFinal } from '../contract/states';
 import type { TurnView } from '../contract/turn';
@@ -10,6 +12,7 @@ import { exchange, jsonBody } from './http';
 import type { HostConnection } from './host-connection';
 import { records } from './journal-records';
 import { newId } from './request';
+import { diffAt, logAt, type LogOptions } from './work';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -59,6 +62,20 @@ export class Turn {
     return records(this.#connection, this.name);
   }
 
+  /** What it did, in order: requests, messages, commands with their output, patches, checks, approvals and steers. */
+  log(options: LogOptions = {}): AsyncGenerator<LogEntry> {
+    return logAt(this.#connection, this.#path, options);
+  }
+
+  /** What it has changed so far, as the bytes of a git diff. */
+  diff(): AsyncGenerator<Buffer> {
+    return diffAt(this.#connection, this.#path);
+  }
+
+  changes(): Promise<ChangeList> {
+    return this.#connection.call({ method: 'GET', path: `${this.#path}/changes` });
+  }
+
   /** Resolves when this turn and those that it handed on have ended, and the commands of the stopped ones are dead. */
   async stop(options: WaitOptions = {}): Promise<TurnView> {
     await this.#connection.call({ method: 'POST', path: `${this.#path}/stop`, signal: options.signal });
@@ -84,8 +101,9 @@ export class Turn {
     return this.#answer('approve', (view) => ({ id: id ?? view.approval?.id }));
   }
 
-  deny(id?: string): Promise<TurnView> {
-    return this.#answer('deny', (view) => ({ id: id ?? view.approval?.id }));
+  /** The model gets the `note`. */
+  deny(id?: string, note?: string): Promise<TurnView> {
+    return this.#answer('deny', (view) => ({ id: id ?? view.approval?.id, note }));
   }
 
   /** Sends again one part of a chat reply that is `unknown` or `failed`, or all such parts. */

@@ -2,10 +2,11 @@ import type { HostStatus, Named } from '../contract/host-api';
 import { homeAt } from '../contract/home';
 import { checkTypedName } from '../contract/names';
 import { Refusal } from '../contract/refusal';
+import type { LeftRunning, Removal } from '../contract/review';
 import { isFinal, type State } from '../contract/states';
 import type { TurnView } from '../contract/turn';
 import { Conversation } from './conversation';
-import { Unreachable, exchange, isUnknownRoute } from './http';
+import { Unreachable, exchange, isUnknownRoute, jsonBody } from './http';
 import { HostConnection } from './host-connection';
 import { Schedules } from './schedules';
 import { Turn } from './turn';
@@ -95,6 +96,16 @@ export class Turnkeep {
 
   status(): Promise<HostStatus> {
     return this.#connection.call({ method: 'GET', path: '/v1/status' });
+  }
+
+  /** The commands that turns left running, such as a dev server. Stopping its turn ends one. */
+  leftRunning(): Promise<LeftRunning[]> {
+    return this.#connection.call({ method: 'GET', path: '/v1/left-running' });
+  }
+
+  /** Removes the worktrees that are merged, discarded or unchanged. A snapshot keeps the files of each. */
+  clean(options: { dryRun?: boolean } = {}): Promise<Removal[]> {
+    return this.#connection.call({ method: 'POST', path: '/v1/clean', body: jsonBody(options) });
   }
 
   /** Stops every open turn, and resolves with them once they have ended. */

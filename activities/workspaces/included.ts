@@ -10,7 +10,7 @@ import { isPlainWay } from './inside';
 import { listed } from './listed';
 import { hasFiles, withIndex } from './repository';
 
-const LIST = '.worktreeinclude';
+export const INCLUDE_LIST = '.worktreeinclude';
 const ALWAYS = 'AGENTS.override.md';
 
 /** `folder` is where the job starts, relative to both roots. Resolves with what the user should know. */
@@ -42,7 +42,7 @@ function overridesAbove(folder: string): string[] {
 }
 
 async function namedIn(git: GitSnapshots, source: Checkout): Promise<string[]> {
-  const list = join(source.root, LIST);
+  const list = join(source.root, INCLUDE_LIST);
   if (!existsSync(list) || !lstatSync(realpathSync(list)).isFile()) return [];
   using sealed = await git.seal(source);
   const listing = ['ls-files', '-z', '--others', '--ignored', `--exclude-from=${list}`];
@@ -51,7 +51,7 @@ async function namedIn(git: GitSnapshots, source: Checkout): Promise<string[]> {
   return paths;
 }
 
-async function ignoredIn(git: GitSnapshots, checkout: Checkout, paths: string[]): Promise<string[]> {
+export async function ignoredIn(git: GitSnapshots, checkout: Checkout, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   using sealed = await git.seal(checkout);
   const input = paths.map((path) => `./${rawPath(path)}\0`);

@@ -17,12 +17,13 @@ import type { GitSnapshots } from '../snapshots/git-snapshots';
 import type { Checkout } from '../snapshots/git/checkout';
 import { beginAttempt, endAttempt, openAttempts, undoAttempt } from './attempt';
 import type { WorktreeBinding, WorktreeSource } from './binding';
+import { dependenciesHint } from './dependencies-hint';
 import { fill } from './fill';
 import { copyIncluded } from './included';
 import { makeFolderInside } from './inside';
 import { listed } from './listed';
 import { awaitsWorktree, isMade } from './presence';
-import { baseIn, commitAt, noRepository, repositoryAround, uncommittedWarning } from './repository';
+import { baseIn, commitAt, hasFiles, noRepository, repositoryAround, uncommittedWarning } from './repository';
 import { checkBranchIsFree, type EarlierWork, firstStart, nextStart, type Start } from './start';
 
 const CONFLICT = 'worktree/conflict';
@@ -56,14 +57,15 @@ export class Worktrees {
     });
   }
 
-  /** Warns of uncommitted changes that the user may expect a worktree to have. */
-  async leftBehind(source: WorktreeSource): Promise<string[]> {
+  /** Warns of uncommitted changes and installed packages that the user may expect a worktree to have. */
+  async leftBehind(source: WorktreeSource, hasSetup: boolean): Promise<string[]> {
     try {
       const repository = repositoryOf(source);
       const { commit } = await baseIn(this.git, repository, source.ref);
       const isHead = commit === (await commitAt(this.git.refs(repository), 'HEAD'));
       const warning = isHead ? await uncommittedWarning(this.git, repository, commit) : null;
-      return warning === null ? [] : [warning];
+      const hint = hasSetup || !hasFiles(repository) ? null : await dependenciesHint(this.git, repository, source.folder);
+      return [warning, hint].filter((each) => each !== null);
     } catch (error) {
       return [`Any uncommitted changes stay behind. They could not be listed: ${messageOf(error)}`];
     }

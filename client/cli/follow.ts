@@ -10,13 +10,17 @@ import { AnswerPrinter } from './output/answer-printer';
 import { EXIT, exitCodeOf, needsPerson } from './exit-codes';
 import { howToReturn, onInterrupt } from './interrupt';
 import { tellNotes, tellOutcome, tellStatus } from './output/outcome';
-import { printJson, tell } from './output/terminal';
+import { jsonText, print, printJson, tell } from './output/terminal';
 import { WorkPrinter } from './output/work-printer';
 
 const LAST_LOOK_MS = 2000;
 
 export interface FollowOptions {
   json: boolean;
+  /** Print each event as JSON in place of the answer. */
+  events?: boolean;
+  /** Show progress also where stderr is no terminal. */
+  verbose?: boolean;
   /** Follow the turns that it hands on, and put approvals to the person at the terminal. */
   attended: boolean;
   /** Show the answer while it is written. */
@@ -30,8 +34,9 @@ export interface FollowOptions {
 export async function follow(connection: HostConnection, first: TurnView, options: FollowOptions): Promise<number> {
   onInterrupt(`Detached. ${first.turn} goes on.\n${howToReturn(first.turn)}`);
   const signal = options.timeoutMs === undefined ? undefined : AbortSignal.timeout(options.timeoutMs);
-  const follower = new Follower(connection, first, options, signal);
+  const follower = new Follower(connection, first, { ...options, json: options.json || !!options.events }, signal);
   const isKnown = await follower.run();
+  if (options.events) print(jsonText({ type: 'view', view: follower.view }));
   if (options.json) printJson(follower.view);
   return isKnown ? exitCodeOf(follower.view) : EXIT.notKnownYet;
 }
@@ -77,7 +82,7 @@ class Follower {
     timeout?.addEventListener('abort', () => leaving.abort());
     const stream = streamTurn(this.connection, view.turn, {
       // Despite its type, `isTTY` is undefined for a pipe.
-      live: [process.stdout, process.stderr].some(({ isTTY }) => isTTY),
+      live: [process.stdout.isTTY, process.stderr.isTTY, options.events, options.verbose].some(Boolean),
       signal: leaving.signal,
     });
     let said = exitCodeOf(view) === EXIT.notKnownYet ? tellStatus(view.turn, view, '') : '';
@@ -90,6 +95,7 @@ class Follower {
     let answered =
       view.runs.filter(({ outcome }) => outcome === 'question').length - Number(view.reason === 'question');
     for await (const event of stream) {
+      if (options.events && event.type !== 'view') print(jsonText(event));
       if (event.type === 'message' && answered > 0) continue;
       if (event.type === 'state' && event.reason === 'question') answered--;
       if (event.type === 'view') {
@@ -127,7 +133,7 @@ class Follower {
   }
 
   private render(event: Exclude<TurnEvent, { type: 'state' | 'status' }>): void {
-    const { json, streams, attended } = this.options;
+    const { json, streams, attended, verbose } = this.options;
     if (event.type === 'handoff') {
       tell(`${event.turn} handed work to ${event.to}: ${event.recipient}`, 'dim');
       if (attended) this.recipients.push(this.followRecipient(event.recipient));
@@ -136,11 +142,11 @@ class Follower {
       if (this.view.parent !== null && attended && !json) tell(`${this.view.agent} answers:`, 'bold');
       if (!json) this.printer.reply(event.answer);
     } else if (event.type === 'delta') {
-      if (streams && !json) this.printer.delta(event);
+      if (streams && !json) this.printer.delta(event, verbose);
     } else if (event.type === 'message' || event.type === 'note') {
       this.told.add(event.text);
       tell(event.text, event.type === 'note' ? 'yellow' : undefined);
-    } else if (process.stderr.isTTY) {
+    } else if (process.stderr.isTTY || verbose) {
       this.work.print(event);
     }
   }

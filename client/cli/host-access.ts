@@ -1,7 +1,8 @@
 import type { HostStatus, Named } from '../../contract/host-api';
 import { homeAt } from '../../contract/home';
 import { checkTypedName } from '../../contract/names';
-import { Unreachable } from '../http';
+import type { LeftRunning } from '../../contract/review';
+import { isUnknownRoute, Unreachable } from '../http';
 import { HostConnection } from '../host-connection';
 import { findHost } from '../local-host';
 import { Turn } from '../turn';
@@ -41,6 +42,14 @@ export interface Reading {
   connection: HostConnection;
   status: HostStatus;
   isHostUp: boolean;
+}
+
+/** Only a host of this release can tell. */
+export function leftRunningOf({ turnkeep }: Reading): Promise<LeftRunning[]> {
+  return turnkeep.leftRunning().catch((error: unknown) => {
+    if (isUnknownRoute(error)) return [];
+    throw error;
+  });
 }
 
 /** Reads the home through its host, or through a short-lived reader, since a host that wakes starts to run turns. */

@@ -52,6 +52,11 @@ function positive(value: string): number {
   throw new InvalidArgumentError('It must be a whole number above 0.');
 }
 
+function count(value: string): number {
+  if (/^\d{1,15}$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('It must be a whole number.');
+}
+
 function withRequestOptions(sender: Command): Command {
   return sender
     .option('-c, --conversation <name>', 'the conversation (default: one for each working directory)')
@@ -62,6 +67,16 @@ function withRequestOptions(sender: Command): Command {
     .option('--worktree', 'work in a git worktree, on a branch of its own')
     .option('--base <ref>', 'the branch, tag or commit that the worktree starts from (default: HEAD)')
     .option('--after <turn>', 'start only once that turn has completed (repeatable)', gather)
+    .option('--until <command>', 'complete only once this exits with 0; a failure goes back to the agent')
+    .option('--no-until', "do without the repository's check from turnkeep.yaml")
+    .option('--max-rounds <count>', 'how often a failing check goes back to the agent (default: 5)', count)
+    .option('--max-time <duration>', 'hold the turn after this much working time, such as 2h')
+    .option('--max-tokens <count>', 'hold the turn after this many tokens, not counting cached input', count)
+    .option('--model <name>', "for this turn, in place of the agent's")
+    .option('--effort <level>', 'the reasoning effort for this turn')
+    .option('--add-dir <dir>', 'another folder that this turn may write (repeatable)', gather)
+    .option('--env <name[=value]>', "a variable for this turn's commands (repeatable)", gather)
+    .option('--network <hosts>', "local, host names joined by commas, or '*'; never this machine's ports")
     .option('--image <file>', 'attach an image (repeatable)', gather)
     .option('--metadata <file>', 'JSON to record with the turn; the model does not see it')
     .option('--schema <file>', 'a JSON Schema that the answer must match')
@@ -81,13 +96,15 @@ withRequestOptions(
   ),
 )
   .addOption(timeout())
+  .addOption(new Option('--events', 'print each event as a line of JSON, and last the turn').conflicts('json'))
+  .option('-v, --verbose', 'show commands and progress on stderr, also in a pipe')
   .addHelpText('after', EXIT_CODES);
 
 withRequestOptions(
   command(
     'send [text]',
     "send a request, and print its turn's name once it is stored",
-    ['turnkeep send --new --worktree "Upgrade to React 19"', 'turnkeep send -c nightly --id 2026-01-01 - < job.txt'],
+    ['turnkeep send --new --worktree --until "npm test" "Upgrade to React 19"', 'turnkeep send -c nightly --id 2026-01-01 - < job.txt'],
     () => import('./commands/send.js'),
   ),
 );
@@ -126,6 +143,61 @@ command(
 ).addOption(json());
 
 command(
+  'log <name>',
+  'print what a turn or a conversation did: messages, commands with their output, patches and checks',
+  ['turnkeep log last', 'turnkeep log -f 12'],
+  () => import('./commands/log.js'),
+)
+  .option('-f, --follow', 'go on until it has ended')
+  .addOption(json('JSON Lines'));
+
+command(
+  'diff <name>',
+  'print what a turn changed, or a whole conversation',
+  ['turnkeep diff last', 'turnkeep diff --stat fix-ci'],
+  () => import('./commands/diff.js'),
+)
+  .option('--stat', 'only list the files, with their counts of lines')
+  .addOption(json('that list as JSON'));
+
+command(
+  'merge <name>',
+  "bring a job's worktree into the branch that it came from, as one commit of yours",
+  ['turnkeep merge last', 'turnkeep merge 12 -m "Upgrade to React 19"'],
+  () => import('./commands/merge.js'),
+)
+  .option('--into <branch>', 'another branch')
+  .option('-m, --message <text>', "the commit's message (default: the requests)")
+  .option('-f, --force', 'merge although the check has not passed; a held turn is stopped')
+  .option('--no-sign', 'leave the commit unsigned')
+  .option('--resolve', 'on a conflict, have the agent resolve it')
+  .addOption(json('the outcome as JSON'))
+  .addHelpText('after', '\nExit codes: 0 merged or nothing to merge, 1 a conflict, 2 refused.');
+
+command(
+  'discard <name...>',
+  'stop a job, and remove its worktree and branch; a snapshot keeps its files',
+  ['turnkeep discard 12 14'],
+  () => import('./commands/discard.js'),
+).addOption(json('JSON Lines, one for each job'));
+
+command(
+  'clean',
+  'remove the worktrees that are merged, discarded or unchanged',
+  ['turnkeep clean'],
+  () => import('./commands/clean.js'),
+)
+  .option('-n, --dry-run', 'only say what would be removed')
+  .addOption(json('an array of them'));
+
+command(
+  'open <name>',
+  "take a conversation over in Codex's own terminal UI",
+  ['turnkeep open last'],
+  () => import('./commands/open.js'),
+).addOption(json('the thread as JSON, and open nothing'));
+
+command(
   'journal <turn>',
   'print everything on record for a turn',
   ['turnkeep journal fix-ci/42 --json | jq .type'],
@@ -134,7 +206,7 @@ command(
 
 command(
   'stop [turn]',
-  'stop a turn, its commands, and the turns that it handed on',
+  'stop a turn, its commands and the turns that it handed on, or end what it left running',
   ['turnkeep stop fix-ci/42', 'turnkeep stop --all'],
   () => import('./commands/stop.js'),
 )
@@ -165,11 +237,13 @@ command(
 ).addOption(json());
 
 command(
-  'deny <turn> [id]',
+  'deny <turn> [id] [note]',
   'refuse what Codex asked to do; the turn goes on without it',
-  ['turnkeep deny fix-ci/42'],
+  ['turnkeep deny fix-ci/42', 'turnkeep deny last "Use the staging database"'],
   () => import('./commands/deny.js'),
-).addOption(json());
+)
+  .option('--note <text>', 'tell the model why, or what to do instead')
+  .addOption(json());
 
 command(
   'resend <turn> [part]',
@@ -180,7 +254,7 @@ command(
 
 command(
   'status',
-  'tell whether the host, Codex and Temporal are running',
+  'tell whether the host, Codex and Temporal are running, and what turns left running',
   ['turnkeep status'],
   () => import('./commands/status.js'),
 ).addOption(json('the status as JSON'));
@@ -216,6 +290,7 @@ command(
   .option('--cd <dir>', "a new conversation's workspace (default: the agent's, or the working directory)")
   .option('--worktree', 'give each turn a conversation and a git worktree of its own')
   .option('--base <ref>', 'the branch, tag or commit that each worktree starts from (default: HEAD)')
+  .option('--until <command>', 'complete each turn only once this exits with 0')
   .addOption(json('the schedule as JSON'));
 
 command(

@@ -1,4 +1,8 @@
 import { fstatSync, realpathSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { JobOptions } from '../../contract/job';
+import { networkInWords } from '../../contract/network';
+import { checkVariableName } from '../../contract/overrides';
 import type { Sent } from '../../contract/host-api';
 import { branchOf } from '../../contract/names';
 import { Refusal, messageOf } from '../../contract/refusal';
@@ -14,7 +18,12 @@ import { tell } from './output/terminal';
 
 const STDIN = 0;
 
-export interface RequestOptions extends Naming {
+export interface RequestOptions extends Naming, JobOptions {
+  model?: string;
+  effort?: string;
+  addDir?: string[];
+  env?: string[];
+  network?: string;
   conversation?: string;
   cd?: string;
   base?: string;
@@ -59,6 +68,10 @@ export function sideBySide({ view, created }: Sent): string | null {
 
 async function readRequest(argument: string | undefined, options: RequestOptions): Promise<Prepared> {
   const { id, agent, readOnly, worktree, base, after, image: images } = options;
+  const { model, effort, network, until, maxRounds, maxTime, maxTokens } = options;
+  const addDirs = options.addDir?.map((folder) => folder && resolve(folder));
+  const env = options.env && Object.fromEntries(options.env.map(variableOf));
+  const conversation = await conversationOf(options);
   const workspace = options.cd === undefined ? undefined : realFolder(options.cd);
   const cwd = workspace ?? realFolder('.');
   const metadata = await readJsonFile('metadata', options.metadata);
@@ -70,8 +83,24 @@ async function readRequest(argument: string | undefined, options: RequestOptions
       'yellow',
     );
   }
-  const conversation = options.conversation ?? conversationFor(cwd, options);
-  return prepare(conversation, text, { id, agent, images, metadata, schema, readOnly, workspace, cwd, worktree, base, after });
+  return prepare(conversation ?? conversationFor(cwd, options), text, {
+    ...{ id, agent, images, metadata, schema, readOnly, workspace, cwd, worktree, base, after },
+    ...{ model, effort, addDirs, env, network, until, maxRounds, maxTime, maxTokens },
+  });
+}
+
+async function conversationOf({ conversation, worktree, readOnly }: RequestOptions): Promise<string | undefined> {
+  if (conversation === undefined || worktree || readOnly || !process.stdin.isTTY || !process.stderr.isTTY) return conversation;
+  return (await import('./near-match.js')).conversationMeant(conversation);
+}
+
+/** A name alone takes this shell's value, which keeps it out of the shell's history and the list of processes. */
+function variableOf(option: string): [string, string] {
+  const [name = '', ...rest] = option.split('=');
+  checkVariableName(name);
+  const value = rest.length > 0 ? rest.join('=') : process.env[name];
+  if (typeof value === 'string') return [name, value];
+  throw new Refusal('invalid', `The variable ${name} is not set here. Export it, or give --env ${name}=VALUE.`);
 }
 
 function realFolder(path: string): string {
@@ -86,13 +115,14 @@ function realFolder(path: string): string {
 
 function introduce({ view, created, opened }: Sent, { worktree, conversation, cd }: RequestOptions): void {
   if (!created) tell(`${view.turn} was sent before${isFinal(view.state) ? ', and is not run again' : ''}.`, 'dim');
+  if (view.check && created) tell(`Check: ${view.check.command}`, 'dim');
   if (opened === null) {
     const isElsewhere = conversation !== undefined && cd === undefined && view.workspace !== process.cwd();
     if (isElsewhere) tell(`${conversation} works in ${view.workspace}`, 'dim');
     return;
   }
-  const { model, sandbox, network, approvals } = opened;
-  const reach = network || sandbox === 'danger-full-access' ? 'network allowed' : 'no network';
+  const { model, sandbox, network, hosts, approvals } = opened;
+  const reach = networkInWords(network || sandbox === 'danger-full-access', hosts);
   const branch = worktree ? `, on the branch ${branchOf(view.conversation)}` : '';
   tell(`New conversation ${view.conversation} in ${view.workspace}${branch}`, 'dim');
   tell(`Agent ${view.agent}: ${model ?? "Codex's own model"}, ${sandbox}, ${reach}, approvals: ${approvals}`, 'dim');

@@ -6,7 +6,7 @@ import { EXIT, exitCodeOf, needsPerson } from './exit-codes';
 import { connect, reading } from './host-access';
 import { onInterrupt } from './interrupt';
 import { tellStatus } from './output/outcome';
-import { turnTable } from './output/table';
+import { turnTable } from './output/turn-table';
 import { print, printJson, tell } from './output/terminal';
 import { STYLE_OF, counted, stateOf } from './output/wording';
 

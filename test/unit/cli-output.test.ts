@@ -4,7 +4,8 @@ import { conversationFor } from '../../client/cli/conversation-name';
 import { timeoutMsOf } from '../../client/cli/duration';
 import { turnTable } from '../../client/cli/output/table';
 import { inert, jsonText, print } from '../../client/cli/output/terminal';
-import { bareCommand, shortPath } from '../../client/cli/output/wording';
+import { bareCommand } from '../../contract/shell-words';
+import { shortPath } from '../../client/cli/output/wording';
 import { NAME } from '../../contract/names';
 
 const seeded = { seed: 20260101, numRuns: 300 };

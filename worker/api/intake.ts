@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { repoDefault } from '../../activities/journal/jobs/job';
 import { addNote } from '../../activities/journal/runs/notes';
 import { setScheduledWorktree, worktreeIn } from '../../activities/journal/store/worktrees';
 import { KeyedMutex } from '../../activities/os/keyed-mutex';
@@ -67,7 +68,7 @@ export function createIntake(
       if (!given.worktree) return store(folder === null ? undefined : { workspace: folder, worktreeOf: null });
       const from = await worktrees.check(conversation, needed(folder), given.base ?? null);
       const binding = worktreeBinding(home.worktrees, conversation, from);
-      const warnings = await worktrees.leftBehind(from);
+      const warnings = await worktrees.leftBehind(from, repoDefault(settings(), from.folder, 'setup') !== null);
       // It starts from the work of those turns, so it is made when its own turn comes.
       if (request.after.length > 0) return store(binding, warnings);
       return worktrees.makeNow(name, binding, () => store(binding, warnings));

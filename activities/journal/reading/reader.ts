@@ -47,7 +47,7 @@ function findTurns(journal: Journal, { states, conversation, agent, since, limit
       ...values,
       most,
     });
-  const open = select('endedAt IS NULL', "state != 'held', seq", limit);
+  const open = select('endedAt IS NULL', "state != 'held', reason IS NOT 'question', seq", limit);
   const asking = select(UNANSWERED, 'seq', limit);
   const ended = select('endedAt IS NOT NULL', 'seq DESC', limit - open.length);
   return [

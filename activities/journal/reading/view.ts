@@ -57,7 +57,7 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
   return {
     turn: turn.name,
     ...currentStatus(journal, settings, turn),
-    ...(question !== null && turn.state === 'completed' && hasGoneOn(journal, turn) && { next: null }),
+    ...(question !== null && turn.state === 'completed' && (turn.review !== null || hasGoneOn(journal, turn)) && { next: null }),
     answer: replies.at(-1) ?? (check && isAtRest ? lastDraftText(journal, turn.name) : null),
     replies,
     unfinished: runs.findLast((run) => run.ending?.answer)?.yield?.remaining ?? null,

@@ -3,7 +3,7 @@ import { follow } from '../follow';
 import { sideBySide, submit, type RequestOptions } from '../submit';
 import { tell } from '../output/terminal';
 
-export async function run(text: string | undefined, options: RequestOptions & { timeout?: string }): Promise<number> {
+export async function run(text: string | undefined, options: RequestOptions & { timeout?: string; events?: boolean; verbose?: boolean }): Promise<number> {
   const timeoutMs = timeoutMsOf(options.timeout);
   const submitted = await submit(text, options);
   if (typeof submitted === 'number') return submitted;
@@ -14,6 +14,8 @@ export async function run(text: string | undefined, options: RequestOptions & { 
   const streams = options.schema === undefined;
   return follow(connection, sent.view, {
     json: options.json ?? false,
+    events: options.events,
+    verbose: options.verbose,
     attended: true,
     streams,
     timeoutMs,

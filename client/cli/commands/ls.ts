@@ -8,7 +8,8 @@ import type { ListOptions } from '../../turnkeep';
 import { sinceOf } from '../duration';
 import { EXIT } from '../exit-codes';
 import { reading, warnOfConfig } from '../host-access';
-import { fit, turnTable } from '../output/table';
+import { fit } from '../output/table';
+import { turnTable } from '../output/turn-table';
 import { columnsOf, jsonText, paint, print, printJson, tell } from '../output/terminal';
 
 const REFRESH_MS = 1000;

@@ -15,6 +15,7 @@ interface Options {
   cd?: string;
   worktree?: boolean;
   base?: string;
+  until?: string;
   json?: boolean;
 }
 

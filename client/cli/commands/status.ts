@@ -1,11 +1,19 @@
 import type { HostStatus } from '../../../contract/host-api';
 import { homeAt } from '../../../contract/home';
 import { EXIT } from '../exit-codes';
-import { reading } from '../host-access';
+import { leftRunningOf, reading } from '../host-access';
+import { span } from '../output/wording';
 import { inert, oneLine, paint, print, printJson } from '../output/terminal';
 
 export async function run({ json }: { json?: boolean }): Promise<number> {
-  printStatus(await reading(({ status }) => Promise.resolve(status)), json);
+  const [status, leftRunning] = await reading(async (source) => [source.status, await leftRunningOf(source)] as const);
+  if (json) printJson({ ...status, leftRunning });
+  else {
+    printStatus(status, false);
+    for (const { turn, command, pid, since } of leftRunning)
+      print(paint('Running'.padEnd(10), 'dim') + oneLine(`${command ?? 'a command'} (pid ${pid}), left by ${turn} ${span(since, null)} ago`));
+    if (leftRunning.length > 0) print(`${' '.repeat(10)}To end what a turn left running: turnkeep stop TURN`);
+  }
   return EXIT.ok;
 }
 

@@ -15,11 +15,11 @@ export class AnswerPrinter {
   /** A carriage return that may be the first half of a line ending. */
   private held = '';
 
-  delta({ item, phase, text }: Delta): void {
+  delta({ item, phase, text }: Delta, verbose = false): void {
     if (item !== this.item && this.streamed.trim() !== '') this.earlier.push(this.streamed.trim());
     if (item !== this.item) this.begin(item);
     if (phase === 'commentary') {
-      if (process.stderr.isTTY) flow(process.stderr, this.cooked(text), 'dim');
+      if (process.stderr.isTTY || verbose) flow(process.stderr, this.cooked(text), 'dim');
     } else if (process.stdout.isTTY) {
       this.streamed += text;
       flow(process.stdout, this.cooked(text));

@@ -3,7 +3,9 @@ import type { Note, Status, TurnView } from '../../../contract/turn';
 import { endsOnQuestion, EXIT, needsPerson } from '../exit-codes';
 import { howToReturn } from '../interrupt';
 import { printJson, tell } from './terminal';
-import { STYLE_OF, approvalText, indent, questionText, statusLines, stateOf } from './wording';
+import { STYLE_OF, answerText, approvalText, indent, lastLines, questionText, statusLines, stateOf } from './wording';
+
+const CHECK_LINES = 15;
 
 /** Tells of a queue or a wait, and of its end, unless that was the last thing `said`. Returns what has now been said. */
 export function tellStatus(turn: string, status: Status, said: string): string {
@@ -45,7 +47,14 @@ export function tellNotes(notes: Note[]): void {
 function tellWhy(view: TurnView): void {
   const { approval, findings, question }: Partial<TurnView> = view.state === 'held' ? view : {};
   const what = approval ? approvalText(approval) : question ? questionText(question) : view.detail;
-  const notes = [what, findings && `What Codex found:\n${indent(findings)}`];
+  const { check, answer, replies } = view;
+  const isUnproven = check && view.state === 'held' && !approval && !question && replies.length === 0;
+  const notes = [
+    what,
+    findings && `What Codex found:\n${indent(findings)}`,
+    isUnproven && check.output?.trim() && `The check ended with:\n${indent(lastLines(check.output, CHECK_LINES))}`,
+    isUnproven && answer !== null && `Codex's last answer, which the check does not bear out:\n${indent(answerText(answer))}`,
+  ];
   tell(statusLines(view.turn, { ...view, detail: notes.filter(Boolean).join('\n') }).join('\n'), STYLE_OF[view.state]);
 }
 

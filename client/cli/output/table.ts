@@ -1,8 +1,5 @@
 import stringWidth from 'string-width';
-import type { TurnView } from '../../../contract/turn';
-import { endsOnQuestion, needsPerson } from '../exit-codes';
 import { columnsOf, oneLine, paint, type Style } from './terminal';
-import { STYLE_OF, clock, span, stateOf } from './wording';
 
 const GAP = '  ';
 
@@ -36,43 +33,6 @@ export function table(header: string[], rows: Row[]): string[] {
     return note && process.stdout.isTTY ? [line, paint(fit(`  ${oneLine(note)}`, columns), 'dim')] : [line];
   };
   return [{ cells: header, styles: header.map((): Style => 'dim') }, ...rows].flatMap(linesOf);
-}
-
-export function turnTable(views: TurnView[]): string[] {
-  return table(
-    ['TURN', 'STATE', 'AGE', 'FILES', 'REQUEST'],
-    views.map((view) => ({
-      cells: [
-        view.turn,
-        endsOnQuestion(view) ? 'completed: question' : oneLine(stateOf(view)),
-        span(view.createdAt, null),
-        view.changedFiles.length > 0 ? String(view.changedFiles.length) : '-',
-        oneLine(view.title),
-      ],
-      styles: [
-        needsPerson(view) || endsOnQuestion(view) ? 'bold' : undefined,
-        endsOnQuestion(view) ? 'yellow' : STYLE_OF[view.state],
-        'dim',
-        'dim',
-      ],
-      note: noteOn(view),
-    })),
-  );
-}
-
-function noteOn(view: TurnView): string | null {
-  return (
-    (view.question && view.next && `Codex asks: ${view.question}`) ||
-    (view.state === 'held' && (view.next ?? view.detail)) ||
-    (view.state === 'failed' && view.detail) ||
-    (view.behindHold && `Behind ${view.behindHold}, which is held.`) ||
-    (view.expectedResetAt && `The limit should lift at ${clock(view.expectedResetAt)}.`) ||
-    (view.deliveries.some(({ key, state }) => key.startsWith('reply/') && ['unknown', 'failed'].includes(state)) &&
-      `The chat may lack its answer: turnkeep resend ${view.turn}`) ||
-    (view.unfinished && `Left unfinished: ${view.unfinished}`) ||
-    (view.handoffs.some(({ state }) => state === 'blocked') && `A handoff is blocked: turnkeep show ${view.turn}`) ||
-    null
-  );
 }
 
 /** Cuts text to a width in terminal cells. */

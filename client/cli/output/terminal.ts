@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import colors from 'picocolors';
 import { stringifyJson } from '../../../contract/json';
 
@@ -56,6 +57,11 @@ export function tell(text: string, style?: Style): void {
 export function print(...lines: string[]): void {
   endLine();
   process.stdout.write(lines.map((line) => `${line}\n`).join(''));
+}
+
+/** Keeps a slow reader from costing memory. */
+export async function drained(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
 }
 
 /** JSON escapes most control characters by itself. Escaping the rest changes no value. */

@@ -1,5 +1,6 @@
 import type { JsonValue } from '../../../contract/json';
-import type { State } from '../../../contract/states';
+import type { LogEntry } from '../../../contract/log';
+import type { RunKind, RunOutcome, State } from '../../../contract/states';
 import type { Approval, Status } from '../../../contract/turn';
 import { jsonText, type Style } from './terminal';
 
@@ -13,6 +14,48 @@ export const STYLE_OF: Record<State, Style> = {
   stopped: 'dim',
   withdrawn: 'dim',
 };
+
+export const RUN_BEGAN: Record<RunKind, string> = {
+  first: 'Codex began',
+  continue: 'Codex went on',
+  inspect: 'Codex looked at what was left, read-only',
+  remainder: 'Codex took up the unfinished work',
+  repair: 'Codex began to rewrite a brief',
+  fix: 'Codex was sent back to fix the check',
+};
+export const RUN_ENDED: Record<RunOutcome, string> = {
+  completed: 'Codex finished',
+  usage_limit: 'the usage limit was reached',
+  login: 'the login was refused',
+  provider: 'the request to the model failed',
+  too_large: 'the request was too large',
+  crashed: 'Codex was cut short',
+  stalled: 'Codex was interrupted after a long silence',
+  not_found: 'Codex shows no sign of that work',
+  thread_lost: 'Codex lost the thread',
+  refused: 'the request was refused',
+  stopped: 'Codex was stopped',
+  context_overflow: "the conversation outgrew the model's context",
+  question: 'Codex was paused for its question',
+  limit: 'Codex was stopped at a limit',
+};
+
+const COMMAND_ENDINGS: Partial<Record<string, string>> = {
+  refused: 'refused by the sandbox',
+  unrecorded: 'refused by the sandbox, or never reached',
+  cut_short: 'cut short',
+  timed_out: 'timed out',
+  unstartable: 'could not start',
+};
+
+export function commandEnding({ outcome, exitCode }: Pick<LogEntry, 'outcome' | 'exitCode'>): string {
+  const words = outcome === 'exited' ? null : (COMMAND_ENDINGS[outcome ?? ''] ?? outcome);
+  return [words, exitCode !== null && `exit ${exitCode}`].filter(Boolean).join(', ');
+}
+
+export function lastLines(text: string, count: number): string {
+  return text.trimEnd().split('\n').slice(-count).join('\n');
+}
 
 export function stateOf({ state, reason }: Pick<Status, 'state' | 'reason'>): string {
   return reason === null ? state : `${state}: ${reason}`;

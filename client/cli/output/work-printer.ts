@@ -1,7 +1,7 @@
 import type { TurnEvent } from '../../../contract/events';
 import { bareCommand } from '../../../contract/shell-words';
 import { oneLine, tell } from './terminal';
-import { indent, shortPath } from './wording';
+import { commandEnding, indent, shortPath } from './wording';
 
 const OUTPUT_LINES = 5;
 const LINE_LENGTH = 300;
@@ -17,14 +17,15 @@ export class WorkPrinter {
       for (const path of event.paths) tell(`~ ${oneLine(shortPath(path, this.workspace))}`, 'green');
       return;
     }
-    if (event.type === 'command_started' || event.command !== this.lastCommand) {
-      tell(`$ ${cut(oneLine(bareCommand(event.command)))}`, 'cyan');
-    }
+    const label = { check: 'check ', setup: 'set-up ', command_started: '', command_ended: '' }[event.type];
+    const isStart = event.type === 'command_started' || ('outcome' in event && event.outcome === null);
+    if (isStart || event.command !== this.lastCommand) tell(`${label}$ ${cut(oneLine(bareCommand(event.command)))}`, 'cyan');
     this.lastCommand = event.command;
-    if (event.type === 'command_started') return;
+    if (event.type === 'command_started' || isStart) return;
     const output = event.output?.trimEnd() ?? '';
     if (output !== '') tell(indent(output.split(/\r?\n/).slice(-OUTPUT_LINES).map(cut).join('\n')), 'dim');
-    if (event.exitCode) tell(`  exit ${event.exitCode}`, 'red');
+    if ('outcome' in event) tell(`  ${commandEnding(event)}`, event.exitCode === 0 ? 'green' : 'red');
+    else if (event.exitCode) tell(`  exit ${event.exitCode}`, 'red');
   }
 }
 

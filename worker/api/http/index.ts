@@ -64,13 +64,10 @@ export async function serveApi({
 export function serveReader({
   reader,
   token,
+  routes = [],
   explain,
-}: {
-  reader: Reader;
-  token: string;
-  explain: Explain;
-}): Promise<Api> {
-  return serve(readingRoutes(reader), token, { address: '127.0.0.1', port: 0, allowedHosts: [] }, null, explain);
+}: Pick<ApiOptions, 'token' | 'routes' | 'explain'> & { reader: Reader }): Promise<Api> {
+  return serve([...readingRoutes(reader), ...routes], token, { address: '127.0.0.1', port: 0, allowedHosts: [] }, null, explain);
 }
 
 async function serve(

@@ -1,0 +1,33 @@
+import { Readable } from 'node:stream';
+import { EXIT } from '../exit-codes';
+import { reading } from '../host-access';
+import { diffLine, statLines } from '../output/diffs';
+import { drained, inert, print, printJson, tell } from '../output/terminal';
+
+export async function run(name: string, { stat, json }: { stat?: boolean; json?: boolean }): Promise<number> {
+  return reading(async ({ turnkeep }) => {
+    const { kind, turn, conversation } = await turnkeep.resolve(name);
+    const subject = kind === 'turn' ? turnkeep.turn(turn) : turnkeep.conversation(conversation);
+    if (json) printJson(await subject.changes());
+    else if (stat) print(statLines(await subject.changes()).join('\n'));
+    else if (!(await printDiff(subject.diff()))) tell(`${kind === 'turn' ? turn : conversation} has changed no file that git would keep.`);
+    const others = kind === 'turn' && !json ? await turnkeep.list({ conversation }) : [];
+    if (others.some((view) => view.turn !== turn && view.branch && !view.review && view.changes?.files))
+      tell(`Other turns changed this worktree too. For all that a merge would bring: turnkeep diff ${conversation}`, 'yellow');
+    return EXIT.ok;
+  });
+}
+
+/** A pipe gets the very bytes, for `git apply`. Resolves with whether there were any. */
+async function printDiff(bytes: AsyncIterable<Buffer>): Promise<boolean> {
+  const source = Readable.from(bytes, { objectMode: false });
+  let rest: string | null = null;
+  for await (const piece of process.stdout.isTTY ? source.setEncoding('utf8') : source) {
+    const lines: string[] = typeof piece === 'string' ? `${rest ?? ''}${piece}`.split('\n') : [];
+    rest = lines.pop() ?? '';
+    if (typeof piece !== 'string') process.stdout.write(piece as Buffer);
+    else if (lines.length > 0) print(lines.map((line) => diffLine(inert(line.replace(/\r$/, '')))).join('\n'));
+    await drained();
+  }
+  return rest !== null;
+}
