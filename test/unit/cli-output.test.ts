@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { AnswerPrinter } from '../../client/cli/output/answer-printer';
 import { conversationFor } from '../../client/cli/conversation-name';
 import { timeoutMsOf } from '../../client/cli/duration';
-import { turnTable } from '../../client/cli/output/table';
+import { turnTable } from '../../client/cli/output/turn-table';
 import { inert, jsonText, print } from '../../client/cli/output/terminal';
 import { bareCommand } from '../../contract/shell-words';
 import { shortPath } from '../../client/cli/output/wording';
