@@ -109,7 +109,9 @@ export async function start(launch: Launch, program: string, { port, uiPort }: P
   replaceFile(files.envFile, stringify({ env, embedded: { server: { port, 'ui-port': uiPort } } }));
 
   const args = [
-    ...['server', 'start-dev', '--disable-config-file', '--log-format', 'json', '--namespace', target.namespace],
+    ...['server', 'start-dev', '--disable-config-file', '--namespace', target.namespace],
+    // Only its log tells of a damaged database, and by default it logs nothing.
+    ...['--log-format', 'json', '--log-level', 'error'],
     ...['--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort)],
     // The server puts this name in a URL unescaped, so it gets none of the folder's.
     ...['--db-filename', basename(home.temporalDb), '--sqlite-pragma', 'journal_mode=wal'],
