@@ -127,7 +127,7 @@ describe('a database that Temporal cannot use is set aside, and the turns and sc
   test.each([
     ['no database at all', () => (withDatabase((db) => db.pragma('user_version')), writeFileSync(file(), 'x'.repeat(9999)))],
     ['a page that only a turn needs', () => spoilTable('history_node')],
-    ['tables of another version', () => withDatabase((db) => db.exec('ALTER TABLE executions RENAME data TO other'))],
+    ['tables of another version', () => withDatabase((db) => db.exec('DROP TABLE executions; CREATE TABLE executions (other)'))],
   ])('%s', async (_, spoil) => {
     const story = rig.story(httpError(401));
     const turn = await story.send();
