@@ -6,7 +6,7 @@ import { branchOf } from '../../contract/names';
 import { messageOf, Refusal } from '../../contract/refusal';
 import { dependenciesOf } from '../journal/queue/dependencies';
 import { addNote } from '../journal/runs/notes';
-import { snapshotCommitOf } from '../journal/snapshots/snapshots';
+import { hasFailedSnapshot, snapshotCommitOf } from '../journal/snapshots/snapshots';
 import { lastSnapshotIn } from '../journal/snapshots/worktree-snapshots';
 import type { Journal } from '../journal/store/journal';
 import { conversationOf, getTurn, type StoredTurn } from '../journal/store/turns';
@@ -95,7 +95,7 @@ export class Worktrees {
         await undoAttempt(git, worktree.root);
         const start =
           worktree.made === 0
-            ? await firstStart(git, repository, worktree, this.workBefore(name))
+            ? await firstStart(git, repository, worktree, await this.workBefore(name))
             : await nextStart(git, repository, worktree, worktree.saved ?? lastSnapshotIn(journal, worktree.name));
         if (start.conflicts.length === 0 || withConflicts) await this.make(name, worktree, workspace, start, () => undefined);
         else if (!journal.record(name, CONFLICT)) journal.append(name, CONFLICT, 'worktree_conflict', { files: listed(start.conflicts) });
@@ -120,14 +120,18 @@ export class Worktrees {
     if (openAttempts(parent).includes(name)) await this.making.run(name, () => undoAttempt(this.git, join(realpathSync(parent), name)));
   }
 
-  private workBefore(turn: string): EarlierWork[] {
-    const { journal } = this;
-    return dependenciesOf(journal, turn).map((earlier) => {
+  private workBefore(turn: string): Promise<EarlierWork[]> {
+    const { journal, git } = this;
+    const workOf = async (earlier: StoredTurn): Promise<EarlierWork> => {
       const worktree = worktreeIn(journal, conversationOf(journal, earlier));
       // A read-only turn has no snapshot, and leaves its worktree as it found it.
       const found = worktree ? lastSnapshotIn(journal, worktree.name, earlier.name) : null;
-      return { turn: earlier.name, snapshot: snapshotCommitOf(journal, earlier.name) ?? found, baseBranch: worktree?.baseBranch ?? null };
-    });
+      const own = snapshotCommitOf(journal, earlier.name);
+      // An older snapshot would lack its work.
+      const late = own === null && hasFailedSnapshot(journal, earlier.name) ? await git.take(earlier.workspace) : null;
+      return { turn: earlier.name, snapshot: own ?? late?.commit ?? found, baseBranch: worktree?.baseBranch ?? null };
+    };
+    return Promise.all(dependenciesOf(journal, turn).map(workOf));
   }
 
   /** `first` opens the transaction that records it. */

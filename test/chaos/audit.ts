@@ -1,4 +1,6 @@
 /** Counts broken promises from outside the product: in what the model was sent, in the workspaces and in the chats. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { TurnView } from '../../contract/turn';
 import { type Job, NO_REQUEST, NOTE, repliesOf } from './jobs';
 import type { Fault } from './kinds';
@@ -9,6 +11,7 @@ import type { Hold, World } from './world';
 type During = (from: string, to: string | null) => Fault[];
 
 const killsCodex = ({ killed }: Fault) => killed.includes('codex');
+const fills = ({ name }: Fault) => name.startsWith('fill');
 const losesLines = (fault: Fault) => fault.losesLines;
 
 export async function audit(world: World, faults: Fault[]) {
@@ -31,6 +34,7 @@ export async function audit(world: World, faults: Fault[]) {
     repeatedEffects: effects.repeated,
     stuckInSilence: [...stuck.values()],
     undueHolds: [],
+    wrongJobs: [],
     lostReplies: [],
     duplicateReplies: [],
   } as Record<string, string[]>;
@@ -48,6 +52,12 @@ export async function audit(world: World, faults: Fault[]) {
       const wasAbsent = view?.replies.includes(NO_REQUEST);
       broken.lostRequests.push(describe(wasAbsent ? 'was not in its thread' : 'did not end with its answer'));
       continue;
+    }
+    if (job.kind === 'checked') {
+      const isTrue = view.check?.state === 'passed' && existsSync(join(view.workspace, `${job.name}.txt`));
+      // A snapshot that a full disk spoils says so, and has no size.
+      const isListed = String(view.changedFiles) === `${job.name}.txt` || (view.changes === null && during(view.createdAt, view.endedAt).some(fills));
+      if (!isTrue || !isListed) broken.wrongJobs.push(describe('has a false pass, or the wrong changes'));
     }
     const owed = repliesOf(job).map((text) => ({ text, view }));
     if (job.kind === 'handoff' || job.kind === 'repair') {
@@ -121,6 +131,10 @@ function isDue(world: World, { view, at, requestsBefore }: Hold, views: TurnView
       return inTheTurn.some((fault) => killsCodex(fault) || losesLines(fault));
     case 'retries_exhausted':
       return inTheTurn.filter(killsCodex).length > 3;
+    case 'check_failing':
+      return inTheTurn.filter((fault) => killsCodex(fault) || fills(fault)).length >= 2;
+    case 'setup_failed':
+      return since(view.createdAt).some(fills);
     case 'thread_lost':
       return views.some((each) => each.conversation === view.conversation && since(each.createdAt).some(losesLines));
     case 'host_error':

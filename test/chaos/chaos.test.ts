@@ -1,8 +1,17 @@
+import { testInNamespace } from '../support/namespace';
 import { chaos } from './chaos';
+import { FAULT_KINDS } from './kinds';
 
-test('a short chaos run breaks no promise', async () => {
-  const { kills, effects, broken } = await chaos({ seed: 1, requests: 8, kills: 8, minutes: 4 });
-  expect(kills.length).toBeGreaterThanOrEqual(8);
-  expect(effects).toBeGreaterThan(0);
-  expect(Object.values(broken).flat()).toEqual([]);
-}, 360_000);
+/** A long freeze takes a minute. `test/host/damage/temporal-faults.test.ts` has one. */
+const kinds = FAULT_KINDS.filter(({ family }) => family !== 'long-freeze');
+
+testInNamespace(
+  'a short chaos run, with each kind of fault, breaks no promise',
+  async () => {
+    const { kills, faults, effects, runs, broken } = await chaos({ seed: 1, requests: 8, kills: 4, faults: kinds.length, kinds, minutes: 5 });
+    expect([kills.length >= 4, new Set(faults.map(({ name }) => name)).size]).toEqual([true, kinds.length]);
+    expect([effects > 0, runs.fix > 0]).toEqual([true, true]);
+    expect(Object.values(broken).flat()).toEqual([]);
+  },
+  480_000,
+);

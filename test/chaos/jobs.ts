@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type ModelRequest, run, say, type ScriptedModel, usageLimit } from '../../testkit';
 import type { ChatType } from '../chat/servers';
 
-export const KINDS = ['commands', 'remainder', 'handoff', 'repair', 'image', 'limit', 'answer'] as const;
+export const KINDS = ['commands', 'remainder', 'handoff', 'repair', 'image', 'limit', 'answer', 'checked'] as const;
 
 export interface Job {
   name: string;
@@ -15,6 +15,8 @@ export interface Job {
   /** Set once the request has been accepted. */
   turn?: string;
   limited?: boolean;
+  /** The job whose work a checked one starts from. */
+  after?: Job;
 }
 
 export const NOTE = '[Turnkeep]';
@@ -28,6 +30,13 @@ export function repliesOf({ name, kind }: Job) {
   return kind === 'remainder' ? [`partial ${name}`, `answer ${name}`] : [`answer ${name}`];
 }
 
+const isFix = (text: string) => text.startsWith(`${NOTE} The work is not done`);
+
+/** It needs the job's own fix, its worktree's set-up, and the work of the job before it. */
+export function checkFor({ name, after }: Job) {
+  return `sleep 0.3; ls ${name}.txt installed ${after ? `${after.name}.txt` : ''}`;
+}
+
 const block = (report: object) => `<turnkeep>${JSON.stringify(report)}</turnkeep>`;
 const briefOf = (context: string) => ({ purpose: 'Review', context, acceptance: ['Reviewed'] });
 
@@ -35,7 +44,7 @@ const briefOf = (context: string) => ({ purpose: 'Review', context, acceptance: 
 export async function respond(
   jobs: Map<string, Job>,
   model: ScriptedModel,
-  { texts, lastText, rawBody }: ModelRequest,
+  { texts, lastText, rawBody, step: calls }: ModelRequest,
   heard: number,
 ) {
   // A real model takes a while, and that is one of the moments to be killed in.
@@ -66,6 +75,9 @@ export async function respond(
       return step(1) ?? answer({ handoffs: [{ to: 'reviewer', brief: briefOf(name) }] });
     case 'repair':
       return step(1) ?? answer({ handoffs: [{ to: 'reviewer', brief: name }] });
+    case 'checked':
+      if (!texts.some(isFix)) return step(1) ?? say(`claim ${name}`);
+      return isFix(lastText) && calls === 0 ? run(`touch ${name}.txt`) : answer();
     case 'limit':
       return step(1) ?? (job.limited ? answer() : strike(job, model));
     default:

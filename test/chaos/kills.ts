@@ -27,14 +27,21 @@ const LEADS_TO: Partial<Record<FaultPoint, Partial<Job>>> = {
   'images-rejoined': { kind: 'image', source: 'sdk' },
   'original-kept': { kind: 'repair' },
   'handed-off': { kind: 'handoff' },
+  'command-marked': { kind: 'checked' },
+  'command-started': { kind: 'checked' },
+  'command-over': { kind: 'checked' },
+  published: { kind: 'checked' },
+  'snapshot-taken': { kind: 'checked' },
 };
+/** A merge is no step of a turn. `test/host/jobs/review.test.ts` kills the host there. */
+const POINTS = FAULT_POINTS.filter((point) => point !== 'merge-landed');
 const ARMED_MS = 5000;
 
 /** Null if the host did not get to the point in time. */
 export async function kill(world: World, { next, pick }: Dice): Promise<Fault | null> {
   const [killed, point, chat, pauseMs] = [
     pick(VICTIMS),
-    next() < 0.5 ? pick(FAULT_POINTS) : null,
+    next() < 0.5 ? pick(POINTS) : null,
     pick(CHAT_TYPES),
     next() * 1200,
   ];

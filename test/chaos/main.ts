@@ -55,6 +55,7 @@ async function main() {
     '**Requests that reached a thread twice**': broken.sentTwice.length,
     '**Repeated effects**': `${broken.repeatedEffects.length} of ${effects}`,
     '**Turns stuck without naming the cause**': broken.stuckInSilence.length,
+    '**Jobs with a false pass or the wrong changes**': broken.wrongJobs.length,
     Holds: counts(holds),
     '**Holds that were not due**': broken.undueHolds.length,
     '**Duplicate chat replies**': broken.duplicateReplies.length,

@@ -6,11 +6,12 @@ import type { ModelRequest, Part, TestHost } from '../../testkit';
 import { CHAT_TYPES, type ChatServer, type ChatType, startChatServer } from '../chat/servers';
 import { enableFaults } from '../support/faults';
 import { prepareHost } from '../support/host';
+import { repositoryAt } from '../support/repository';
 import { MODELS } from '../support/rig';
 import { type Disks, onSmallDisks } from '../support/small-disk';
 import { addTextOnlyModel, TEXT_ONLY } from '../support/text-only-model';
 import { until } from '../support/until';
-import { type Job, KINDS, respond } from './jobs';
+import { checkFor, type Job, KINDS, respond } from './jobs';
 import type { Dice, Fault } from './kinds';
 
 /** The config's `stall` in a run with faults of the machine. It sets how soon a frozen Codex is replaced. */
@@ -56,10 +57,15 @@ export class World {
     if (faults > 0) world.disks = onSmallDisks(world.host, 320 + 2 * faults);
     enableFaults(world.host);
     addTextOnlyModel(world.host);
+    repositoryAt(world.repository, { '.gitignore': 'effects\ninstalled\n' });
     world.configure();
     await world.up();
     await until(async () => (await world.host.turnkeep.status()).sources.every(({ connected }) => connected));
     return world;
+  }
+
+  get repository() {
+    return this.host.workspace('repository');
   }
 
   private answer(request: ModelRequest) {
@@ -100,9 +106,11 @@ export class World {
     const { next, pick } = this.dice;
     const kind = fixed.kind ?? KINDS[this.jobs.size % KINDS.length];
     const chat = pick(CHAT_TYPES);
-    const source = next() < 0.35 && kind !== 'image' ? chat : 'sdk';
+    const source = next() < 0.35 && kind !== 'image' && kind !== 'checked' ? chat : 'sdk';
     const job: Job = { name: `job${this.jobs.size + 1}x`, kind, source, askedAt: Date.now(), ...fixed };
     const lane = Math.floor(next() * 6);
+    const before = [...this.jobs.values()].findLast((each) => each.kind === 'checked' && each.turn);
+    if (kind === 'checked' && !before?.after?.after) job.after = before;
     this.jobs.set(job.name, job);
     this.calls.push(this.disks ? this.insist(job, lane) : this.send(job, lane));
   }
@@ -122,12 +130,14 @@ export class World {
       return;
     }
     const isImage = job.kind === 'image';
-    const conversation = isImage ? 'painter' : `lane-${lane}`;
+    const isChecked = job.kind === 'checked';
+    const conversation = isImage ? 'painter' : isChecked ? job.name : `lane-${lane}`;
     const create = { width: 8, height: 8, channels: 3, background: 'teal' } as const;
     const turn = await this.host.turnkeep.conversation(conversation).send(job.name, {
       id: job.name,
       agent: isImage ? 'painter' : lane % 2 ? 'default' : 'direct-tools',
-      workspace: this.host.workspace(conversation),
+      workspace: isChecked ? this.repository : this.host.workspace(conversation),
+      ...(isChecked && { worktree: true, until: checkFor(job), after: job.after && [job.after.turn!] }),
       images: isImage ? [await sharp({ create }).png().toBuffer()] : [],
     });
     job.turn = turn.name;
@@ -175,6 +185,7 @@ export class World {
         painter: this.painterSees ? {} : { model: TEXT_ONLY },
         reviewer: { sandbox: 'read-only' },
       },
+      repos: { [this.repository]: { setup: 'sleep 0.2; touch installed' } },
       sources: Object.fromEntries(CHAT_TYPES.map((type) => [type, this.chats[type].source()])),
     });
   }

@@ -38,9 +38,10 @@ export class Clock {
 
   sleep = (ms: number) => new Promise<void>((resolve) => this.after(ms, resolve));
 
-  /** Puts `Date.now` and `setTimeout` on this clock. Returns the way back. */
+  /** Puts the time and `setTimeout` on this clock. Intervals only poll, and never fire. Returns the way back. */
   install() {
-    const { setTimeout, clearTimeout } = globalThis;
+    const { setTimeout, clearTimeout, setInterval, clearInterval } = globalThis;
+    const steady = jest.spyOn(performance, 'now').mockImplementation(() => this.now);
     const { now } = Date;
     Date.now = () => this.now;
     Object.assign(globalThis, {
@@ -48,11 +49,14 @@ export class Clock {
         const timer = { callOff: this.after(ms, act), unref: () => timer };
         return timer;
       },
+      setInterval: () => ({ unref: () => undefined }),
+      clearInterval: () => undefined,
       clearTimeout: (timer?: { callOff?: () => void }) => timer?.callOff?.(),
     });
     return () => {
       Date.now = now;
-      Object.assign(globalThis, { setTimeout, clearTimeout });
+      steady.mockRestore();
+      Object.assign(globalThis, { setTimeout, clearTimeout, setInterval, clearInterval });
     };
   }
 

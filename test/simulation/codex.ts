@@ -99,6 +99,7 @@ export class Codex {
   losePower(isOnRecord: (native: Native) => boolean) {
     const { dice, promises } = this.world;
     this.die();
+    this.world.workshop.kill();
     this.boot++;
     for (const { messages } of this.threads.values()) {
       for (const line of messages.splice(Math.max(0, messages.length - dice.between(0, 8)))) {
@@ -190,6 +191,7 @@ export class Codex {
       }
       yield;
       native.callOpen = false;
+      if (native.writes) this.world.workshop.writersOf(native.workspace).push(turn);
       native.endedCalls++;
       thread.messages.push({ turn: null, says: 'call', run });
       yield;

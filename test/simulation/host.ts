@@ -41,9 +41,11 @@ export class Host {
     this.addFaults(journal);
     const runner = (this.runner = new SimulatedRunner(this.world));
     const log = { warn: ({ err }) => void (err instanceof Mishap || this.world.fail(err)) };
-    const driver = new Driver({ journal, settings, events, runner, log, publish: () => undefined });
+    const { workshop } = this.world;
+    const [shell, snapshots, worktrees] = [workshop.shellOf(runner), workshop.snapshots, workshop.worktreesOf(journal)];
+    const driver = new Driver({ journal, settings, events, runner, shell, snapshots, log, publish: () => undefined });
     const sources = { local: localSource(journal, settings), chat: this.world.chat };
-    this.activities = createActivities({ driver, sources, uiUrlOf: () => null, searchable: false });
+    this.activities = createActivities({ driver, sources, worktrees, uiUrlOf: () => null, searchable: false });
     let reject;
     this.died = { promise: new Promise((_, rejectIt) => (reject = rejectIt)), reject };
     this.died.promise.catch(() => undefined);

@@ -7,9 +7,11 @@ import { answerApproval } from '../../activities/journal/runs/approvals';
 import { resume, stop } from '../../activities/journal/runs/controls';
 import { checkTextRequest } from '../../activities/journal/requests/request';
 import { openTurns, type Origin, type StoredTurn } from '../../activities/journal/store/turns';
+import { worktreeBinding } from '../../activities/workspaces/binding';
 import { Refusal } from '../../contract/refusal';
 import { SECOND } from './clock';
 import { Mishap } from './mishap';
+import { CHECK } from './workshop';
 import type { World } from './world';
 
 /** Every other wait and hold has to end by itself once its cause is mended. */
@@ -20,6 +22,11 @@ const NEED_A_PERSON = [
   'usage_limit',
   'thread_lost',
   'question',
+  'check_failing',
+  'check_broken',
+  'setup_failed',
+  'limit',
+  'dependency',
 ];
 
 export class People {
@@ -36,13 +43,20 @@ export class People {
     const id = `t${++this.acts}`;
     const n = dice.between(1, 5);
     const agent = n === 3 ? 'bold' : 'default';
-    const request = checkTextRequest({ text: `request ${id}`, agent, readOnly: dice.chance(0.15) });
+    const job = dice.chance(odds.checked) && { until: CHECK, maxRounds: dice.between(1, 3) };
+    const maxTime = dice.chance(odds.limited) ? dice.between(30, 120) * SECOND : undefined;
+    const request = checkTextRequest({ text: `request ${id}`, agent, readOnly: dice.chance(0.15), ...job, maxTime });
+    const earlier = dice.chance(odds.dependent) && this.someTurn();
+    if (earlier) request.after.push(earlier.name);
     if (dice.chance(odds.images)) request.images.push({ bytes: Buffer.from(id), type: 'image/png' });
     const audience = dice.pick(['private', 'group'] as const);
     const origin: Origin = dice.chance(odds.chat)
       ? { type: 'chat', source: 'team', audience, ref: {} }
       : { type: 'local' };
-    const binding = { workspace: `/workspace-${n % 3}`, worktreeOf: null };
+    const { dir, worktrees } = this.world.home;
+    const binding = dice.chance(odds.worktree)
+      ? worktreeBinding(worktrees, `c${n}`, { folder: dir, repository: dir, ref: null })
+      : { workspace: `/workspace-${n % 3}`, worktreeOf: null };
     this.insist((journal) =>
       admit(journal, this.world.host.settings(), { conversation: `c${n}`, id, request, origin, binding }),
     );
@@ -92,7 +106,7 @@ export class People {
     for (const turn of openTurns(this.world.host.journal)) {
       if (turn.reason === 'approval')
         this.insist((journal) => answerApproval(journal, this.world.host.settings(), turn.name, true, undefined));
-      else if (NEED_A_PERSON.includes(turn.reason)) this.resume(turn);
+      else if (turn.state !== 'queued' && NEED_A_PERSON.includes(turn.reason)) this.resume(turn);
     }
   }
 

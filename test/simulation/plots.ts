@@ -26,6 +26,11 @@ export const USUAL_ODDS = {
   handoffRegretted: 0.2,
   images: 0.05,
   chat: 0.4,
+  checked: 0.15,
+  commandFails: 0.5,
+  worktree: 0.15,
+  dependent: 0.08,
+  limited: 0.03,
 };
 
 /** One that some open turn still needs. */
@@ -64,6 +69,7 @@ export const INCIDENTS = {
   change: ({ people }: World) => people.changeMessage(),
   stop: ({ people }: World) => people.stop(),
   stopRunning: ({ people }: World) => people.stop(people.someTurn(({ state }) => state === 'running')),
+  commandKilled: ({ workshop }: World) => workshop.kill(),
   resume: ({ people }: World) => people.resume(),
 };
 
@@ -116,6 +122,16 @@ export const PLOTS: Plot[] = [
   {
     name: 'logs that lose lines',
     incidents: ['powerCut', 'limit', 'powerCut', 'codexDiskFull', 'powerCut', 'powerCut'],
+  },
+  {
+    name: 'checks',
+    odds: { checked: 0.9, commandFails: 0.75, limited: 0.2, hostDies: 0.02 },
+    incidents: ['commandKilled', 'limit', 'commandKilled', 'stopRunning', 'powerCut'],
+  },
+  {
+    name: 'chains of jobs',
+    odds: { checked: 0.6, worktree: 0.8, dependent: 0.6, hostDies: 0.02, stepTwice: 0.2 },
+    incidents: ['commandKilled', 'stop', 'hostKilled'],
   },
   { name: 'lost wakes', odds: { wakeLost: 0.6, approval: 0.3 }, incidents: ['limit', 'stop'] },
 ];

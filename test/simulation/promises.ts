@@ -7,6 +7,8 @@ import { getTurn, originOf, type StoredTurn } from '../../activities/journal/sto
 import type { Facts, ActivityResult, Probes, SourceVerdict } from '../../contract/facts';
 import { requestOf } from '../../activities/journal/requests/stored-request';
 import type { Native, Start, Thread } from './codex';
+import { JobPromises } from './job-promises';
+import { checkOf } from '../../activities/journal/jobs/job';
 import type { World } from './world';
 import { waitersAt } from '../../activities/journal/queue/waiters';
 import type { StoredRecord } from '../../activities/journal/store/records';
@@ -45,7 +47,11 @@ export class Promises {
   /** The accounts on which a usage limit is on record. */
   private readonly limitedAccounts = new Set<string>();
 
-  constructor(private readonly world: World) {}
+  readonly jobs: JobPromises;
+
+  constructor(private readonly world: World) {
+    this.jobs = new JobPromises(world, (...promise) => this.keep(...promise));
+  }
 
   of(turn: string) {
     if (!this.truths.has(turn)) this.truths.set(turn, new Truth());
@@ -82,6 +88,7 @@ export class Promises {
     const truth = this.of(turn);
     this.records.push(record);
     reached.add(type);
+    this.jobs.onRecord(turn, type, data);
     if (type === 'admitted' || type === 'images_rejoined') truth.order = seq;
     if (type === 'stop') truth.stopped = true;
     if (type === 'resume') this.onResume(truth, data.reason);
@@ -124,6 +131,7 @@ export class Promises {
     const keep = (promise: string, kept: boolean) => this.keep(promise, kept, start.id);
     reached.add(`run ${kind}`).add(`says ${says}`);
 
+    this.jobs.onStart(start);
     keep('no run starts on a full disk', this.world.clock.now >= codex.diskFullUntil);
     keep('nothing runs after a stop', !truth.stopped);
     keep('the source is asked before each run', this.wasWanted(turn));
@@ -227,7 +235,10 @@ export class Promises {
       const { name, state, reason } = turn;
       this.keep('every request ends', turn.endedAt !== null && host.executions.get(name)?.closed, `${name} ${reason}`);
       const answers = [...codex.natives.values()].filter((native) => native.turn === name && native.answer?.prose);
-      const said = answers.map(({ answer }) => answer.prose).join();
+      this.jobs.atTheEnd(turn);
+      const isChecked = checkOf(turn) !== null;
+      const sent = !isChecked ? answers : journal.record(name, 'published') ? answers.slice(-1) : [];
+      const said = sent.map(({ answer }) => answer.prose).join();
       const recorded = repliesOf(journal, name).map(({ text }) => text);
       this.keep('each answer is on record once', recorded.join() === said, name);
       if (state !== 'completed') continue;
@@ -235,7 +246,9 @@ export class Promises {
       const arrived = [...chat.replies].filter(([key]) => key.startsWith(`${name} `)).map(([, text]) => text);
       this.keep('each reply arrives once', originOf(turn).type === 'local' || arrived.join() === said, name);
       const ended = handoffsOf(journal, name).filter((handoff) => handoff.recipient ?? handoff.reason);
-      const asked = answers.flatMap(({ answer }) => answer.briefs);
+      const isReplaced = ({ to }, at: number) =>
+        isChecked && answers.slice(at + 1).some(({ answer }) => answer.briefs.some((later) => later.to === to));
+      const asked = answers.flatMap(({ answer }, at) => answer.briefs.filter((brief) => !isReplaced(brief, at)));
       this.keep('each handoff is sent, or blocked with a reason', ended.length === asked.length, name);
     }
   }

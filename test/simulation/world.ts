@@ -1,5 +1,5 @@
 /** One seed's story: requests and incidents, then calm, in which every turn has to end. */
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as settled } from 'node:timers/promises';
@@ -15,6 +15,7 @@ import { People } from './people';
 import { INCIDENTS, type Plot, PLOTS, USUAL_ODDS } from './plots';
 import { Promises } from './promises';
 import { Provider } from './provider';
+import { SETUP, Workshop } from './workshop';
 
 /** Long intervals, so that a wait of days takes few steps. */
 const CONFIG = `
@@ -32,10 +33,11 @@ export class World {
   readonly dice: Dice;
   readonly plot: Plot;
   readonly odds: typeof USUAL_ODDS;
-  readonly home: Home = homeAt(mkdtempSync(join(tmpdir(), 'turnkeep-simulation-')));
+  readonly home: Home = homeAt(realpathSync(mkdtempSync(join(tmpdir(), 'turnkeep-simulation-'))));
   readonly settings: Settings = parseSettings(this.home, CONFIG);
   readonly provider: Provider;
   readonly codex = new Codex(this);
+  readonly workshop = new Workshop(this);
   readonly chat = new Chat(this);
   readonly host = new Host(this);
   readonly people = new People(this);
@@ -50,6 +52,7 @@ export class World {
     this.dice = new Dice(Math.imul(seed, 0x2545f491));
     this.plot = PLOTS[seed % PLOTS.length];
     this.odds = { ...USUAL_ODDS, ...this.plot.odds };
+    this.settings.repos.set(this.home.dir, { setup: SETUP, until: null });
     this.provider = new Provider(this);
     this.settings.maxRunningTurns = this.dice.between(1, 3);
   }
@@ -115,7 +118,7 @@ export class World {
     this.note('calm');
     this.calm = true;
     this.promises.onNews();
-    Object.assign(this.odds, { hostDies: 0, codexDies: 0, diskFull: 0, startLost: 0, stall: 0, approval: 0, asks: 0 });
+    Object.assign(this.odds, { hostDies: 0, codexDies: 0, diskFull: 0, startLost: 0, stall: 0, approval: 0, asks: 0, commandFails: 0 });
     this.codex.tooLarge.clear();
     provider.takesImages = !plot.noImages;
     if (provider.loginState !== 'good') provider.logIn(!!plot.apiKey);

@@ -18,7 +18,7 @@ const WAITS = 'echo ran >> checks; until [ -e go ]; do sleep 0.05; done';
 
 test('a false claim goes back with the failure and without the request, and only the last answer goes out', async () => {
   const story = rig.story(say('All tests pass'), run('touch fixed'), say('Now they do'));
-  const turn = await story.send('Make it work', { until: 'test -e fixed || { echo "not ok: ```"; exit 3; }' });
+  const turn = await story.send('Make it work', { until: "test -e fixed || { echo 'not ok: ```'; exit 3; }" });
   const events = all(turn.events());
   const view = await turn.result();
   expect(view).toMatchObject({ state: 'completed', answer: 'Now they do', replies: ['Now they do'] });

@@ -53,7 +53,7 @@ test('false claims are caught, what is stuck is held, and the morning needs no g
   user.model.script = ({ texts, step }) => {
     if (texts[0] === 'Write the manual' && step === 1 && !hasMetLimit) {
       hasMetLimit = true;
-      user.model.quota.exhaust({ resetsAt });
+      user.model.quota = { allowed: false, primary: { usedPercent: 100, resetsAt } };
       return usageLimit({ resetsAt });
     }
     const isGoingOn = texts.at(-1)!.includes('was interrupted');
@@ -64,7 +64,7 @@ test('false claims are caught, what is stuck is held, and the morning needs no g
   await until(async () => (await user.sdk().list()).some(({ expectedResetAt }) => expectedResetAt));
   expect((await user.run('ls')).stdout).toMatch(/waiting: quota .* until (\d{4}-\d\d-\d\d )?\d\d:\d\d /);
   await user.kill('host');
-  user.model.quota.restore();
+  user.model.quota = { allowed: true, primary: { usedPercent: 0, resetsAt } };
   await until(async () => (await user.run('wait', '--all')).code === 3 && (await user.sdk().list({ states: ['queued', 'running', 'waiting'] })).length === 0, 200_000);
 
   const rows = async () => (await user.run('ls')).stdout.trim().split('\n').slice(1).map((row) => row.split(/ {2,}/));

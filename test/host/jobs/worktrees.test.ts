@@ -18,7 +18,7 @@ const repository = (name, files?) => repositoryAt(rig.host.workspace(name), file
 /** A job that runs one command in a worktree. */
 async function job(workspace, command, options = {}) {
   const story = rig.story(({ step }) => (step === 0 ? run(command) : say('Done')));
-  return Object.assign(story, { turn: await story.send('Work', { workspace, worktree: true, ...options }) });
+  return Object.assign(story, { turn: await story.send(story.name, { workspace, worktree: true, ...options }) });
 }
 
 test('a worktree has included files, submodules and its base, and starts in the sub-folder with all of it writable', async () => {
