@@ -3,7 +3,7 @@ import { inert, paint, print, type Style } from '../client/cli/output/terminal';
 import { STYLE_OF, answerText, clock, counted, stateOf } from '../client/cli/output/wording';
 import type { Turn } from '../client/turn';
 import type { TurnView } from '../contract/turn';
-import { COMMAND, DemoJob, REQUEST } from './demo-job';
+import { CHECK, COMMAND, DemoJob, FIX, REQUEST } from './demo-job';
 import type { TestHost } from './test-host';
 
 const LOOK_EVERY_MS = 50;
@@ -26,6 +26,7 @@ class Scenes {
     const turn = await this.send();
     await this.crash(turn);
     await this.runOutOfQuota(turn);
+    await this.catchTheClaim(turn);
     return this.showEvidence(turn);
   }
 
@@ -34,8 +35,8 @@ class Scenes {
     await this.host.up();
     const turn = await this.host.turnkeep
       .conversation('demo')
-      .send(REQUEST, { id: '1', workspace: this.job.workspace });
-    this.line('you', REQUEST);
+      .send(REQUEST, { id: '1', workspace: this.job.workspace, until: CHECK });
+    this.line('you', `${REQUEST}  --until "${CHECK}"`);
     await this.until(turn, () => this.job.payments > 0);
     this.line('Codex', `$ ${COMMAND}`, 'cyan');
     await this.pause();
@@ -64,8 +65,20 @@ class Scenes {
     this.heading('3. Run out of quota before the answer is written');
     this.line('model', '429: usage limit reached', 'red');
     this.standing(waiting, `, on a Temporal timer until ${clock(waiting.expectedResetAt ?? '')}`);
-    const ended = await this.until(turn, ({ state }) => state === 'completed');
+    await this.until(turn, ({ runs }) => runs.length > 1);
     this.line('host', 'The quota is back, so Codex goes on where it stopped.');
+    await this.pause();
+  }
+
+  private async catchTheClaim(turn: Turn): Promise<void> {
+    this.heading('4. Do not take its word for it');
+    const ended = await this.until(turn, ({ state }) => state === 'completed');
+    for await (const { kind, text, output, exitCode, outcome } of turn.log()) {
+      if (kind === 'answer' && outcome === 'draft' && text !== ended.answer) this.line('Codex', text);
+      if (kind === 'check') this.line('check', `$ ${text}  ${output?.trim() ?? ''}`, exitCode === 0 ? 'green' : 'red');
+      if (kind === 'run_started' && text === 'fix') this.line('host', 'That answer is kept back, and Codex gets the failure.');
+      if (kind === 'command' && text === FIX) this.line('Codex', `$ ${text}`, 'cyan');
+    }
     this.line('Codex', answerText(ended.answer), 'bold');
     this.standing(ended);
     await this.pause();
@@ -74,12 +87,13 @@ class Scenes {
   private async showEvidence(turn: Turn): Promise<boolean> {
     const { payments, callsDuringLimit } = this.job;
     const { requests } = this.host.model;
-    const { replies } = await turn.show();
+    const { replies, check } = await turn.show();
     const asked = requests.filter(({ lastText, step }) => lastText === REQUEST && step === 0).length;
     const checks: [boolean, string, string][] = [
       [payments === 1, 'The command ran once', `its ledger has ${counted(payments, 'payment')}`],
       [asked === 1, 'The model got the request once', `it was new in ${asked} of ${counted(requests.length, 'call')}`],
       [callsDuringLimit === 0, 'The wait spent nothing', `${counted(callsDuringLimit, 'model call')} while it lasted`],
+      [check?.state === 'passed' && check.rounds === 1, 'The false claim was caught', `the check ${check?.state ?? ''} after ${counted(check?.rounds ?? 0, 'round')}`],
       [replies.length === 1, 'The answer came once', `the journal has ${counted(replies.length, 'answer')}`],
     ];
     this.heading('The evidence');

@@ -17,7 +17,7 @@ async function main(): Promise<number> {
     stream.on('error', () => interruption.abort(constants.signals.SIGPIPE));
 
   print(
-    `${paint('Turnkeep demo', 'bold')}: one turn, through a crash and a usage limit`,
+    `${paint('Turnkeep demo', 'bold')}: one turn, through a crash, a usage limit and a false claim`,
     `${paint('The model is scripted', 'yellow')}, so this needs no login and spends nothing.`,
     'Codex, Temporal and the host are the real programs, in a throwaway folder.',
   );

@@ -327,7 +327,7 @@ command(
 
 command(
   'demo',
-  'watch a turn survive a kill and a usage limit, with a scripted model and no login',
+  'watch a turn survive a kill, a usage limit and a false claim, with a scripted model and no login',
   ['turnkeep demo'],
   () => import('./commands/demo.js'),
 );

@@ -5,8 +5,9 @@ import { promisify } from 'node:util';
 import { marked, type Tokens } from 'marked';
 import { RECORD_TYPES } from '../../activities/journal/store/record-types';
 import { packageFile } from '../../contract/home';
-import { say, type TestHost } from '../../testkit';
+import { run, say, type TestHost } from '../../testkit';
 import { prepareHost } from '../support/host';
+import { repositoryAt } from '../support/repository';
 
 const checkout = packageFile('.');
 const blocks = marked
@@ -14,8 +15,10 @@ const blocks = marked
   .filter((token): token is Tokens.Code => token.type === 'code');
 const [runCommand, testCommand, shellExample, sdkExample, ...others] = blocks.map(({ text }) => text);
 
+const script = ({ lastText, step }) => (lastText.includes('React') && step === 0 ? run('echo 19 > react') : say(`Re: ${lastText}`));
+
 let host: TestHost;
-beforeAll(async () => (host = await prepareHost({ script: ({ lastText }) => say(`Re: ${lastText}`) })));
+beforeAll(async () => (host = await prepareHost({ script })));
 afterAll(() => host.close());
 
 async function shell(script: string, cwd: string, env = {}) {
@@ -34,14 +37,11 @@ test('the examples for the shell and the SDK work as written', async () => {
   const app = host.workspace('app');
   mkdirSync(join(app, 'node_modules'));
   symlinkSync(checkout, join(app, 'node_modules/turnkeep'));
-  await shell(
-    'git init -q; git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m Start',
-    app,
-  );
+  repositoryAt(app, { '.gitignore': 'node_modules', 'package.json': '{"scripts": {"test": "grep -q 19 react"}}' });
 
   const output = await shell(`turnkeep() { node_modules/turnkeep/bin/turnkeep "$@"; }\n${shellExample}`, app);
-  expect(output).toContain('Re: Make the tests pass\n');
-  expect(output).toMatch(/completed .* Update the dependencies/);
+  expect(output).toMatch(/passed +\+1 −0 .* Upgrade to React 19\n[^]*\n\+19\nMerged /);
+  expect(readFileSync(join(app, 'react'), 'utf8')).toBe('19\n');
   expect(await shell('node --input-type=module -e "$EXAMPLE"', app, { EXAMPLE: sdkExample })).toBe(
     'completed Re: Make the tests pass\n',
   );

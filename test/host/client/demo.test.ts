@@ -28,7 +28,7 @@ test("the demo survives a kill and a usage limit, shows its evidence, and leaves
   const { code, stdout, stderr } = await user.run('demo');
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout).toMatch(
-    /model is scripted[^]*\$ sh pay[^]*kill -9 \d+[^]*Paid 3 invoices[^]*waiting: quota[^]*The total is[^]*completed/,
+    /model is scripted[^]*\$ sh pay[^]*kill -9 \d+[^]*Paid 3 invoices[^]*waiting: quota[^]*all tests pass[^]*FAIL[^]*kept back[^]*ok: the[^]*completed[^]*✓ The false claim/,
   );
   expect(stdout).toMatch(/✓ The command ran once .* 1 payment\n +✓ The model got the request once .* 1 of \d+ calls/);
   await expectNoTrace(before);
