@@ -39,7 +39,7 @@ export class Conversation {
 
   /** The logs of its turns, oldest first. With `follow`, until none is open. */
   async *log(options: LogOptions = {}): AsyncGenerator<LogEntry> {
-    for (let done = -Infinity; ; ) {
+    for (let done = -Infinity; ;) {
       const path = `/v1/turns?conversation=${this.name}&limit=${EVERY}`;
       const all = await this.#connection.call<TurnView[]>({ method: 'GET', path, signal: options.signal });
       const fresh = all.filter(({ number }) => number > done).sort((a, b) => a.number - b.number);

@@ -12,10 +12,17 @@ export interface LogOptions {
   signal?: AbortSignal;
 }
 
-export async function* logAt(connection: HostConnection, path: string, { follow, signal }: LogOptions): AsyncGenerator<LogEntry> {
-  for (let after = '0.0'; ; ) {
+export async function* logAt(
+  connection: HostConnection,
+  path: string,
+  { follow, signal }: LogOptions,
+): AsyncGenerator<LogEntry> {
+  for (let after = '0.0'; ;) {
     const call = { method: 'GET', path: `${path}/log?after=${after}`, signal } as const;
-    const page = await connection.persist((endpoint) => exchange<LogPage>(endpoint, call), { signal, patienceMs: follow ? Infinity : undefined });
+    const page = await connection.persist((endpoint) => exchange<LogPage>(endpoint, call), {
+      signal,
+      patienceMs: follow ? Infinity : undefined,
+    });
     yield* page.entries;
     after = page.cursor;
     if (page.more) continue;

@@ -14,7 +14,15 @@ export type TurnEvent =
   /** The turn handed work on, as the turn `recipient`. */
   | { type: 'handoff'; seq: number; turn: string; to: string; recipient: string }
   /** The host has started a check or a set-up, or that has ended. `outcome` is null at its start. */
-  | { type: 'check' | 'setup'; seq: number; turn: string; command: string; outcome: string | null; exitCode: number | null; output: string | null }
+  | {
+      type: 'check' | 'setup';
+      seq: number;
+      turn: string;
+      command: string;
+      outcome: string | null;
+      exitCode: number | null;
+      output: string | null;
+    }
   /** A piece of the message `item`. `phase` is null when the model does not say whether this is its answer. */
   | { type: 'delta'; turn: string; item: string; phase: 'commentary' | 'final_answer' | null; text: string }
   | { type: 'command_started'; turn: string; command: string }

@@ -1,7 +1,16 @@
 /** What activities observe and decisions read. Times are milliseconds since the epoch, by the host's clock. */
 import type { Effect } from './effects';
 import type { Timings } from './settings';
-import type { CommandKind, CommandOutcome, FailureCause, QueueReason, Reason, RunKind, RunOutcome, State } from './states';
+import type {
+  CommandKind,
+  CommandOutcome,
+  FailureCause,
+  QueueReason,
+  Reason,
+  RunKind,
+  RunOutcome,
+  State,
+} from './states';
 import type { Approval, CarriedView } from './turn';
 
 /** How a run ended, with the evidence that the next step rests on. */

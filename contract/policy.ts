@@ -182,7 +182,13 @@ export function isRound({ kind, ending }: Pick<RunFacts, 'kind' | 'ending'>): bo
 
 export const LOOP_REPEATS = 25;
 
-export function limitReached({ timeMs, maxTimeMs, tokens, maxTokens, repeats }: Omit<Budget, 'isCutOff'>): Limit | null {
+export function limitReached({
+  timeMs,
+  maxTimeMs,
+  tokens,
+  maxTokens,
+  repeats,
+}: Omit<Budget, 'isCutOff'>): Limit | null {
   if (timeMs >= (maxTimeMs ?? Infinity)) return 'time';
   if (tokens >= (maxTokens ?? Infinity)) return 'tokens';
   return (repeats?.count ?? 0) >= LOOP_REPEATS ? 'loop' : null;

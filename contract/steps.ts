@@ -1,6 +1,16 @@
 /** What decisions return, and the activities that carry it out. */
 import type { ActivityResult, Gaps, Probes } from './facts';
-import type { CommandKind, EndingReason, FailureCause, FinalState, HoldReason, Limit, QueueReason, RunKind, WaitReason } from './states';
+import type {
+  CommandKind,
+  EndingReason,
+  FailureCause,
+  FinalState,
+  HoldReason,
+  Limit,
+  QueueReason,
+  RunKind,
+  WaitReason,
+} from './states';
 import type { Status } from './turn';
 
 /** What a run tells the model. */

@@ -67,7 +67,8 @@ export class DemoJob {
   private respond({ lastText, step, toolOutputs }: ModelRequest): Move {
     // Like any model, this one would pay again if it were asked again.
     if (lastText === REQUEST && step === 0) return run(COMMAND, { yieldMs: YIELD_MS });
-    if (lastText.includes(CHECK)) return step === 0 ? run(FIX) : say('The invoices are paid, and the books have the total.');
+    if (lastText.includes(CHECK))
+      return step === 0 ? run(FIX) : say('The invoices are paid, and the books have the total.');
     // On a slow machine the restart outlasts Codex's patience, and the model has to ask for the rest.
     const printed = toolOutputs.at(-1) ?? '';
     const cell = /^Script running with cell ID (\S+)/.exec(printed)?.[1];

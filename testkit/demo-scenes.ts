@@ -76,7 +76,8 @@ class Scenes {
     for await (const { kind, text, output, exitCode, outcome } of turn.log()) {
       if (kind === 'answer' && outcome === 'draft' && text !== ended.answer) this.line('Codex', text);
       if (kind === 'check') this.line('check', `$ ${text}  ${output?.trim() ?? ''}`, exitCode === 0 ? 'green' : 'red');
-      if (kind === 'run_started' && text === 'fix') this.line('host', 'That answer is kept back, and Codex gets the failure.');
+      if (kind === 'run_started' && text === 'fix')
+        this.line('host', 'That answer is kept back, and Codex gets the failure.');
       if (kind === 'command' && text === FIX) this.line('Codex', `$ ${text}`, 'cyan');
     }
     this.line('Codex', answerText(ended.answer), 'bold');
@@ -93,7 +94,11 @@ class Scenes {
       [payments === 1, 'The command ran once', `its ledger has ${counted(payments, 'payment')}`],
       [asked === 1, 'The model got the request once', `it was new in ${asked} of ${counted(requests.length, 'call')}`],
       [callsDuringLimit === 0, 'The wait spent nothing', `${counted(callsDuringLimit, 'model call')} while it lasted`],
-      [check?.state === 'passed' && check.rounds === 1, 'The false claim was caught', `the check ${check?.state ?? ''} after ${counted(check?.rounds ?? 0, 'round')}`],
+      [
+        check?.state === 'passed' && check.rounds === 1,
+        'The false claim was caught',
+        `the check ${check?.state ?? ''} after ${counted(check?.rounds ?? 0, 'round')}`,
+      ],
       [replies.length === 1, 'The answer came once', `the journal has ${counted(replies.length, 'answer')}`],
     ];
     this.heading('The evidence');

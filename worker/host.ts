@@ -139,13 +139,14 @@ async function assemble(
   const childEnv = (): NodeJS.ProcessEnv => config.childEnv();
 
   // Temporal starts while the heavy modules load.
-  const [temporal, { joinTemporal }, { serveApi }, { operationsRoutes }, { diffRoutes, reviewRoutes }] = await Promise.all([
-    openTemporal({ home, settings: config.settings, config, log, progress: onProgress }),
-    import('./temporal/join.js'),
-    import('./api/http/index.js'),
-    import('./api/http/operations-routes.js'),
-    import('./api/http/review-routes.js'),
-  ]);
+  const [temporal, { joinTemporal }, { serveApi }, { operationsRoutes }, { diffRoutes, reviewRoutes }] =
+    await Promise.all([
+      openTemporal({ home, settings: config.settings, config, log, progress: onProgress }),
+      import('./temporal/join.js'),
+      import('./api/http/index.js'),
+      import('./api/http/operations-routes.js'),
+      import('./api/http/review-routes.js'),
+    ]);
   closers.push(() => temporal.release());
   const server = new CodexServer({ home, config, log, isIdle: () => turnsWithLiveRuns(journal).length === 0 });
   closers.push(() => server.release());
@@ -255,7 +256,11 @@ async function assemble(
   closers.push(() => loginWatch.close());
 
   const token = ensureToken(home);
-  const routes = [...operationsRoutes(journal, joined.schedules, status), ...diffRoutes({ journal, git: snapshots }), ...reviewRoutes(review, threads)];
+  const routes = [
+    ...operationsRoutes(journal, joined.schedules, status),
+    ...diffRoutes({ journal, git: snapshots }),
+    ...reviewRoutes(review, threads),
+  ];
   const api = await serveApi({
     host: hostApi,
     token,

@@ -60,7 +60,17 @@ async function main(): Promise<void> {
   const { url } = await serveReader({
     reader: withStall(reader, () => stall),
     token,
-    routes: journal ? diffRoutes({ journal, git: new GitSnapshots(home, () => settings, () => process.env, true) }) : [],
+    routes: journal
+      ? diffRoutes({
+          journal,
+          git: new GitSnapshots(
+            home,
+            () => settings,
+            () => process.env,
+            true,
+          ),
+        })
+      : [],
     explain: (error) => explained(error, home),
   });
   const pids = detachedPids(home);

@@ -26,7 +26,8 @@ function details(view: CarriedView): string {
   return [
     `**${view.state}**${view.reason ? `: ${asMarkdownText(view.reason)}` : ''}`,
     view.detail && asMarkdownText(view.detail),
-    view.check && `Check: ${asMarkdownText(view.check.command.slice(0, 200))} (${view.check.state}, rounds: ${view.check.rounds})`,
+    view.check &&
+      `Check: ${asMarkdownText(view.check.command.slice(0, 200))} (${view.check.state}, rounds: ${view.check.rounds})`,
     view.blockedBy && `Behind ${link(view.blockedBy)}`,
     view.expectedResetAt && `Expected reset: ${view.expectedResetAt}`,
     !isFinal(view.state) && view.nextCheckAt && `Next check: ${view.nextCheckAt}`,

@@ -70,7 +70,8 @@ const FIX_OUTPUT_LENGTH = 8000;
 export function fixNote(command: string, exitCode: number | null, output: string): string {
   const tail = output.slice(-FIX_OUTPUT_LENGTH).toWellFormed();
   const longest = (`${command} ${tail}`.match(/`+/g) ?? []).reduce((most, ticks) => Math.max(most, ticks.length), 2);
-  const fenced = (text: string): string => ['`'.repeat(longest + 1), text.trimEnd(), '`'.repeat(longest + 1)].join('\n');
+  const fenced = (text: string): string =>
+    ['`'.repeat(longest + 1), text.trimEnd(), '`'.repeat(longest + 1)].join('\n');
   return [
     `[Turnkeep] The work is not done: this check ${exitCode === null ? 'did not end within its time limit' : `failed with exit code ${exitCode}`}.`,
     fenced(command),

@@ -35,12 +35,23 @@ export class SandboxShell implements Shell {
     this.commands = new DetachedCommands(deps.home);
   }
 
-  async prepare({ turn, conversation, agent, command, folder }: CommandRequest): Promise<(id: string) => Promise<void>> {
+  async prepare({
+    turn,
+    conversation,
+    agent,
+    command,
+    folder,
+  }: CommandRequest): Promise<(id: string) => Promise<void>> {
     const { server, home, settings, childEnv } = this.deps;
     requireDisk(home.dir);
     const cwd = workspaceOf(home, conversation);
-    const connection = await server.fitFor(await server.connect().catch(codexDown), agent, [cwd, conversation.worktreeOf ?? cwd]);
-    const setup = await setupOf(connection, home, conversation, agent, accessOf('continue', turn)).catch(obstructedIfRefused);
+    const connection = await server.fitFor(await server.connect().catch(codexDown), agent, [
+      cwd,
+      conversation.worktreeOf ?? cwd,
+    ]);
+    const setup = await setupOf(connection, home, conversation, agent, accessOf('continue', turn)).catch(
+      obstructedIfRefused,
+    );
     const isSandboxed = setup.permissions.run.permissions !== FULL_ACCESS;
     if (isSandboxed) await requireSandbox(connection).catch(obstructedIfRefused);
     // The profile leaves the home to the mount where Codex has one, so this must have it too.

@@ -98,7 +98,15 @@ export class Commands {
     const agent = requireSettingsOf(journal, settings, turn);
     if (kind === 'check') return { turn, conversation, agent, command: checkOf(turn) ?? 'false' };
     const setup = dueSetup(journal, settings, turn);
-    return setup && { turn, conversation, agent: agentForSetup(journal, agent, setup), command: setup.command, folder: setup.folder };
+    return (
+      setup && {
+        turn,
+        conversation,
+        agent: agentForSetup(journal, agent, setup),
+        command: setup.command,
+        folder: setup.folder,
+      }
+    );
   }
 
   private async cutShort(live: StoredCommand, outcome: 'timed_out' | 'stopped'): Promise<void> {

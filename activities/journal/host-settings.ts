@@ -17,5 +17,11 @@ export interface HostSettings extends Settings {
 }
 
 export function hostSettings(config: Settings, home: Home, draining = false): HostSettings {
-  return { ...config, emptyWorkspaces: home.workspaces, worktrees: home.worktrees, ownFolders: [home.workspaces, home.worktrees], draining };
+  return {
+    ...config,
+    emptyWorkspaces: home.workspaces,
+    worktrees: home.worktrees,
+    ownFolders: [home.workspaces, home.worktrees],
+    draining,
+  };
 }

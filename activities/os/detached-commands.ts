@@ -43,9 +43,12 @@ export class DetachedCommands {
     const isOver = (): boolean => !this.isAlive(id) || existsSync(this.file(id, 'exit'));
     if (!(await comesTrue(isOver, patienceMs))) return null;
     await this.kill(id);
-    const around = (await comesTrue(() => !this.isAlive(id), OUTPUT_PATIENCE_MS)) ? null : readMark(this.file(id, 'mark'));
+    const around = (await comesTrue(() => !this.isAlive(id), OUTPUT_PATIENCE_MS))
+      ? null
+      : readMark(this.file(id, 'mark'));
     if (around) process.kill(-around.pid, 'SIGKILL');
-    const read = (name: string): Buffer => (existsSync(this.file(id, name)) ? readFileSync(this.file(id, name)) : Buffer.alloc(0));
+    const read = (name: string): Buffer =>
+      existsSync(this.file(id, name)) ? readFileSync(this.file(id, name)) : Buffer.alloc(0);
     const exit = read('exit').toString();
     return { exitCode: /^\d+\n$/.test(exit) ? Number(exit) : null, output: read('output') };
   }
@@ -56,7 +59,11 @@ export class DetachedCommands {
       const marks = (await processesWithEnv(COMMAND_VARIABLE, id)).flatMap(({ pid }) => markOf(pid) ?? []);
       if (marks.length === 0) return;
       // The oldest first, or a shell could go on to its next line, and exit with 0.
-      await Promise.all(marks.sort((a, b) => startOf(a.started) - startOf(b.started) || a.pid - b.pid).map((mark) => endProcess(mark, { graceMs: 0 })));
+      await Promise.all(
+        marks
+          .sort((a, b) => startOf(a.started) - startOf(b.started) || a.pid - b.pid)
+          .map((mark) => endProcess(mark, { graceMs: 0 })),
+      );
     }
   }
 

@@ -130,7 +130,9 @@ export async function processesWithEnv(
 ): Promise<{ pid: number; env: Map<string, string> }[]> {
   const processes = await (LINUX ? environmentsInProc() : environmentsInPs());
   return processes
-    .filter(({ entries }) => entries.some((entry) => (value === undefined ? entry.startsWith(`${name}=`) : entry === `${name}=${value}`)))
+    .filter(({ entries }) =>
+      entries.some((entry) => (value === undefined ? entry.startsWith(`${name}=`) : entry === `${name}=${value}`)),
+    )
     .map(({ pid, entries }) => ({
       pid,
       env: new Map(

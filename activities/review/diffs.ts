@@ -30,10 +30,15 @@ async function compare(deps: ReviewDependencies, subject: Subject): Promise<Comp
   const conversation = getConversation(journal, subject.conversation);
   const { workspace } = conversation;
   const worktree = worktreeIn(journal, conversation);
-  const place = worktree ? { checkout: repositoryAround(worktree.repository), folder: '.' } : await git.placeOf(workspace);
+  const place = worktree
+    ? { checkout: repositoryAround(worktree.repository), folder: '.' }
+    : await git.placeOf(workspace);
   if (!place?.checkout) {
     const name = subject.turn ?? subject.conversation;
-    throw new Refusal('invalid', `${worktree?.repository ?? workspace} is in no git repository, so there is no diff. \`turnkeep log ${name}\` has the patches.`);
+    throw new Refusal(
+      'invalid',
+      `${worktree?.repository ?? workspace} is in no git repository, so there is no diff. \`turnkeep log ${name}\` has the patches.`,
+    );
   }
 
   const whole = worktree && !subject.turn ? await stateOf(deps, worktree) : null;
@@ -48,7 +53,11 @@ async function compare(deps: ReviewDependencies, subject: Subject): Promise<Comp
   const dispose = (): void => sealed[Symbol.dispose]();
   try {
     const own = stretches.length > 0 ? await spanOf(sealed, stretches, place.folder) : null;
-    return { sealed, span: whole ? { from: whole.base, to: whole.snapshot.tree, folder: '.' } : own, [Symbol.dispose]: dispose };
+    return {
+      sealed,
+      span: whole ? { from: whole.base, to: whole.snapshot.tree, folder: '.' } : own,
+      [Symbol.dispose]: dispose,
+    };
   } catch (error) {
     dispose();
     throw unreadable(error);
@@ -56,7 +65,9 @@ async function compare(deps: ReviewDependencies, subject: Subject): Promise<Comp
 }
 
 function unreadable(error: unknown): unknown {
-  return error instanceof GitFailed ? new Refusal('conflict', `The snapshots cannot be compared. Git said: ${error.message}`) : error;
+  return error instanceof GitFailed
+    ? new Refusal('conflict', `The snapshots cannot be compared. Git said: ${error.message}`)
+    : error;
 }
 
 function diffTree({ from, to, folder }: Span, ...flags: string[]): string[] {
@@ -75,7 +86,11 @@ export async function* diffOf(deps: ReviewDependencies, subject: Subject): Async
 
 export async function changeListOf(deps: ReviewDependencies, subject: Subject): Promise<ChangeList> {
   using compared = await compare(deps, subject);
-  return listChanges(compared.sealed, compared.span).catch((error: unknown) => Promise.reject(unreadable(error) as Error));
+  try {
+    return await listChanges(compared.sealed, compared.span);
+  } catch (error) {
+    throw unreadable(error);
+  }
 }
 
 export async function listChanges({ git }: Sealed, span: Span | null): Promise<ChangeList> {
@@ -85,7 +100,9 @@ export async function listChanges({ git }: Sealed, span: Span | null): Promise<C
   const nextPath = async (): Promise<string> => plainPath(String((await fields.next()).value));
   for await (const field of fields) {
     const [, added, removed, path = ''] = /^(\S+)\t(\S+)\t([^]*)$/.exec(field) ?? [];
-    const [insertions = null, deletions = null] = [added, removed].map((count) => (count === '-' ? null : Number(count)));
+    const [insertions = null, deletions = null] = [added, removed].map((count) =>
+      count === '-' ? null : Number(count),
+    );
     // A rename has its two paths in fields of their own.
     const from = path === '' ? await nextPath() : null;
     list.files.push({ path: from === null ? plainPath(path) : await nextPath(), from, insertions, deletions });

@@ -43,7 +43,12 @@ async function checkoutOf(git: GitSnapshots, repository: Checkout, branch: strin
 }
 
 /** `commit` makes the commit, and is called only once nothing is in the way. */
-export async function land(git: GitSnapshots, repository: Checkout, move: Move, commit: () => Promise<string>): Promise<string> {
+export async function land(
+  git: GitSnapshots,
+  repository: Checkout,
+  move: Move,
+  commit: () => Promise<string>,
+): Promise<string> {
   const checkout = await checkoutOf(git, repository, move.branch);
   const { root, own } = checkout ?? repository;
   for (const [file, what] of Object.entries(UNDER_WAY)) {
@@ -53,11 +58,17 @@ export async function land(git: GitSnapshots, repository: Checkout, move: Move, 
   const needsFiles = sealed !== null && (await mustBeClean(sealed, move));
   const id = await commit();
   try {
-    if (needsFiles) await sealed.git.text(['read-tree', '-m', '-u', move.from, id], { env: withIndex(sealed.checkout) });
-    await git.refs(checkout ?? repository).text(['update-ref', '-m', 'turnkeep merge', `refs/heads/${move.branch}`, id, move.from]);
+    if (needsFiles)
+      await sealed.git.text(['read-tree', '-m', '-u', move.from, id], { env: withIndex(sealed.checkout) });
+    await git
+      .refs(checkout ?? repository)
+      .text(['update-ref', '-m', 'turnkeep merge', `refs/heads/${move.branch}`, id, move.from]);
   } catch (error) {
     if (!(error instanceof GitFailed)) throw error;
-    throw new Refusal('conflict', `The branch ${move.branch} was not moved. Mend the cause, and merge again. Git said: ${error.message}`);
+    throw new Refusal(
+      'conflict',
+      `The branch ${move.branch} was not moved. Mend the cause, and merge again. Git said: ${error.message}`,
+    );
   }
   return id;
 }
@@ -72,12 +83,19 @@ async function mustBeClean(sealed: Sealed, { from, tree }: Move): Promise<boolea
   const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--ignore-submodules=all'];
   for await (const line of git.fields(status, { env })) changed.push(line);
   if (changed.length > 0) {
-    const isStaged = changed.every((line) => line[1] === ' ') && (await git.agrees(['diff-index', '--cached', '--quiet', tree], { env }));
+    const isStaged =
+      changed.every((line) => line[1] === ' ') &&
+      (await git.agrees(['diff-index', '--cached', '--quiet', tree], { env }));
     if (isStaged) return false;
-    refuse(`${checkout.root} has uncommitted changes: ${listed(changed.map((line) => plainPath(line.slice(3))))}. Commit or stash them first.`);
+    refuse(
+      `${checkout.root} has uncommitted changes: ${listed(changed.map((line) => plainPath(line.slice(3))))}. Commit or stash them first.`,
+    );
   }
   const blocked = await inTheWay(sealed, from, tree);
-  if (blocked.length > 0) refuse(`The job adds files that ${checkout.root} has too, untracked or ignored: ${listed(blocked)}. Move them first.`);
+  if (blocked.length > 0)
+    refuse(
+      `The job adds files that ${checkout.root} has too, untracked or ignored: ${listed(blocked)}. Move them first.`,
+    );
   return true;
 }
 
@@ -89,7 +107,9 @@ async function inTheWay(sealed: Sealed, from: string, to: string): Promise<strin
     if (status === 'deleted') deleted.add(plainPath(path));
   }
   const holdsUntracked = async (folder: string): Promise<boolean> =>
-    (await sealed.git.text(['ls-files', '--others', '--directory', '--no-empty-directory', '--', folder], { env: withIndex(sealed.checkout) })) !== '';
+    (await sealed.git.text(['ls-files', '--others', '--directory', '--no-empty-directory', '--', folder], {
+      env: withIndex(sealed.checkout),
+    })) !== '';
   const blocked = new Set<string>();
   for (const path of added) {
     for (const step of path.split('/').map((_, index, names) => names.slice(0, index + 1).join('/'))) {

@@ -30,31 +30,63 @@ export async function merge(
 ): Promise<Merged> {
   const { journal, git } = deps;
   const state = await stateOf(deps, worktree);
-  if (state === null) throw new Refusal('conflict', `${worktree.name} has no worktree yet, so there is nothing to merge.`);
+  if (state === null)
+    throw new Refusal('conflict', `${worktree.name} has no worktree yet, so there is nothing to merge.`);
   if (!options.force) mustHavePassed(journal, turns, state);
   const { repository, snapshot } = state;
   const refs = git.refs(repository);
   const into = options.into ?? worktree.baseBranch;
-  if (into === null) throw new Refusal('invalid', `It is not known which branch ${worktree.name} came from. Name one with --into.`);
+  if (into === null)
+    throw new Refusal('invalid', `It is not known which branch ${worktree.name} came from. Name one with --into.`);
   const isName = await refs.agrees(['check-ref-format', `refs/heads/${into.replaceAll('\0', ' ')}`]);
   const tip = isName && into !== worktree.branch ? await commitAt(refs, `refs/heads/${into}`) : null;
-  if (tip === null) throw new Refusal('invalid', `${repository.root} has no branch ${JSON.stringify(into.slice(0, 100))} to merge into. Name one with --into.`);
+  if (tip === null)
+    throw new Refusal(
+      'invalid',
+      `${repository.root} has no branch ${JSON.stringify(into.slice(0, 100))} to merge into. Name one with --into.`,
+    );
 
   using sealed = await git.seal(repository);
-  const { tree, conflicts } = await mergeTrees(sealed, ...(await withEarlierMerges(journal, sealed, worktree.name, tip, snapshot.commit)));
-  const result = { conversation: worktree.name, into, commit: null, changes: null, conflicts: [], resolving: null, warnings: [] };
+  const { tree, conflicts } = await mergeTrees(
+    sealed,
+    ...(await withEarlierMerges(journal, sealed, worktree.name, tip, snapshot.commit)),
+  );
+  const result = {
+    conversation: worktree.name,
+    into,
+    commit: null,
+    changes: null,
+    conflicts: [],
+    resolving: null,
+    warnings: [],
+  };
   if (conflicts.length > 0) return { ...result, outcome: 'conflict', conflicts: conflicts.slice(0, MAX_CONFLICTS) };
 
   const { files, ...lines } = await listChanges(sealed, { from: tip, to: tree, folder: '.' });
-  const warnings = warningsOf(await unsavedIn(deps, state), files.map(({ path }) => path));
+  const warnings = warningsOf(
+    await unsavedIn(deps, state),
+    files.map(({ path }) => path),
+  );
   const review = { review: 'merged', snapshot: snapshot.commit, into } as const;
   if (files.length === 0) {
     if (snapshot.commit !== state.base) recordReview(journal, turns, review);
     return { ...result, outcome: 'unchanged', warnings };
   }
   const commit = await land(git, repository, { branch: into, from: tip, tree }, async () => {
-    const made = await commitAsUser(refs, repository, tree, tip, options.message ?? messageFor(turns), options.sign ?? true);
-    recordMerge(journal, { repository: repository.shared, commit: made, snapshot: snapshot.commit, worktree: worktree.name });
+    const made = await commitAsUser(
+      refs,
+      repository,
+      tree,
+      tip,
+      options.message ?? messageFor(turns),
+      options.sign ?? true,
+    );
+    recordMerge(journal, {
+      repository: repository.shared,
+      commit: made,
+      snapshot: snapshot.commit,
+      worktree: worktree.name,
+    });
     return made;
   });
   faultPoint('merge-landed');
@@ -70,11 +102,20 @@ function mustHavePassed(journal: Journal, turns: StoredTurn[], { snapshot }: Wor
   const hasPassed = !!last?.ending && verdictOf(last.ending) === 'passed';
   if (hasPassed && (last.filesAfter ?? snapshot.tree).startsWith(snapshot.tree)) return;
   const why = hasPassed ? 'passed, but the files have changed since' : 'has not passed';
-  throw new Refusal('conflict', `The check of ${checked.name} ${why}. Nothing was merged. To merge it anyway, give --force.`);
+  throw new Refusal(
+    'conflict',
+    `The check of ${checked.name} ${why}. Nothing was merged. To merge it anyway, give --force.`,
+  );
 }
 
 /** Stand-ins for the two sides, with the parents that they would have if earlier merges had kept their history. */
-async function withEarlierMerges(journal: Journal, sealed: Sealed, worktree: string, tip: string, snapshot: string): Promise<[string, string]> {
+async function withEarlierMerges(
+  journal: Journal,
+  sealed: Sealed,
+  worktree: string,
+  tip: string,
+  snapshot: string,
+): Promise<[string, string]> {
   const { git, checkout } = sealed;
   const known = mergesInto(journal, checkout.shared);
   const landed = [];
@@ -84,33 +125,58 @@ async function withEarlierMerges(journal: Journal, sealed: Sealed, worktree: str
     for (const each of known) if (ahead.has(each.commit) && (await commitAt(git, each.snapshot))) landed.push(each);
   }
   const standIn = async (commit: string, others: string[]): Promise<string> =>
-    others.length === 0 ? commit : sealed.commit(`${commit}^{tree}`, [commit, ...others], Math.floor(Date.now() / 1000));
+    others.length === 0
+      ? commit
+      : sealed.commit(`${commit}^{tree}`, [commit, ...others], Math.floor(Date.now() / 1000));
   const own = landed.findLast((each) => each.worktree === worktree);
   const latest = landed.filter((each) => each.worktree !== worktree || each === own);
-  return [await standIn(tip, latest.map((each) => each.snapshot)), await standIn(snapshot, own ? [own.snapshot] : [])];
+  return [
+    await standIn(
+      tip,
+      latest.map((each) => each.snapshot),
+    ),
+    await standIn(snapshot, own ? [own.snapshot] : []),
+  ];
 }
 
 function messageFor(turns: StoredTurn[]): string {
-  const fresh = turns.filter(({ review, readOnly, startedAt }) => review !== 'merged' && !readOnly && startedAt !== null);
+  const fresh = turns.filter(
+    ({ review, readOnly, startedAt }) => review !== 'merged' && !readOnly && startedAt !== null,
+  );
   const [first, ...others] = fresh.length > 0 ? fresh : turns.slice(-1);
   const list = others.map(({ title }) => `- ${title}`).join('\n');
   return `${[first?.title || 'Work by Codex', list, `Turnkeep: ${first?.conversation ?? ''}`].filter(Boolean).join('\n\n')}\n`;
 }
 
-async function commitAsUser(refs: Git, { root }: Checkout, tree: string, parent: string, message: string, maySign: boolean): Promise<string> {
+async function commitAsUser(
+  refs: Git,
+  { root }: Checkout,
+  tree: string,
+  parent: string,
+  message: string,
+  maySign: boolean,
+): Promise<string> {
   const signs = maySign && (await refs.text(['config', '--type=bool', 'commit.gpgsign'], { answers: [1] })) === 'true';
   try {
-    return await refs.text(['commit-tree', ...(signs ? ['-S'] : []), '-p', parent, tree], { input: [rawPath(message)] });
+    return await refs.text(['commit-tree', ...(signs ? ['-S'] : []), '-p', parent, tree], {
+      input: [rawPath(message)],
+    });
   } catch (error) {
-    const cure = signs ? 'If the host cannot reach your key, give --no-sign.' : `Set user.name and user.email for ${root}.`;
-    throw new Refusal('conflict', `Git could not make the commit, so nothing was merged. ${cure} Git said: ${messageOf(error)}`);
+    const cure = signs
+      ? 'If the host cannot reach your key, give --no-sign.'
+      : `Set user.name and user.email for ${root}.`;
+    throw new Refusal(
+      'conflict',
+      `Git could not make the commit, so nothing was merged. ${cure} Git said: ${messageOf(error)}`,
+    );
   }
 }
 
 function warningsOf(unsaved: string[], changed: string[]): string[] {
   const hooks = changed.filter((path) => HOOKS.test(path));
   return [
-    unsaved.length > 0 && `Very large files and the contents of submodules are not merged. They are still in the worktree: ${listed(unsaved)}.`,
+    unsaved.length > 0 &&
+      `Very large files and the contents of submodules are not merged. They are still in the worktree: ${listed(unsaved)}.`,
     hooks.length > 0 && `The job changed git hooks, which your next commit may run: ${listed(hooks)}.`,
   ].filter((warning) => warning !== false);
 }

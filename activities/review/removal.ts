@@ -19,11 +19,14 @@ export async function removeWorktree(
   const { journal, git } = deps;
   const { repository, snapshot } = state;
   const unsaved = await unsavedIn(deps, state);
-  if (unsaved.length > 0) return `It has work that no snapshot keeps: ${listed(unsaved)}. To be rid of that too, delete ${worktree.root}.`;
+  if (unsaved.length > 0)
+    return `It has work that no snapshot keeps: ${listed(unsaved)}. To be rid of that too, delete ${worktree.root}.`;
   if (dryRun) return null;
   const tip = await commitAt(git.refs(repository), `refs/heads/${worktree.branch}`);
   // The agent may have left its branch, or the user may have it checked out.
-  const isInUse = (await git.refs(repository).text(['for-each-ref', '--format=%(worktreepath)', `refs/heads/${worktree.branch}`])) || worktree.root;
+  const isInUse =
+    (await git.refs(repository).text(['for-each-ref', '--format=%(worktreepath)', `refs/heads/${worktree.branch}`])) ||
+    worktree.root;
   if (tip !== null) await git.keep(repository, tip);
   if (turnsInWorktree(journal, worktree.name).length > turns.length) return 'A new turn has been sent to it.';
   updateWorktree(journal, worktree.name, { saved: snapshot.commit });

@@ -50,13 +50,20 @@ export class Review {
     if (!options.resolve) return merged;
     await this.endAll(turns.filter(({ state }) => state === 'held'));
     const until = turns.map(checkOf).findLast(Boolean) ?? undefined;
-    const { turn } = await this.deps.send({ conversation: name, text: resolveRequest(merged.into, listed(merged.conflicts)), until });
+    const { turn } = await this.deps.send({
+      conversation: name,
+      text: resolveRequest(merged.into, listed(merged.conflicts)),
+      until,
+    });
     return { ...merged, resolving: turn.name };
   }
 
   async discard(conversation: string): Promise<Removal> {
     const { journal } = this.deps;
-    const { name } = this.worktreeOf(conversation, `Nothing was undone. To undo its changes: turnkeep diff ${conversation} | git apply -R`);
+    const { name } = this.worktreeOf(
+      conversation,
+      `Nothing was undone. To undo its changes: turnkeep diff ${conversation} | git apply -R`,
+    );
     await this.endAll(turnsInWorktree(journal, name));
     return this.with(name, async (worktree, turns) => {
       mustBeAtRest(turns, false);
@@ -70,10 +77,14 @@ export class Review {
 
   async clean(dryRun: boolean): Promise<Removal[]> {
     const removals = [];
-    for (const { name } of allWorktrees(this.deps.journal).filter((each) => isMade(each) && isFolder(each.repository))) {
+    for (const { name } of allWorktrees(this.deps.journal).filter(
+      (each) => isMade(each) && isFolder(each.repository),
+    )) {
       const removal = await this.with(name, async (worktree, turns): Promise<Removal | null> => {
         // One that cannot be read is not known to be done with.
-        const state = turns.every(({ endedAt }) => endedAt !== null) ? await stateOf(this.deps, worktree).catch(() => null) : null;
+        const state = turns.every(({ endedAt }) => endedAt !== null)
+          ? await stateOf(this.deps, worktree).catch(() => null)
+          : null;
         const why = state && (await this.whyDoneWith(turns, state));
         if (!state || !why) return null;
         if (!dryRun) await this.deps.threads.endLeftBy(turns.map((turn) => turn.name));
@@ -86,7 +97,10 @@ export class Review {
   }
 
   /** Only if no file has changed since. */
-  private async whyDoneWith(turns: StoredTurn[], { repository, base, snapshot }: WorktreeState): Promise<Removal['why'] | null> {
+  private async whyDoneWith(
+    turns: StoredTurn[],
+    { repository, base, snapshot }: WorktreeState,
+  ): Promise<Removal['why'] | null> {
     const hasFilesOf = async (commit: string): Promise<boolean> =>
       (await commitNamed(this.deps.git.refs(repository), commit))?.tree === snapshot.tree;
     const review = lastReview(this.deps.journal, turns);
@@ -115,18 +129,31 @@ export class Review {
     const { journal, threads } = this.deps;
     const open = turns.filter(({ endedAt }) => endedAt === null).map(({ name }) => name);
     for (const name of open.toReversed()) stop(journal, name);
-    for (const deadline = Date.now() + STOP_PATIENCE_MS; open.some((name) => getTurn(journal, name).endedAt === null); await sleep(25)) {
-      if (Date.now() > deadline) throw new Refusal('conflict', `${listed(open)} did not stop in time. See \`turnkeep status\`, and try again.`);
+    for (
+      const deadline = Date.now() + STOP_PATIENCE_MS;
+      open.some((name) => getTurn(journal, name).endedAt === null);
+      await sleep(25)
+    ) {
+      if (Date.now() > deadline)
+        throw new Refusal('conflict', `${listed(open)} did not stop in time. See \`turnkeep status\`, and try again.`);
     }
     await threads.endLeftBy(turns.map(({ name }) => name));
   }
 }
 
 function mustBeAtRest(turns: StoredTurn[], mayBeHeld: boolean): void {
-  const open = turns.find(({ endedAt, state, reason }) => endedAt === null && !(mayBeHeld && state === 'held' && reason !== 'approval'));
+  const open = turns.find(
+    ({ endedAt, state, reason }) => endedAt === null && !(mayBeHeld && state === 'held' && reason !== 'approval'),
+  );
   if (!open) return;
   const { name, state, reason } = open;
   const checks = checkOf(open) === null ? '' : ', and its check has not passed';
-  const cure = state === 'held' && reason !== 'approval' ? 'Resume it, or give --force to take its work as it is.' : 'Wait for it, or stop it.';
-  throw new Refusal('conflict', `${name} is ${state}${reason ? `: ${reason}` : ''}${checks}. Nothing was changed. ${cure}`);
+  const cure =
+    state === 'held' && reason !== 'approval'
+      ? 'Resume it, or give --force to take its work as it is.'
+      : 'Wait for it, or stop it.';
+  throw new Refusal(
+    'conflict',
+    `${name} is ${state}${reason ? `: ${reason}` : ''}${checks}. Nothing was changed. ${cure}`,
+  );
 }

@@ -38,7 +38,8 @@ export class Threads {
     const busy = turns.find(({ name, state }) => state === 'running' || liveRun(this.journal, name));
     if (busy) throw new Refusal('conflict', `${busy.name} is running on that thread. Wait for it, or stop it first.`);
     const last = turns.at(-1);
-    if (thread === null || !last) throw new Refusal('conflict', `${name} has no thread yet, since none of its turns has run.`);
+    if (thread === null || !last)
+      throw new Refusal('conflict', `${name} has no thread yet, since none of its turns has run.`);
     await this.worktrees.makeFor(last.name, true);
     await freeThread(await this.server.connect(), thread);
     return { thread, workspace, program: codexProgram(this.settings().programs.codex), codexHome: this.server.home };

@@ -24,22 +24,34 @@ export interface WorktreeState {
 }
 
 /** Null for a worktree that has never been made. */
-export async function stateOf({ journal, git }: ReviewDependencies, worktree: StoredWorktree): Promise<WorktreeState | null> {
+export async function stateOf(
+  { journal, git }: ReviewDependencies,
+  worktree: StoredWorktree,
+): Promise<WorktreeState | null> {
   const repository = repositoryAround(worktree.repository);
-  if (repository === null) throw new Refusal('conflict', `The repository of ${worktree.name} is no longer at ${worktree.repository}. Move it back.`);
+  if (repository === null)
+    throw new Refusal(
+      'conflict',
+      `The repository of ${worktree.name} is no longer at ${worktree.repository}. Move it back.`,
+    );
   if (worktree.made === 0) return null;
   const refs = git.refs(repository);
   const checkout = isMade(worktree) ? checkoutAt(worktree.root) : null;
   const saved = worktree.saved ?? lastSnapshotIn(journal, worktree.name) ?? `refs/heads/${worktree.branch}`;
   const kept = checkout ? null : await commitNamed(refs, (await commitAt(refs, saved)) ?? worktree.base ?? 'HEAD');
-  const snapshot = checkout ? await git.takeAt({ checkout, workspace: '.', folder: '.' }) : kept && { commit: kept.id, tree: kept.tree, leftOut: {} };
+  const snapshot = checkout
+    ? await git.takeAt({ checkout, workspace: '.', folder: '.' })
+    : kept && { commit: kept.id, tree: kept.tree, leftOut: {} };
   if (snapshot === null) return null;
   // The first release did not keep the base.
   return { repository, snapshot, base: worktree.base ?? (await refs.text(['merge-base', 'HEAD', snapshot.commit])) };
 }
 
 /** What no snapshot has: very large files, and edits or new commits inside submodules. */
-export async function unsavedIn({ git }: ReviewDependencies, { repository, base, snapshot }: WorktreeState): Promise<string[]> {
+export async function unsavedIn(
+  { git }: ReviewDependencies,
+  { repository, base, snapshot }: WorktreeState,
+): Promise<string[]> {
   using sealed = await git.seal(repository);
   const paths = new Set(Object.keys(snapshot.leftOut));
   for await (const each of differences(sealed, { from: base, to: snapshot.tree, folder: '.' })) {

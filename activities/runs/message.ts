@@ -9,7 +9,15 @@ import { readOriginal } from '../journal/runs/original';
 import { workOfEndedRuns } from '../journal/runs/run-ending';
 import { requestOf, schemaOf } from '../journal/requests/stored-request';
 import type { StoredTurn } from '../journal/store/turns';
-import { fixNote, lostThreadNote, markersNote, noteFor, repairPrompt, TURNS_VANISHED, WORKSPACE_CHANGED } from '../answer/guidance';
+import {
+  fixNote,
+  lostThreadNote,
+  markersNote,
+  noteFor,
+  repairPrompt,
+  TURNS_VANISHED,
+  WORKSPACE_CHANGED,
+} from '../answer/guidance';
 import type { RunMessage } from './runner';
 
 /** What a run tells the model. Each text of a person's is a part of its own, exactly as it came. */

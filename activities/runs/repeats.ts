@@ -9,7 +9,12 @@ import type { SnapshotStore } from '../snapshots/store';
 const KEPT_LENGTH = 120;
 
 /** Counts how many times in a row one command has failed with no file changed. Call it for each item, in order. */
-export async function countRepeats(journal: Journal, snapshots: SnapshotStore, name: string, item: LogItem): Promise<void> {
+export async function countRepeats(
+  journal: Journal,
+  snapshots: SnapshotStore,
+  name: string,
+  item: LogItem,
+): Promise<void> {
   if (item.kind !== 'command' && item.kind !== 'patch') return;
   const turn = getTurn(journal, name);
   const before = spentBy(turn).repeats;

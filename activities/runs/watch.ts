@@ -130,7 +130,8 @@ export class Watch implements RunListener {
 
   onProgress(event: TurnEvent): void {
     this.guard(() => {
-      const output = event.type === 'command_ended' && event.output && withoutValues(this.journal, this.turn, event.output);
+      const output =
+        event.type === 'command_ended' && event.output && withoutValues(this.journal, this.turn, event.output);
       this.deps.publish(output ? { ...event, output } : event);
     });
   }
@@ -139,7 +140,10 @@ export class Watch implements RunListener {
     this.guard(() => {
       if (!addToLog(this.journal, this.run, item)) return;
       const count = (): Promise<void> => countRepeats(this.journal, this.deps.snapshots, this.run.turn, item);
-      this.counting.runExclusive(count).then(() => this.tick(), (error: unknown) => this.onError(error));
+      this.counting.runExclusive(count).then(
+        () => this.tick(),
+        (error: unknown) => this.onError(error),
+      );
     });
   }
 
@@ -196,7 +200,9 @@ export class Watch implements RunListener {
   }
 
   private get needsDecision(): boolean {
-    return this.handle.isSilent || this.handle.isAsleep || this.approvals.waiting || this.hasNewMessage || this.isOverLimit;
+    return (
+      this.handle.isSilent || this.handle.isAsleep || this.approvals.waiting || this.hasNewMessage || this.isOverLimit
+    );
   }
 
   private get isOverLimit(): boolean {

@@ -51,7 +51,8 @@ export async function spanOf(sealed: Sealed, stretches: Stretch[], folder: strin
 
   const treeWith = async (side: 'old' | 'new', order: Span[]): Promise<string> => {
     const entries = async function* (): AsyncGenerator<string> {
-      for (const span of order) for await (const each of differences(sealed, span)) yield `${each[side]}\t${each.path}\0`;
+      for (const span of order)
+        for await (const each of differences(sealed, span)) yield `${each[side]}\t${each.path}\0`;
     };
     await sealed.git.text(['update-index', '-z', '--index-info'], { input: entries() });
     return sealed.writeTree();
@@ -63,7 +64,9 @@ export async function spanOf(sealed: Sealed, stretches: Stretch[], folder: strin
 
 export async function countLines({ git }: Sealed, { from, to, folder }: Span): Promise<Omit<Changes, 'files'>> {
   const counts = { insertions: 0, deletions: 0 };
-  const text = await git.text(['diff-tree', '-r', '-M', '--shortstat', from, to, '--', folder], { env: { LC_ALL: 'C' } });
+  const text = await git.text(['diff-tree', '-r', '-M', '--shortstat', from, to, '--', folder], {
+    env: { LC_ALL: 'C' },
+  });
   counts.insertions = Number(/(\d+) insertion/.exec(text)?.[1] ?? 0);
   counts.deletions = Number(/(\d+) deletion/.exec(text)?.[1] ?? 0);
   return counts;

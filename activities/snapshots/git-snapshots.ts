@@ -79,7 +79,8 @@ export class GitSnapshots implements SnapshotStore, GitHost {
     const checkout = checkoutAround(path, home);
     if (checkout === null) return null;
     const workspace = relative(checkout.root, realpathSync(path)) || '.';
-    if (workspace === '.' || isWithin(join(home, 'worktrees'), checkout.root)) return { checkout, workspace, folder: '.' };
+    if (workspace === '.' || isWithin(join(home, 'worktrees'), checkout.root))
+      return { checkout, workspace, folder: '.' };
     using sealed = await this.seal(checkout);
     const isIgnored = (await ignoredOf(sealed, [workspace])).length > 0;
     return isIgnored ? null : { checkout, workspace, folder: workspace };
@@ -89,7 +90,9 @@ export class GitSnapshots implements SnapshotStore, GitHost {
     try {
       const place = await this.placeOf(workspace);
       if (place === null) return await folderFingerprint(workspace);
-      return await this.withPresent(place, ({ tree, leftOut }) => Promise.resolve(`${tree} ${sha256(JSON.stringify(leftOut))}`));
+      return await this.withPresent(place, ({ tree, leftOut }) =>
+        Promise.resolve(`${tree} ${sha256(JSON.stringify(leftOut))}`),
+      );
     } catch {
       return null;
     }
@@ -113,7 +116,8 @@ export class GitSnapshots implements SnapshotStore, GitHost {
       const of = `${tree} ${head?.id ?? ''}`;
       const isKept = slot.last?.of === of && existsSync(join(place.checkout.shared, SNAPSHOT_REFS, slot.last.commit));
       if (slot.last && isKept) return { commit: slot.last.commit, tree, leftOut };
-      const commit = head?.tree === tree ? head.id : await sealed.commit(tree, head ? [head.id] : [], (head?.time ?? 0) + 1);
+      const commit =
+        head?.tree === tree ? head.id : await sealed.commit(tree, head ? [head.id] : [], (head?.time ?? 0) + 1);
       await this.keep(place.checkout, commit);
       slot.last = { of, commit };
       return { commit, tree, leftOut };
@@ -132,7 +136,11 @@ export class GitSnapshots implements SnapshotStore, GitHost {
     const changes = await changesIn(sealed, await spanOf(sealed, stretches, place.folder), place.workspace);
     const files = new Map(changes.files.map((file) => [file.path, file]));
     const note = (path: string, wasThere: boolean): void => {
-      const status: ChangedFile['status'] = !existsSync(join(workspace, path)) ? 'deleted' : wasThere ? 'modified' : 'added';
+      const status: ChangedFile['status'] = !existsSync(join(workspace, path))
+        ? 'deleted'
+        : wasThere
+          ? 'modified'
+          : 'added';
       files.set(path, { path, status });
     };
     for (const path of changedOutside(stretches)) {
@@ -144,7 +152,8 @@ export class GitSnapshots implements SnapshotStore, GitHost {
     const inside = unseen.filter((path) => !isAbsolute(path)).map((path) => join(place.workspace, path));
     for (const path of await ignoredOf(sealed, inside)) note(seenFrom(place.workspace, path), true);
     for (const path of unseen) {
-      if (isAbsolute(path) && !isWithin(join(place.checkout.root, place.folder), path)) files.set(path, { path, status: 'modified' });
+      if (isAbsolute(path) && !isWithin(join(place.checkout.root, place.folder), path))
+        files.set(path, { path, status: 'modified' });
     }
     return { ...changes, files: [...files.values()] };
   }
@@ -157,11 +166,17 @@ export class GitSnapshots implements SnapshotStore, GitHost {
     const { checkout, folder } = place;
     const slot = this.slotFor(join(checkout.root, folder));
     return slot.mutex.runExclusive(async () => {
-      const [settings, head] = await Promise.all([readConfig(checkout, this.env()), commitNamed(this.refs(checkout), 'HEAD')]);
+      const [settings, head] = await Promise.all([
+        readConfig(checkout, this.env()),
+        commitNamed(this.refs(checkout), 'HEAD'),
+      ]);
       if (!slot.files?.isCurrent(checkout, settings)) drop(slot);
       for (;;) {
         const isFresh = slot.files === null;
-        const files = (slot.files ??= new WorkingFiles(this, checkout, settings, { folder, never: this.secretsIn(checkout) }));
+        const files = (slot.files ??= new WorkingFiles(this, checkout, settings, {
+          folder,
+          never: this.secretsIn(checkout),
+        }));
         try {
           const reading = await files.read(head);
           if (reading) {
@@ -185,7 +200,9 @@ export class GitSnapshots implements SnapshotStore, GitHost {
       const checkout = checkoutAt(join(root, path));
       if (checkout?.root !== join(root, path)) continue;
       const mark = await this.withPresent({ checkout, folder: '.' }, ({ head, tree, leftOut }) =>
-        Promise.resolve(tree === head?.tree && Object.keys(leftOut).length === 0 ? null : [tree, ...Object.values(leftOut)].join(' ')),
+        Promise.resolve(
+          tree === head?.tree && Object.keys(leftOut).length === 0 ? null : [tree, ...Object.values(leftOut)].join(' '),
+        ),
       ).catch(() => 'unreadable');
       if (mark !== null) dirty.push([path, mark]);
     }

@@ -34,7 +34,11 @@ function noteFailure(journal: Journal, turn: string, error: unknown): void {
  * Reads the workspace ahead of a run that may write, unless the turn has unsaved work there already. It never rejects.
  * What it resolves with belongs in the transaction that marks the run `sending`.
  */
-export async function takeBaseline({ journal, snapshots }: Dependencies, turn: StoredTurn, kind: RunKind): Promise<() => void> {
+export async function takeBaseline(
+  { journal, snapshots }: Dependencies,
+  turn: StoredTurn,
+  kind: RunKind,
+): Promise<() => void> {
   try {
     if (!turn.locked || accessOf(kind, turn) !== 'agent' || isSnapshotDue(journal, turn.name)) return () => undefined;
     const snapshot = await snapshots.take(turn.workspace);
@@ -57,7 +61,8 @@ export async function takeSnapshot({ journal, snapshots }: Dependencies, name: s
     const patched = new Set(sentRuns(journal, name).flatMap((run) => run.yield?.files ?? []));
     const changes = await snapshots.compare(workspace, stretches, [...patched]);
     const check = checkView(journal, getTurn(journal, name));
-    const tests = check?.state === 'passed' ? await testsNote(snapshots, workspace, check.command, stretches, changes) : null;
+    const tests =
+      check?.state === 'passed' ? await testsNote(snapshots, workspace, check.command, stretches, changes) : null;
     record = () => {
       recordSnapshot(journal, name, after, changes);
       if (tests !== null) addNote(journal, name, { kind: 'tests', text: tests });

@@ -40,8 +40,13 @@ export async function testsNote(
       }),
     );
     const names = Object.keys(before ?? {}).filter((name) => name.includes('test') || wordsOf(check).includes(name));
-    edited.push(...names.filter((name) => before?.[name] !== after?.[name]).map((name) => `the script "${name}" in ${path}`));
+    edited.push(
+      ...names.filter((name) => before?.[name] !== after?.[name]).map((name) => `the script "${name}" in ${path}`),
+    );
   }
-  const what = [deleted.length > 0 && `deleted ${listed(deleted)}`, edited.length > 0 && `edited ${listed(edited)}`].filter(Boolean);
+  const what = [
+    deleted.length > 0 && `deleted ${listed(deleted)}`,
+    edited.length > 0 && `edited ${listed(edited)}`,
+  ].filter(Boolean);
   return what.length === 0 ? null : `The check passed after the job changed tests. It ${what.join(', and ')}.`;
 }

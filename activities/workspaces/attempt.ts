@@ -61,7 +61,8 @@ export async function undoAttempt(git: GitSnapshots, root: string): Promise<void
     const refs = git.refs(repository);
     await listing.runExclusive(() => forget(refs, root));
     // Git leaves a branch that has moved since.
-    if (newAt !== null) await refs.text(['update-ref', '--no-deref', '-d', `refs/heads/${branch}`, newAt], { answers: [1, 128] });
+    if (newAt !== null)
+      await refs.text(['update-ref', '--no-deref', '-d', `refs/heads/${branch}`, newAt], { answers: [1, 128] });
   }
   endAttempt(root);
 }
@@ -69,7 +70,9 @@ export async function undoAttempt(git: GitSnapshots, root: string): Promise<void
 /** The names of the worktrees in a folder whose attempts were never ended. */
 export function openAttempts(parent: string): string[] {
   const names = existsSync(parent) ? readdirSync(parent) : [];
-  return names.flatMap((name) => (name.startsWith('.') && name.endsWith(ATTEMPT_SUFFIX) ? name.slice(1, -ATTEMPT_SUFFIX.length) : []));
+  return names.flatMap((name) =>
+    name.startsWith('.') && name.endsWith(ATTEMPT_SUFFIX) ? name.slice(1, -ATTEMPT_SUFFIX.length) : [],
+  );
 }
 
 /** Drops git's record of one worktree that has no files. The user's other worktrees may only be on a disk that is away. */

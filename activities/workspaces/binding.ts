@@ -13,7 +13,11 @@ export interface WorktreeBinding {
 }
 
 /** Where a new conversation will work, in a worktree that is still to be made in the folder `parent`. */
-export function worktreeBinding(parent: string, name: string, { folder, repository, ref }: WorktreeSource): WorktreeBinding {
+export function worktreeBinding(
+  parent: string,
+  name: string,
+  { folder, repository, ref }: WorktreeSource,
+): WorktreeBinding {
   mkdirSync(parent, { recursive: true, mode: 0o700 });
   const root = join(realpathSync(parent), name);
   return {

@@ -9,8 +9,21 @@ export interface Combined {
   conflicts: string[];
 }
 
-export async function mergeTrees({ git }: Sealed, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
-  const merge = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', '--allow-unrelated-histories', ours, theirs];
+export async function mergeTrees(
+  { git }: Sealed,
+  ours: string,
+  theirs: string,
+): Promise<{ tree: string; conflicts: string[] }> {
+  const merge = [
+    'merge-tree',
+    '--write-tree',
+    '-z',
+    '--name-only',
+    '--no-messages',
+    '--allow-unrelated-histories',
+    ours,
+    theirs,
+  ];
   const fields = [];
   for await (const field of git.fields(merge, { answers: [1] })) fields.push(field);
   const [tree = '', ...paths] = fields;
@@ -18,9 +31,15 @@ export async function mergeTrees({ git }: Sealed, ours: string, theirs: string):
 }
 
 /** One commit with the work of them all. It touches no file, and uses none of the repository's merge drivers. */
-export async function combine(git: GitSnapshots, repository: Checkout, first: string, others: string[]): Promise<Combined> {
+export async function combine(
+  git: GitSnapshots,
+  repository: Checkout,
+  first: string,
+  others: string[],
+): Promise<Combined> {
   using sealed = await git.seal(repository);
-  const contains = (whole: string, part: string): Promise<boolean> => sealed.git.agrees(['merge-base', '--is-ancestor', part, whole]);
+  const contains = (whole: string, part: string): Promise<boolean> =>
+    sealed.git.agrees(['merge-base', '--is-ancestor', part, whole]);
   const conflicts = new Set<string>();
   let commit = first;
   for (const other of others) {

@@ -30,7 +30,11 @@ const INSTALLERS: Record<string, Record<string, string>> = {
 };
 
 /** `folder` is where the job starts. Null if nothing of the kind is there. */
-export async function dependenciesHint(git: GitSnapshots, repository: Checkout, folder: string): Promise<string | null> {
+export async function dependenciesHint(
+  git: GitSnapshots,
+  repository: Checkout,
+  folder: string,
+): Promise<string | null> {
   const { root } = repository;
   const list = join(root, INCLUDE_LIST);
   const included = existsSync(list) ? readFileSync(list, 'utf8') : '';
@@ -41,7 +45,11 @@ export async function dependenciesHint(git: GitSnapshots, repository: Checkout, 
       return isFolder(join(at, name)) && isPlainWay(root, path) && !included.includes(name) ? { at, path, setup } : [];
     }),
   );
-  const ignored = await ignoredIn(git, repository, found.map(({ path }) => path));
+  const ignored = await ignoredIn(
+    git,
+    repository,
+    found.map(({ path }) => path),
+  );
   const first = found.find(({ path }) => ignored.includes(path));
   if (!first) return null;
   return (

@@ -24,7 +24,12 @@ interface Submodule {
 }
 
 /** `source` is the user's own checkout of the same repository. Resolves with what the user should know. */
-export async function fill(git: GitSnapshots, source: Checkout, checkout: Checkout, contents: Contents): Promise<string[]> {
+export async function fill(
+  git: GitSnapshots,
+  source: Checkout,
+  checkout: Checkout,
+  contents: Contents,
+): Promise<string[]> {
   const warnings = await checkOut(git, checkout, contents);
   const empty = [];
   for (const submodule of await submodulesIn(git, checkout, contents.files)) {
@@ -39,14 +44,18 @@ export async function fill(git: GitSnapshots, source: Checkout, checkout: Checko
   }
   if (empty.length === 0) return warnings;
   const cure = 'To have them next time, run `git submodule update --init --recursive` there.';
-  return [...warnings, `These submodules are empty, since ${source.root} lacks their commits: ${listed(empty)}. ${cure}`];
+  return [
+    ...warnings,
+    `These submodules are empty, since ${source.root} lacks their commits: ${listed(empty)}. ${cure}`,
+  ];
 }
 
 async function checkOut(git: GitSnapshots, checkout: Checkout, { head, files }: Contents): Promise<string[]> {
   const settings = await readConfig(checkout, git.env());
   const unfiltered = settings.filter(({ key }) => !key.startsWith('filter.'));
   // The sandbox can only be given a folder that is there.
-  if (settings.some(({ key }) => key.startsWith('filter.lfs.'))) mkdirSync(join(checkout.shared, 'lfs'), { recursive: true });
+  if (settings.some(({ key }) => key.startsWith('filter.lfs.')))
+    mkdirSync(join(checkout.shared, 'lfs'), { recursive: true });
   const write = async (config: Setting[], more: NodeJS.ProcessEnv = {}): Promise<void> => {
     using sealed = new Sealed(git, checkout, config);
     const env = { ...withIndex(checkout), ...more };
@@ -71,21 +80,32 @@ async function checkOut(git: GitSnapshots, checkout: Checkout, { head, files }: 
 async function submodulesIn(git: GitSnapshots, checkout: Checkout, commit: string): Promise<Submodule[]> {
   if (!existsSync(join(checkout.root, '.gitmodules'))) return [];
   using sealed = await git.seal(checkout);
-  const listing = ['config', '-z', '--no-includes', '--blob', `${commit}:.gitmodules`, '--get-regexp', '^submodule\\..+\\.path$'];
+  const listing = [
+    'config',
+    '-z',
+    '--no-includes',
+    '--blob',
+    `${commit}:.gitmodules`,
+    '--get-regexp',
+    '^submodule\\..+\\.path$',
+  ];
   const found: Submodule[] = [];
   for await (const field of sealed.git.fields(listing, { answers: [1, 128] })) {
     const [, name = '', path = ''] = /^submodule\.(.+)\.path\n([^/].*)$/.exec(plainPath(field)) ?? [];
     const isKnown = found.some((other) => other.path === path || other.name === name);
     if (path === '' || isKnown || name.split('/').includes('..')) continue;
     if (!isPlainWay(checkout.root, path) || !existsSync(join(checkout.root, path))) continue;
-    const [, id, at] = /^160000 commit (\w+)\t([^\0]*)/.exec(await sealed.git.text(['ls-tree', '-z', commit, '--', path])) ?? [];
+    const [, id, at] =
+      /^160000 commit (\w+)\t([^\0]*)/.exec(await sealed.git.text(['ls-tree', '-z', commit, '--', path])) ?? [];
     if (id !== undefined && at === path) found.push({ name, path, commit: id });
   }
   return found;
 }
 
 function submoduleOf({ root, own, shared }: Checkout, { name, path }: Submodule): Checkout | null {
-  const kept = [own, shared].map((folder) => join(folder, 'modules', name)).find((folder) => existsSync(join(folder, 'HEAD')));
+  const kept = [own, shared]
+    .map((folder) => join(folder, 'modules', name))
+    .find((folder) => existsSync(join(folder, 'HEAD')));
   if (kept !== undefined) return { root: join(root, path), own: kept, shared: kept };
   return isPlainWay(root, path) ? checkoutAt(join(root, path)) : null;
 }

@@ -14,26 +14,44 @@ export const INCLUDE_LIST = '.worktreeinclude';
 const ALWAYS = 'AGENTS.override.md';
 
 /** `folder` is where the job starts, relative to both roots. Resolves with what the user should know. */
-export async function copyIncluded(git: GitSnapshots, source: Checkout, target: Checkout, folder: string): Promise<string[]> {
+export async function copyIncluded(
+  git: GitSnapshots,
+  source: Checkout,
+  target: Checkout,
+  folder: string,
+): Promise<string[]> {
   if (!hasFiles(source)) return [];
   const home = realpathSync(git.home.dir);
   // A repository may have Turnkeep's home in it, and that has secrets which no sandbox is to see.
   const isSecret = (path: string): boolean => isWithin(source.root, home) && isWithin(home, join(source.root, path));
   const isFile = (path: string): boolean =>
-    isPlainWay(source.root, dirname(path)) && lstatSync(join(source.root, path), { throwIfNoEntry: false })?.isFile() === true;
+    isPlainWay(source.root, dirname(path)) &&
+    lstatSync(join(source.root, path), { throwIfNoEntry: false })?.isFile() === true;
   const named = [...new Set([...overridesAbove(folder), ...(await namedIn(git, source))])];
-  const wanted = await ignoredIn(git, source, named.filter((path) => !isSecret(path) && isFile(path)));
+  const wanted = await ignoredIn(
+    git,
+    source,
+    named.filter((path) => !isSecret(path) && isFile(path)),
+  );
 
   const isReachable = (path: string): boolean => isPlainWay(target.root, dirname(path));
-  const missing = wanted.filter((path) => !isReachable(path) || !lstatSync(join(target.root, path), { throwIfNoEntry: false }));
+  const missing = wanted.filter(
+    (path) => !isReachable(path) || !lstatSync(join(target.root, path), { throwIfNoEntry: false }),
+  );
   // One that the worktree did not ignore would count as the job's work, and be merged.
   const safe = new Set(await ignoredIn(git, target, missing.filter(isReachable)));
   for (const path of safe) {
     await mkdir(dirname(join(target.root, path)), { recursive: true });
-    await copyFile(join(source.root, path), join(target.root, path), constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    await copyFile(
+      join(source.root, path),
+      join(target.root, path),
+      constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE,
+    );
   }
   const left = missing.filter((path) => !safe.has(path));
-  return left.length === 0 ? [] : [`These files were not copied, since the worktree would not ignore them: ${listed(left)}.`];
+  return left.length === 0
+    ? []
+    : [`These files were not copied, since the worktree would not ignore them: ${listed(left)}.`];
 }
 
 function overridesAbove(folder: string): string[] {

@@ -13,7 +13,9 @@ const MAX_REF_LENGTH = 1000;
 /** The checkout that a folder is in. For a repository with no files, its root is its git folder. */
 export function repositoryAround(folder: string): Checkout | null {
   const isBare = ['HEAD', 'objects', 'refs', 'config'].every((name) => existsSync(join(folder, name)));
-  return isBare && !existsSync(join(folder, '.git')) ? { root: folder, own: folder, shared: folder } : checkoutAround(folder, '');
+  return isBare && !existsSync(join(folder, '.git'))
+    ? { root: folder, own: folder, shared: folder }
+    : checkoutAround(folder, '');
 }
 
 export function hasFiles({ root, own }: Checkout): boolean {
@@ -28,7 +30,8 @@ export function withIndex({ own }: Checkout): NodeJS.ProcessEnv {
 /** Null if the name is that of no commit. */
 export async function commitAt(refs: Git, name: string): Promise<string | null> {
   if (name.length > MAX_REF_LENGTH || /^$|^[-^]|\0/.test(name)) return null;
-  const verified = (what: string): Promise<string> => refs.text(['rev-parse', '--quiet', '--verify', what], { answers: [1, 128] });
+  const verified = (what: string): Promise<string> =>
+    refs.text(['rev-parse', '--quiet', '--verify', what], { answers: [1, 128] });
   // In two steps, since a name such as `:/text` would take the suffix for its own.
   const id = await verified(name);
   return (/^[0-9a-f]+$/.test(id) && (await verified(`${id}^{commit}`))) || null;
@@ -67,14 +70,19 @@ export async function fetchFilesOf(git: GitSnapshots, repository: Checkout, comm
 }
 
 /** Says what is uncommitted in the user's checkout, if anything is. */
-export async function uncommittedWarning(git: GitSnapshots, repository: Checkout, head: string): Promise<string | null> {
+export async function uncommittedWarning(
+  git: GitSnapshots,
+  repository: Checkout,
+  head: string,
+): Promise<string | null> {
   if (!hasFiles(repository)) return null;
   using sealed = await git.seal(repository);
   sealed.setHead(head);
   // Looking inside a submodule would obey its config.
   const status = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules=dirty'];
   const paths = [];
-  for await (const line of sealed.git.fields(status, { env: withIndex(repository) })) paths.push(plainPath(line.slice(3)));
+  for await (const line of sealed.git.fields(status, { env: withIndex(repository) }))
+    paths.push(plainPath(line.slice(3)));
   if (paths.length === 0) return null;
   return `The worktree starts from the last commit, so these uncommitted changes stay behind: ${listed(paths)}. To bring them along, commit them and send with --new.`;
 }

@@ -24,7 +24,12 @@ export interface EarlierWork {
   baseBranch: string | null;
 }
 
-export async function firstStart(git: GitSnapshots, repository: Checkout, worktree: StoredWorktree, earlier: EarlierWork[]): Promise<Start> {
+export async function firstStart(
+  git: GitSnapshots,
+  repository: Checkout,
+  worktree: StoredWorktree,
+  earlier: EarlierWork[],
+): Promise<Start> {
   const refs = git.refs(repository);
   await checkBranchIsFree(git, repository, worktree.branch);
   const asked = await baseIn(git, repository, worktree.ref);
@@ -35,7 +40,8 @@ export async function firstStart(git: GitSnapshots, repository: Checkout, worktr
   }
   const snapshots = found.map(({ snapshot }) => snapshot);
   const [first = asked.commit, ...others] = worktree.ref === null ? snapshots : [asked.commit, ...snapshots];
-  if (worktree.ref !== null && asked.commit !== (await commitAt(refs, 'HEAD'))) await fetchFilesOf(git, repository, asked.commit);
+  if (worktree.ref !== null && asked.commit !== (await commitAt(refs, 'HEAD')))
+    await fetchFilesOf(git, repository, asked.commit);
   const { commit, conflicts } = await combine(git, repository, first, others);
   const absent = earlier.map(({ turn }) => turn).filter((turn) => !found.some((work) => work.turn === turn));
   return {
@@ -45,7 +51,10 @@ export async function firstStart(git: GitSnapshots, repository: Checkout, worktr
     base: commit,
     baseBranch: (worktree.ref === null ? found.find((work) => work.baseBranch)?.baseBranch : null) ?? asked.branch,
     conflicts,
-    warnings: absent.length === 0 ? [] : [`The worktree has no work from ${listed(absent)}, which left no snapshot in this repository.`],
+    warnings:
+      absent.length === 0
+        ? []
+        : [`The worktree has no work from ${listed(absent)}, which left no snapshot in this repository.`],
   };
 }
 
@@ -60,21 +69,37 @@ export async function checkBranchIsFree(git: GitSnapshots, repository: Checkout,
 }
 
 /** Its branch as it stands, and on top of that, uncommitted, whatever else its last snapshot has. */
-export async function nextStart(git: GitSnapshots, repository: Checkout, worktree: StoredWorktree, lastSnapshot: string | null): Promise<Start> {
+export async function nextStart(
+  git: GitSnapshots,
+  repository: Checkout,
+  worktree: StoredWorktree,
+  lastSnapshot: string | null,
+): Promise<Start> {
   const refs = git.refs(repository);
   const { base, baseBranch, branch } = worktree;
   const tip = await commitAt(refs, `refs/heads/${branch}`);
   const snapshot = lastSnapshot && (await commitAt(refs, lastSnapshot));
-  const head = tip ?? snapshot ?? (base && (await commitAt(refs, base))) ?? (await baseIn(git, repository, null)).commit;
+  const head =
+    tip ?? snapshot ?? (base && (await commitAt(refs, base))) ?? (await baseIn(git, repository, null)).commit;
   const { commit, conflicts } = await combine(git, repository, head, snapshot ? [snapshot] : []);
-  const warnings = [`The worktree had been removed, and was made again from ${sourceOf(tip, snapshot)}. Ignored files of its own are gone.`];
+  const warnings = [
+    `The worktree had been removed, and was made again from ${sourceOf(tip, snapshot)}. Ignored files of its own are gone.`,
+  ];
   if (conflicts.length > 0) {
     warnings.push(
       `The worktree's branch has changed since its last snapshot, and the two conflict in ${listed(conflicts)}. ` +
         `It has only the branch's files. To see the snapshot: git show ${snapshot ?? ''}`,
     );
   }
-  return { head, files: conflicts.length > 0 ? head : commit, hasBranch: tip !== null, base, baseBranch, conflicts: [], warnings };
+  return {
+    head,
+    files: conflicts.length > 0 ? head : commit,
+    hasBranch: tip !== null,
+    base,
+    baseBranch,
+    conflicts: [],
+    warnings,
+  };
 }
 
 function sourceOf(tip: string | null, snapshot: string | null): string {

@@ -64,7 +64,8 @@ export class Worktrees {
       const { commit } = await baseIn(this.git, repository, source.ref);
       const isHead = commit === (await commitAt(this.git.refs(repository), 'HEAD'));
       const warning = isHead ? await uncommittedWarning(this.git, repository, commit) : null;
-      const hint = hasSetup || !hasFiles(repository) ? null : await dependenciesHint(this.git, repository, source.folder);
+      const hint =
+        hasSetup || !hasFiles(repository) ? null : await dependenciesHint(this.git, repository, source.folder);
       return [warning, hint].filter((each) => each !== null);
     } catch (error) {
       return [`Any uncommitted changes stay behind. They could not be listed: ${messageOf(error)}`];
@@ -97,8 +98,10 @@ export class Worktrees {
           worktree.made === 0
             ? await firstStart(git, repository, worktree, await this.workBefore(name))
             : await nextStart(git, repository, worktree, worktree.saved ?? lastSnapshotIn(journal, worktree.name));
-        if (start.conflicts.length === 0 || withConflicts) await this.make(name, worktree, workspace, start, () => undefined);
-        else if (!journal.record(name, CONFLICT)) journal.append(name, CONFLICT, 'worktree_conflict', { files: listed(start.conflicts) });
+        if (start.conflicts.length === 0 || withConflicts)
+          await this.make(name, worktree, workspace, start, () => undefined);
+        else if (!journal.record(name, CONFLICT))
+          journal.append(name, CONFLICT, 'worktree_conflict', { files: listed(start.conflicts) });
       } catch (error) {
         throw new Obstructed('host_error', `Its worktree could not be made. ${messageOf(error)}`);
       }
@@ -117,7 +120,8 @@ export class Worktrees {
 
   private async undo(name: string): Promise<void> {
     const parent = this.git.home.worktrees;
-    if (openAttempts(parent).includes(name)) await this.making.run(name, () => undoAttempt(this.git, join(realpathSync(parent), name)));
+    if (openAttempts(parent).includes(name))
+      await this.making.run(name, () => undoAttempt(this.git, join(realpathSync(parent), name)));
   }
 
   private workBefore(turn: string): Promise<EarlierWork[]> {
@@ -135,7 +139,13 @@ export class Worktrees {
   }
 
   /** `first` opens the transaction that records it. */
-  private async make<T>(turn: string, worktree: StoredWorktree, workspace: string, start: Start, first: () => T): Promise<T> {
+  private async make<T>(
+    turn: string,
+    worktree: StoredWorktree,
+    workspace: string,
+    start: Start,
+    first: () => T,
+  ): Promise<T> {
     const { journal, git } = this;
     const { name, root, branch } = worktree;
     const { head, base, baseBranch } = start;
@@ -176,6 +186,9 @@ async function refusing<T>(name: string, work: () => Promise<T>): Promise<T> {
     return await work();
   } catch (error) {
     if (error instanceof Refusal) throw error;
-    throw new Refusal('invalid', `The worktree for ${name} could not be made, and nothing was stored. ${messageOf(error)}`);
+    throw new Refusal(
+      'invalid',
+      `The worktree for ${name} could not be made, and nothing was stored. ${messageOf(error)}`,
+    );
   }
 }

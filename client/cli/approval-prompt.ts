@@ -14,7 +14,9 @@ const terminal = new Mutex();
  */
 export function promptFor(turn: Turn, approval: Approval, signal: AbortSignal): Promise<boolean> {
   return terminal.runExclusive(async () => {
-    const isApproved = signal.aborted ? null : await yesOrNo(approvalText(approval), `Allow this for ${turn.name}?`, signal);
+    const isApproved = signal.aborted
+      ? null
+      : await yesOrNo(approvalText(approval), `Allow this for ${turn.name}?`, signal);
     if (isApproved === null) return signal.aborted;
     try {
       await (isApproved ? turn.approve(approval.id) : turn.deny(approval.id));

@@ -104,7 +104,10 @@ withRequestOptions(
   command(
     'send [text]',
     "send a request, and print its turn's name once it is stored",
-    ['turnkeep send --new --worktree --until "npm test" "Upgrade to React 19"', 'turnkeep send -c nightly --id 2026-01-01 - < job.txt'],
+    [
+      'turnkeep send --new --worktree --until "npm test" "Upgrade to React 19"',
+      'turnkeep send -c nightly --id 2026-01-01 - < job.txt',
+    ],
     () => import('./commands/send.js'),
   ),
 );

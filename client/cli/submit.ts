@@ -90,7 +90,8 @@ async function readRequest(argument: string | undefined, options: RequestOptions
 }
 
 async function conversationOf({ conversation, worktree, readOnly }: RequestOptions): Promise<string | undefined> {
-  if (conversation === undefined || worktree || readOnly || !process.stdin.isTTY || !process.stderr.isTTY) return conversation;
+  if (conversation === undefined || worktree || readOnly || !process.stdin.isTTY || !process.stderr.isTTY)
+    return conversation;
   return (await import('./near-match.js')).conversationMeant(conversation);
 }
 

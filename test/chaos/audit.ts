@@ -56,7 +56,9 @@ export async function audit(world: World, faults: Fault[]) {
     if (job.kind === 'checked') {
       const isTrue = view.check?.state === 'passed' && existsSync(join(view.workspace, `${job.name}.txt`));
       // A snapshot that a full disk spoils says so, and has no size.
-      const isListed = String(view.changedFiles) === `${job.name}.txt` || (view.changes === null && during(view.createdAt, view.endedAt).some(fills));
+      const isListed =
+        String(view.changedFiles) === `${job.name}.txt` ||
+        (view.changes === null && during(view.createdAt, view.endedAt).some(fills));
       if (!isTrue || !isListed) broken.wrongJobs.push(describe('has a false pass, or the wrong changes'));
     }
     const owed = repliesOf(job).map((text) => ({ text, view }));

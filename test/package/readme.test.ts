@@ -15,7 +15,8 @@ const blocks = marked
   .filter((token): token is Tokens.Code => token.type === 'code');
 const [runCommand, testCommand, shellExample, sdkExample, ...others] = blocks.map(({ text }) => text);
 
-const script = ({ lastText, step }) => (lastText.includes('React') && step === 0 ? run('echo 19 > react') : say(`Re: ${lastText}`));
+const script = ({ lastText, step }) =>
+  lastText.includes('React') && step === 0 ? run('echo 19 > react') : say(`Re: ${lastText}`);
 
 let host: TestHost;
 beforeAll(async () => (host = await prepareHost({ script })));

@@ -41,7 +41,8 @@ export class Clock {
   /** Puts the time and `setTimeout` on this clock. Intervals only poll, and never fire. Returns the way back. */
   install() {
     const { setTimeout, clearTimeout, setInterval, clearInterval } = globalThis;
-    const steady = jest.spyOn(performance, 'now').mockImplementation(() => this.now);
+    const steady = performance.now;
+    performance.now = () => this.now;
     const { now } = Date;
     Date.now = () => this.now;
     Object.assign(globalThis, {
@@ -55,7 +56,7 @@ export class Clock {
     });
     return () => {
       Date.now = now;
-      steady.mockRestore();
+      performance.now = steady;
       Object.assign(globalThis, { setTimeout, clearTimeout, setInterval, clearInterval });
     };
   }

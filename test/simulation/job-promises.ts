@@ -30,9 +30,13 @@ export class JobPromises {
       if (data.kind === 'setup' && data.exitCode === 0) this.setUp.add(turn.workspace);
       this.world.promises.onNews();
     }
-    if (checkOf(turn) !== null && (type === 'reply' || type === 'handoff_sent' || (isEnding && data.state === 'completed')))
+    if (
+      checkOf(turn) !== null &&
+      (type === 'reply' || type === 'handoff_sent' || (isEnding && data.state === 'completed'))
+    )
       this.keep('nothing goes out before the check has passed on the last run', this.hasPassed(name), name);
-    if (isEnding) this.keep('no command runs after the end', !this.world.workshop.running.some((each) => each.turn === name), name);
+    if (isEnding)
+      this.keep('no command runs after the end', !this.world.workshop.running.some((each) => each.turn === name), name);
   }
 
   onCommand(id: string, command: Command, isAgain: boolean) {
@@ -41,7 +45,9 @@ export class JobPromises {
     this.keep('no command starts after a stop', !this.world.promises.of(turn).stopped, id);
     this.beforeWork(turn, id);
     const writes = !getTurn(this.world.host.journal, turn).readOnly;
-    const others = this.world.codex.running.filter((run) => run.turn === turn || (writes && run.writes && run.workspace === workspace));
+    const others = this.world.codex.running.filter(
+      (run) => run.turn === turn || (writes && run.writes && run.workspace === workspace),
+    );
     this.keep('a command has the workspace to itself', others.length === 0, id);
     if (command.command === CHECK) this.checks.set(turn, command);
     else {
@@ -55,10 +61,15 @@ export class JobPromises {
     const { journal } = this.world.host;
     const turn = getTurn(journal, name);
     this.beforeWork(name, id);
-    const inTheWay = (each: Command) => each.turn === name || (writes && each.workspace === workspace && !getTurn(journal, each.turn).readOnly);
+    const inTheWay = (each: Command) =>
+      each.turn === name || (writes && each.workspace === workspace && !getTurn(journal, each.turn).readOnly);
     this.keep('no run beside a command', !this.world.workshop.running.some(inTheWay), id);
     if (writes && conversationOf(journal, turn).worktree)
-      this.keep('no work before the set-up', this.setUps.some((each) => each.workspace === workspace && this.succeeded(each)), id);
+      this.keep(
+        'no work before the set-up',
+        this.setUps.some((each) => each.workspace === workspace && this.succeeded(each)),
+        id,
+      );
     if (kind === 'fix') {
       const rounds = this.roundsOf(name) - (this.renewedAfter.get(name) ?? 0);
       this.keep('rounds stay within their limit', rounds < jobOf(turn).maxRounds, id);
@@ -69,17 +80,24 @@ export class JobPromises {
   atTheEnd({ name, workspace }: StoredTurn) {
     const own = this.world.workshop.writersOf(workspace).flatMap((turn, at) => (turn === name ? `${at} ${turn}` : []));
     const recorded = changedFilesOf(this.world.host.journal, name)?.map(({ path }) => path) ?? [];
-    this.keep("a turn's changes are all its own writes, and no others", recorded.join() === own.join(), `${name}: ${recorded} for ${own}`);
+    this.keep(
+      "a turn's changes are all its own writes, and no others",
+      recorded.join() === own.join(),
+      `${name}: ${recorded} for ${own}`,
+    );
   }
 
   private beforeWork(turn: string, where: string) {
     const earlier = dependenciesOf(this.world.host.journal, turn);
-    const isDone = ({ state, endedAt }: StoredTurn) => state === 'completed' || (endedAt !== null && this.mayGoAhead.has(turn));
+    const isDone = ({ state, endedAt }: StoredTurn) =>
+      state === 'completed' || (endedAt !== null && this.mayGoAhead.has(turn));
     this.keep('a turn comes after its dependencies', earlier.every(isDone), where);
   }
 
   private roundsOf(name: string) {
-    return [...this.world.codex.natives.values()].filter(({ turn, kind, thread, id }) => turn === name && kind === 'fix' && thread.messages.some(({ run }) => run === id)).length;
+    return [...this.world.codex.natives.values()].filter(
+      ({ turn, kind, thread, id }) => turn === name && kind === 'fix' && thread.messages.some(({ run }) => run === id),
+    ).length;
   }
 
   private succeeded({ endsAt, result }: Command) {

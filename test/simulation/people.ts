@@ -44,7 +44,7 @@ export class People {
     const n = dice.between(1, 5);
     const agent = n === 3 ? 'bold' : 'default';
     const job = dice.chance(odds.checked) && { until: CHECK, maxRounds: dice.between(1, 3) };
-    const maxTime = dice.chance(odds.limited) ? dice.between(30, 120) * SECOND : undefined;
+    const maxTime = dice.chance(odds.limited) ? dice.between(10, 60) * SECOND : undefined;
     const request = checkTextRequest({ text: `request ${id}`, agent, readOnly: dice.chance(0.15), ...job, maxTime });
     const earlier = dice.chance(odds.dependent) && this.someTurn();
     if (earlier) request.after.push(earlier.name);

@@ -116,7 +116,7 @@ export const PLOTS: Plot[] = [
     incidents: ['limit', 'stop'],
   },
   { name: 'lost images', odds: { images: 0.7, chat: 0.1 }, incidents: ['imageLost', 'imageLost', 'newModel'] },
-  { name: 'altered threads', odds: { handoff: 0.6, threadAltered: 0.9 }, incidents: [] },
+  { name: 'altered threads', odds: { handoff: 0.8, threadAltered: 0.9, checked: 0, dependent: 0 }, incidents: [] },
   { name: 'another account', switchesAccount: true, incidents: ['limit', 'limit'] },
   { name: 'troubled runs', odds: { asks: 0.3, ownFailure: 0.2, contextOverflow: 0.1 }, incidents: ['resume'] },
   {
@@ -125,7 +125,7 @@ export const PLOTS: Plot[] = [
   },
   {
     name: 'checks',
-    odds: { checked: 0.9, commandFails: 0.75, limited: 0.2, hostDies: 0.02 },
+    odds: { checked: 0.9, commandFails: 0.75, limited: 0.4, hostDies: 0.02 },
     incidents: ['commandKilled', 'limit', 'commandKilled', 'stopRunning', 'powerCut'],
   },
   {

@@ -66,10 +66,12 @@ export class Workshop {
   shellOf(host: { mustBeAlive(): void }): Shell {
     const { clock } = this.world;
     return {
-      prepare: async ({ turn, command }) => async (id) => {
-        host.mustBeAlive();
-        this.start(id, { turn: turn.name, workspace: turn.workspace, command });
-      },
+      prepare:
+        async ({ turn, command }) =>
+        async (id) => {
+          host.mustBeAlive();
+          this.start(id, { turn: turn.name, workspace: turn.workspace, command });
+        },
       wait: async (id) => {
         const command = this.commands.get(id);
         if (command && command.endsAt > clock.now) await clock.sleep(Math.min(command.endsAt - clock.now, 5 * MINUTE));
@@ -89,7 +91,11 @@ export class Workshop {
     const goesWrong = dice.chance(odds.commandFails);
     const exitCode = goesWrong ? dice.pick([1, 1, 1, 1, 1, 75, 75, 127]) : 0;
     const lastsMs = goesWrong && dice.chance(0.05) ? DAY : dice.between(1, 40 * SECOND);
-    const command: Command = { ...what, endsAt: clock.now + lastsMs, result: { outcome: 'exited', exitCode, output: '' } };
+    const command: Command = {
+      ...what,
+      endsAt: clock.now + lastsMs,
+      result: { outcome: 'exited', exitCode, output: '' },
+    };
     promises.jobs.onCommand(id, command, this.commands.has(id));
     this.commands.set(id, command);
   }

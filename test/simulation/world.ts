@@ -118,7 +118,16 @@ export class World {
     this.note('calm');
     this.calm = true;
     this.promises.onNews();
-    Object.assign(this.odds, { hostDies: 0, codexDies: 0, diskFull: 0, startLost: 0, stall: 0, approval: 0, asks: 0, commandFails: 0 });
+    Object.assign(this.odds, {
+      hostDies: 0,
+      codexDies: 0,
+      diskFull: 0,
+      startLost: 0,
+      stall: 0,
+      approval: 0,
+      asks: 0,
+      commandFails: 0,
+    });
     this.codex.tooLarge.clear();
     provider.takesImages = !plot.noImages;
     if (provider.loginState !== 'good') provider.logIn(!!plot.apiKey);

@@ -25,7 +25,10 @@ test('so is every variable that git calls local to a repository', () => {
 });
 
 test.each([
-  ['npm', { npm_execpath: '/npm', npm_config_prefix: '/a', INIT_CWD: '/a', PATH: `/a/node_modules/.bin:${USERS.PATH}` }],
+  [
+    'npm',
+    { npm_execpath: '/npm', npm_config_prefix: '/a', INIT_CWD: '/a', PATH: `/a/node_modules/.bin:${USERS.PATH}` },
+  ],
   ['make', { MAKEFLAGS: '-n --jobserver-auth=3,4', MAKELEVEL: '1' }],
   ['an agent', { CODEX_THREAD_ID: 't', CODEX_SANDBOX_NETWORK_DISABLED: '1' }],
 ])('so is what %s adds', (_, added) => expect(lastingEnv({ ...USERS, ...added })).toEqual(USERS));

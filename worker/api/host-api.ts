@@ -27,7 +27,16 @@ interface Dependencies extends Pick<HostApi, 'status' | 'down' | 'subscribe'> {
 }
 
 /** Each call writes the journal first. The workflow hears of it afterwards, so nothing depends on Temporal being up. */
-export function createHostApi({ journal, settings, intake, sources, threads, uiUrlOf, stall, ...rest }: Dependencies): HostApi {
+export function createHostApi({
+  journal,
+  settings,
+  intake,
+  sources,
+  threads,
+  uiUrlOf,
+  stall,
+  ...rest
+}: Dependencies): HostApi {
   const reader = withStall(journalReader(journal, settings, uiUrlOf), stall);
   return {
     ...reader,

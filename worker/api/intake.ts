@@ -32,12 +32,7 @@ import { fitOverrides } from './fit-overrides';
 /** Checks a request, binds its conversation to a workspace, and admits it. The host then starts its workflow. */
 export type Intake = (request: NewTurn, origin?: Origin) => Promise<Admitted>;
 
-export function createIntake(
-  journal: Journal,
-  settings: () => HostSettings,
-  home: Home,
-  worktrees: Worktrees,
-): Intake {
+export function createIntake(journal: Journal, settings: () => HostSettings, home: Home, worktrees: Worktrees): Intake {
   /** Two requests for one new conversation must not both make its worktree. */
   const opening = new KeyedMutex();
 

@@ -102,7 +102,12 @@ const FILE = section({
   programs: orEmpty(section({ codex: or(TEXT, null), temporal: or(TEXT, null) })),
   maxRunningTurns: or(wholeNumber(1, 1000), 8),
   timings: orEmpty(
-    section({ retry: or(DURATION, ms('5s')), recheck: or(DURATION, ms('60s')), stall: or(DURATION, ms('10m')), check: or(DURATION, ms('30m')) }),
+    section({
+      retry: or(DURATION, ms('5s')),
+      recheck: or(DURATION, ms('60s')),
+      stall: or(DURATION, ms('10m')),
+      check: or(DURATION, ms('30m')),
+    }),
   ),
   notify: or(
     z.array(z.string(), 'must be a list of a program and its arguments, such as [notify-send, Turnkeep].'),
@@ -150,7 +155,12 @@ export function parseSettings(home: Home, text: string): Settings {
     listen: { ...file.listen, allowedHosts: file.allowedHosts },
     programs: { codex: codex && program(codex), temporal: temporal && program(temporal) },
     maxRunningTurns: file.maxRunningTurns,
-    timings: { retryMs: file.timings.retry, recheckMs: file.timings.recheck, stallMs: file.timings.stall, checkMs: file.timings.check },
+    timings: {
+      retryMs: file.timings.retry,
+      recheckMs: file.timings.recheck,
+      stallMs: file.timings.stall,
+      checkMs: file.timings.check,
+    },
     notify: notifier ? [program(notifier), ...notifierArgs] : null,
     acceptFromTemporal: file.acceptFromTemporal,
     agents: new Map(agents.map(([name, agent]) => [name, placed(agent)])),

@@ -8,7 +8,14 @@ import type { newScheduleSchema } from '../../contract/schedule';
 /** A turn's id is the name and the time, and has to fit in 64 characters. */
 const MAX_NAME_LENGTH = 40;
 
-export function checkSchedule({ name, cron, timeZone, text, worktree, conversation = name }: z.output<typeof newScheduleSchema>): void {
+export function checkSchedule({
+  name,
+  cron,
+  timeZone,
+  text,
+  worktree,
+  conversation = name,
+}: z.output<typeof newScheduleSchema>): void {
   if (checkName('schedule name', name).length > MAX_NAME_LENGTH) {
     throw new Refusal('invalid', `A schedule's name may have up to ${MAX_NAME_LENGTH} characters.`);
   }

@@ -11,7 +11,11 @@ import { mustAcceptFromTemporal } from '../../activities/journal/requests/start'
 import type { Journal } from '../../activities/journal/store/journal';
 import { findConversation } from '../../activities/journal/store/turns';
 import { agentNamed } from '../../activities/journal/requests/admission';
-import { findScheduledWorktree, type ScheduledWorktree, setScheduledWorktree } from '../../activities/journal/store/worktrees';
+import {
+  findScheduledWorktree,
+  type ScheduledWorktree,
+  setScheduledWorktree,
+} from '../../activities/journal/store/worktrees';
 import { resolveWorkspace } from '../../activities/workspaces/paths';
 import type { Worktrees } from '../../activities/workspaces/worktrees';
 import { checkJob } from '../../contract/job';

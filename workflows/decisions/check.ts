@@ -37,7 +37,9 @@ export function untilCheckPasses(facts: FactsAndProbes, runSeq: number, answer: 
   if (verdict !== 'failed') return hold('check_broken', howItEnded(last.ending));
 
   const spent = whyNoFix(facts, job.check);
-  return spent === null ? withinBudget(facts, 'fix', 'fix') : hold('check_failing', `${howItEnded(last.ending)}${spent}.`);
+  return spent === null
+    ? withinBudget(facts, 'fix', 'fix')
+    : hold('check_failing', `${howItEnded(last.ending)}${spent}.`);
 }
 
 function whileNotKnown(facts: FactsAndProbes, tries: Try[], last: Try): Step | null {
@@ -55,6 +57,8 @@ function whyNoFix(facts: FactsAndProbes, { maxRounds, tries }: Check): string | 
   const rounds = pastRuns(facts).filter((run) => isRound(run) && run.seq > renewedAt);
   if (rounds.length >= maxRounds)
     return maxRounds === 0 ? '' : `, after ${rounds.length} round${rounds.length === 1 ? '' : 's'} of fixes`;
-  const idle = rounds.slice(-MAX_IDLE_ROUNDS).filter((run) => tries.find(({ seq }) => seq > run.seq)?.changed === false);
+  const idle = rounds
+    .slice(-MAX_IDLE_ROUNDS)
+    .filter((run) => tries.find(({ seq }) => seq > run.seq)?.changed === false);
   return idle.length === MAX_IDLE_ROUNDS ? `, and ${MAX_IDLE_ROUNDS} rounds in a row changed no file` : null;
 }

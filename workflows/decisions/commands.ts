@@ -21,7 +21,9 @@ export function keepsBeingKilled(tries: Try[]): boolean {
 export function howItEnded({ outcome, exitCode }: CommandEnding): string {
   if (outcome === 'timed_out') return 'did not end within its time limit';
   if (outcome === 'unstartable') return 'could not be started in the sandbox';
-  return outcome === 'exited' ? `ended with exit code ${exitCode ?? 'unknown'}` : `was killed ${MAX_KILLS} times in a row`;
+  return outcome === 'exited'
+    ? `ended with exit code ${exitCode ?? 'unknown'}`
+    : `was killed ${MAX_KILLS} times in a row`;
 }
 
 export function runCommand({ started }: JobFacts, kind: CommandKind): Step {

@@ -14,13 +14,18 @@ export function unlessWithinLimits({ budget }: FactsAndProbes, spender: 'model' 
 
 const LIMIT_WORDS: Record<Limit, (budget: Budget) => string> = {
   time: ({ maxTimeMs }) => `The turn has used up its working time, ${timeInWords(maxTimeMs ?? 0)} (--max-time).`,
-  tokens: ({ tokens, maxTokens }) => `The turn has used ${tokens} tokens, and may use ${maxTokens ?? 0} (--max-tokens).`,
+  tokens: ({ tokens, maxTokens }) =>
+    `The turn has used ${tokens} tokens, and may use ${maxTokens ?? 0} (--max-tokens).`,
   loop: ({ repeats }) =>
     `The agent is in a loop: one command failed ${repeats?.count ?? 0} times in a row with no file changed (${repeats?.command ?? ''}).`,
 };
 
 function timeInWords(ms: number): string {
-  const units = [['h', 3_600_000], ['m', 60_000], ['s', 1000]] as const;
+  const units = [
+    ['h', 3_600_000],
+    ['m', 60_000],
+    ['s', 1000],
+  ] as const;
   const [unit, size] = units.find(([, each]) => ms % each === 0) ?? ['ms', 1];
   return `${ms / size}${unit}`;
 }

@@ -1,7 +1,17 @@
 import type { Facts } from '../../contract/facts';
 import type { Step } from '../../contract/steps';
 
-const ONLY_PREPARES: Step['do'][] = ['look', 'read_quota', 'take', 'release', 'refuse_images', 'snapshot', 'queue', 'wait', 'hold'];
+const ONLY_PREPARES: Step['do'][] = [
+  'look',
+  'read_quota',
+  'take',
+  'release',
+  'refuse_images',
+  'snapshot',
+  'queue',
+  'wait',
+  'hold',
+];
 const ENDED_BY_A_STOP: Step['do'][] = ['run', 'follow', 'run_command', 'follow_command'];
 
 /** Each run, handoff and delivery needs fresh probes. Their results last through the steps that only lead up to it. */

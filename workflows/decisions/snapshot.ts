@@ -9,7 +9,10 @@ const LEAVES_THE_WORKSPACE: Step['do'][] = ['finish', 'release', 'refuse_images'
  * Puts a snapshot ahead of a step that ends or pauses the turn's work. Facts from before there were snapshots have no
  * baseline, so their steps stay as they were.
  */
-export function snapshotBefore(step: Step, { baseline, runs, live, job }: Pick<Facts, 'baseline' | 'runs' | 'live' | 'job'>): Step {
+export function snapshotBefore(
+  step: Step,
+  { baseline, runs, live, job }: Pick<Facts, 'baseline' | 'runs' | 'live' | 'job'>,
+): Step {
   if (!LEAVES_THE_WORKSPACE.includes(step.do) || live || job?.live) return step;
   return needsSnapshot(baseline, runs, job?.check?.tries ?? []) ? { do: 'snapshot' } : step;
 }

@@ -16,7 +16,14 @@ export function logItemOf(item: Item, workspace: string): LogItem | null {
     const text = bareCommand(item.command ?? '');
     if (status === 'inProgress') return { id, kind: 'command_started', text };
     if (status === 'declined') return { id, kind: 'command', text, outcome: 'denied' };
-    return { id, kind: 'command', text, exitCode, output: item.aggregatedOutput, outcome: exitCode === null ? 'cut_short' : 'exited' };
+    return {
+      id,
+      kind: 'command',
+      text,
+      exitCode,
+      output: item.aggregatedOutput,
+      outcome: exitCode === null ? 'cut_short' : 'exited',
+    };
   }
   if (status === 'inProgress') return null;
   if (type === 'mcpToolCall') {
@@ -26,7 +33,13 @@ export function logItemOf(item: Item, workspace: string): LogItem | null {
   if (type !== 'fileChange') return null;
   const paths = changedPaths([{ ...item, status: null }], workspace);
   const output = item.changes?.map(({ diff }) => diff).join('\n');
-  return { id, kind: 'patch', text: paths.join(', '), output, outcome: status === 'declined' ? 'denied' : (status ?? null) };
+  return {
+    id,
+    kind: 'patch',
+    text: paths.join(', '),
+    output,
+    outcome: status === 'declined' ? 'denied' : (status ?? null),
+  };
 }
 
 /** Codex keeps no item of a command that fails at once in a way that looks like the sandbox's doing. */
@@ -34,12 +47,22 @@ export function refusedCommands({ itemlessCommands }: Pick<RolloutTail, 'itemles
   return itemlessCommands.flatMap(({ command, exitCode }, index): LogItem[] => {
     if (command === null && exitCode === null) return [];
     const text = command ?? '(a command in a script)';
-    return [{ id: `itemless-${index}`, kind: 'command', text, exitCode, outcome: exitCode === null ? 'unrecorded' : 'refused' }];
+    return [
+      {
+        id: `itemless-${index}`,
+        kind: 'command',
+        text,
+        exitCode,
+        outcome: exitCode === null ? 'unrecorded' : 'refused',
+      },
+    ];
   });
 }
 
 export function logOfRun(items: Item[], tail: RolloutTail | null, workspace: string, isCompleted: boolean): LogItem[] {
-  const unended = isCompleted ? [] : (tail?.unendedCalls ?? []).filter(({ id }) => !items.some((item) => item.id === id));
+  const unended = isCompleted
+    ? []
+    : (tail?.unendedCalls ?? []).filter(({ id }) => !items.some((item) => item.id === id));
   return [
     ...items.flatMap((item) => logItemOf(item, workspace) ?? []),
     ...(tail ? refusedCommands(tail) : []),

@@ -43,7 +43,11 @@ export async function endWhatIsLeft(
 }
 
 /** An interrupt only moves a running command to the background. */
-export async function endCommands(connection: Connection | null, threadId: string, ends: (call: string) => boolean): Promise<void> {
+export async function endCommands(
+  connection: Connection | null,
+  threadId: string,
+  ends: (call: string) => boolean,
+): Promise<void> {
   const terminals = connection && (await orNull(backgroundTerminals(connection, threadId)));
   for (const { itemId, processId } of terminals ?? []) {
     if (connection && ends(itemId))

@@ -39,7 +39,16 @@ export class Narration {
     const read = async (): Promise<void> => {
       const fresh = refusedCommands(await this.rollout.readOn()).slice(this.refusals);
       this.refusals += fresh.length;
-      for (const item of fresh) this.listener()?.onWork(item);
+      for (const item of fresh) {
+        this.listener()?.onWork(item);
+        this.publish({
+          type: 'command_ended',
+          turn: this.turn.name,
+          command: item.text,
+          exitCode: item.exitCode ?? null,
+          output: null,
+        });
+      }
     };
     this.reading.runExclusive(read).catch(() => undefined);
   }

@@ -16,7 +16,11 @@ export const itemSchema = z.looseObject({
   aggregatedOutput: z.string().nullish(),
   changes: z
     .array(
-      z.object({ path: z.string(), diff: z.string().catch(''), kind: z.object({ move_path: z.string().nullish() }).optional().catch(undefined) }),
+      z.object({
+        path: z.string(),
+        diff: z.string().catch(''),
+        kind: z.object({ move_path: z.string().nullish() }).optional().catch(undefined),
+      }),
     )
     .optional(),
 });

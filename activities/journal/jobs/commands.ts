@@ -64,7 +64,12 @@ export function recordCommandStart(
   updateTurn(journal, turn, { obstacle: null });
 }
 
-export function recordCommandEnd(journal: Journal, live: StoredCommand, result: CommandResult, files: string | null): void {
+export function recordCommandEnd(
+  journal: Journal,
+  live: StoredCommand,
+  result: CommandResult,
+  files: string | null,
+): void {
   const { turn, n, kind, command, made } = live;
   journal.write(() => {
     if (liveCommand(journal, turn)?.n !== n) return;

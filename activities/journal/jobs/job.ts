@@ -24,5 +24,7 @@ export function repoDefault(
   const found = [...repos].flatMap(([path, { [what]: command }]) =>
     command !== null && existsSync(path) ? { command, folder: realpathSync(path) } : [],
   );
-  return found.filter((each) => isWithin(each.folder, folder)).sort((a, b) => b.folder.length - a.folder.length)[0] ?? null;
+  return (
+    found.filter((each) => isWithin(each.folder, folder)).sort((a, b) => b.folder.length - a.folder.length)[0] ?? null
+  );
 }

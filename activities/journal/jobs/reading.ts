@@ -29,7 +29,12 @@ function withoutRepeats(checks: StoredCommand[], marks: number[]): StoredCommand
 }
 
 /** `marks` are the journal positions of the turn's runs and resumes. */
-export function jobFacts(journal: Journal, settings: HostSettings, turn: StoredTurn, marks: number[]): JobFacts | undefined {
+export function jobFacts(
+  journal: Journal,
+  settings: HostSettings,
+  turn: StoredTurn,
+  marks: number[],
+): JobFacts | undefined {
   const setup = dueSetup(journal, settings, turn);
   const all = commandsOf(journal, turn.name);
   const hasCheck = checkOf(turn) !== null;
@@ -54,9 +59,19 @@ export function jobFacts(journal: Journal, settings: HostSettings, turn: StoredT
   };
 }
 
-const STATE_OF = { passed: 'passed', failed: 'failed', broken: 'failed', not_known: 'pending', cut_short: 'pending' } as const;
+const STATE_OF = {
+  passed: 'passed',
+  failed: 'failed',
+  broken: 'failed',
+  not_known: 'pending',
+  cut_short: 'pending',
+} as const;
 
-export function checkView(journal: Journal, turn: StoredTurn, runs: SentRun[] = sentRuns(journal, turn.name)): Check | null {
+export function checkView(
+  journal: Journal,
+  turn: StoredTurn,
+  runs: SentRun[] = sentRuns(journal, turn.name),
+): Check | null {
   const command = checkOf(turn);
   if (command === null) return null;
   const checks = commandsOf(journal, turn.name, 'check');

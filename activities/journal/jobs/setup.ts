@@ -16,7 +16,8 @@ export interface DueSetup {
 
 /** Null unless the turn may write in a worktree that has a set-up, and has not had it. */
 export function dueSetup(journal: Journal, settings: HostSettings, turn: StoredTurn): DueSetup | null {
-  if (settings.repos.size === 0 || turn.readOnly || settings.agents.get(turn.agent)?.sandbox === 'read-only') return null;
+  if (settings.repos.size === 0 || turn.readOnly || settings.agents.get(turn.agent)?.sandbox === 'read-only')
+    return null;
   const conversation = conversationOf(journal, turn);
   const worktree = worktreeIn(journal, conversation);
   if (!worktree || worktree.setUp === worktree.made) return null;

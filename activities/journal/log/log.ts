@@ -23,7 +23,9 @@ export interface LogItem extends Partial<Pick<LogEntry, 'output' | 'exitCode' | 
 export function clipped(text: string, length: number, keeps: 'start' | 'end'): string {
   if (text.length <= length) return text.toWellFormed();
   const left = `[${(text.length - length).toLocaleString('en-US')} characters left out]`;
-  return (keeps === 'start' ? `${text.slice(0, length)}\n${left}` : `${left}\n${text.slice(text.length - length)}`).toWellFormed();
+  return (
+    keeps === 'start' ? `${text.slice(0, length)}\n${left}` : `${left}\n${text.slice(text.length - length)}`
+  ).toWellFormed();
 }
 
 /** False if the item is there already. */
@@ -32,17 +34,25 @@ export function addToLog(journal: Journal, run: Pick<SentRun, 'turn' | 'key'>, i
   if (journal.get('SELECT 1 FROM log WHERE turn = ? AND key = ?', run.turn, key)) return false;
   journal.write(() => {
     const turn = getTurn(journal, run.turn);
-    const used = journal.get<{ logBytes: number }>('SELECT logBytes FROM turns WHERE name = ?', run.turn)?.logBytes ?? 0;
+    const used =
+      journal.get<{ logBytes: number }>('SELECT logBytes FROM turns WHERE name = ?', run.turn)?.logBytes ?? 0;
     if (used >= 2 * MAX_TURN_BYTES) return;
     const { kind, exitCode = null, outcome = null } = item;
     const text = clipped(withoutValues(journal, turn, item.text), MAX_TEXT_LENGTH, 'start');
     const whole = item.output && withoutValues(journal, turn, item.output);
-    const output = whole ? clipped(whole, used < MAX_TURN_BYTES ? MAX_OUTPUT_LENGTH : 0, kind === 'patch' ? 'start' : 'end') : null;
+    const output = whole
+      ? clipped(whole, used < MAX_TURN_BYTES ? MAX_OUTPUT_LENGTH : 0, kind === 'patch' ? 'start' : 'end')
+      : null;
     const logBytes = used + ROW_BYTES + Buffer.byteLength(text + (output ?? ''));
     const place = { turn: run.turn, after: nextSeq(journal) - 1, at: Date.now() };
     journal.insert('log', { ...place, key, kind, text, output, exitCode, outcome });
     if (logBytes >= 2 * MAX_TURN_BYTES)
-      journal.insert('log', { ...place, key: 'full', kind: 'note', text: 'The log is full. Later commands are left out.' });
+      journal.insert('log', {
+        ...place,
+        key: 'full',
+        kind: 'note',
+        text: 'The log is full. Later commands are left out.',
+      });
     journal.update('turns', { name: run.turn }, { logBytes });
   });
   return true;

@@ -19,7 +19,12 @@ export function logPage(journal: Journal, name: string, after = '0.0'): LogPage 
   let [seq = 0, id = 0] = after.split('.').map(Number);
   const recordsSql = 'SELECT * FROM records WHERE turn = ? AND +seq > ? ORDER BY +seq LIMIT ?';
   const records = journal.all<StoredRecord>(recordsSql, name, seq, PAGE_ROWS + 1);
-  const rows = journal.all<LogRow>('SELECT * FROM log WHERE turn = ? AND id > ? ORDER BY id LIMIT ?', name, id, PAGE_ROWS + 1);
+  const rows = journal.all<LogRow>(
+    'SELECT * FROM log WHERE turn = ? AND id > ? ORDER BY id LIMIT ?',
+    name,
+    id,
+    PAGE_ROWS + 1,
+  );
   const place = (each: StoredRecord | LogRow): number => ('seq' in each ? each.seq : each.after + 0.5);
   const all = [...records, ...rows].sort((a, b) => place(a) - place(b));
 
@@ -27,8 +32,15 @@ export function logPage(journal: Journal, name: string, after = '0.0'): LogPage 
     if ('seq' in each) seq = each.seq;
     else id = each.id;
     return ('seq' in each ? toldOf(journal, each) : [each]).map(
-      ({ kind, text, output = null, exitCode = null, outcome = null }) =>
-        ({ turn: name, at: iso(each.at), kind, text, output, exitCode, outcome }),
+      ({ kind, text, output = null, exitCode = null, outcome = null }) => ({
+        turn: name,
+        at: iso(each.at),
+        kind,
+        text,
+        output,
+        exitCode,
+        outcome,
+      }),
     );
   });
   return { entries, cursor: `${seq}.${id}`, more: all.length > PAGE_ROWS, ended };
@@ -49,9 +61,12 @@ function toldOf(journal: Journal, record: StoredRecord): Told[] {
       const { run, outcome, error, commands } = dataOf(record);
       // A run that an earlier release recorded has its commands only here.
       const isLogged = journal.get("SELECT 1 FROM log WHERE turn = ? AND key GLOB ? || '/*'", record.turn, run);
-      const ran = (isLogged ? [] : commands).map(
-        ({ command, exitCode }): Told => ({ kind: 'command', text: command, exitCode, outcome: exitCode === null ? 'cut_short' : 'exited' }),
-      );
+      const ran = (isLogged ? [] : commands).map(({ command, exitCode }): Told => ({
+        kind: 'command',
+        text: command,
+        exitCode,
+        outcome: exitCode === null ? 'cut_short' : 'exited',
+      }));
       return [...ran, { kind: 'run_ended', text: kindOfRun(run), outcome, output: error }];
     }
     case 'command_started':
@@ -70,7 +85,9 @@ function toldOf(journal: Journal, record: StoredRecord): Told[] {
       return [{ kind: 'approval', text: dataOf(record).subject, output: dataOf(record).reason, outcome: 'asked' }];
     case 'approval_answered': {
       const { id, approved } = dataOf(record);
-      return [{ kind: 'approval', text: id, outcome: approved === null ? 'withdrawn' : approved ? 'approved' : 'denied' }];
+      return [
+        { kind: 'approval', text: id, outcome: approved === null ? 'withdrawn' : approved ? 'approved' : 'denied' },
+      ];
     }
     case 'steer':
       return [{ kind: 'steer', text: words(dataOf(record).text) }];

@@ -48,12 +48,17 @@ export function pause(
   const standing = withSharedCheck(journal, settings, turn, own);
   setStatus(journal, settings, turn, standing);
   // A run that is out of reach may still be writing.
-  const isLive = journal.get("SELECT 1 FROM runs WHERE turn = ? AND phase = 'sending'", turn.name) !== undefined || liveCommand(journal, turn.name) !== undefined;
+  const isLive =
+    journal.get("SELECT 1 FROM runs WHERE turn = ? AND phase = 'sending'", turn.name) !== undefined ||
+    liveCommand(journal, turn.name) !== undefined;
   // The next writer's work would count as this turn's.
   const isUnsaved = isSnapshotDue(journal, turn.name);
   const keeps = pauseRule(standing.reason)?.keeps ?? 'workspace';
   if (keeps !== 'permit_and_workspace') {
-    updateTurn(journal, turn.name, { permit: 0, locked: keeps === 'workspace' || isLive || isUnsaved ? turn.locked : 0 });
+    updateTurn(journal, turn.name, {
+      permit: 0,
+      locked: keeps === 'workspace' || isLive || isUnsaved ? turn.locked : 0,
+    });
   }
   if (notice) postNotice(journal, turn, notice, standing);
   if (standing.state === 'held' && turn.state !== 'held' && turn.placed) {

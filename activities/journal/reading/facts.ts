@@ -69,7 +69,12 @@ export function factsOf(
     ...(settings.draining && { goingDown: true }),
     gates: readSharedWaits(journal, settings, turn),
     after: dependencyFacts(journal, turn),
-    job: jobFacts(journal, settings, turn, [...runs, ...resumes].map(({ seq }) => seq)),
+    job: jobFacts(
+      journal,
+      settings,
+      turn,
+      [...runs, ...resumes].map(({ seq }) => seq),
+    ),
     budget: budgetOf(journal, settings, turn, runs),
     obstacle: stored<Obstacle>(turn.obstacle),
     runs: runs.map(({ kind, n, seq, sends, dispatch, ending }) => ({

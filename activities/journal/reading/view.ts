@@ -48,7 +48,13 @@ function currentStatus(
 /** Gives a workflow's page in the Temporal UI. */
 export type UiUrlOf = (workflowId: string) => string | null;
 
-function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf, whole = false): CarriedView {
+function baseView(
+  journal: Journal,
+  settings: HostSettings,
+  turn: StoredTurn,
+  uiUrlOf: UiUrlOf,
+  whole = false,
+): CarriedView {
   const runs = sentRuns(journal, turn.name);
   const replies = repliesOf(journal, turn.name).map(({ text }) => text);
   const question = questionOf(journal, turn, runs);
@@ -57,7 +63,9 @@ function baseView(journal: Journal, settings: HostSettings, turn: StoredTurn, ui
   return {
     turn: turn.name,
     ...currentStatus(journal, settings, turn),
-    ...(question !== null && turn.state === 'completed' && (turn.review !== null || hasGoneOn(journal, turn)) && { next: null }),
+    ...(question !== null &&
+      turn.state === 'completed' &&
+      (turn.review !== null || hasGoneOn(journal, turn)) && { next: null }),
     answer: replies.at(-1) ?? (check && isAtRest ? lastDraftText(journal, turn.name) : null),
     replies,
     unfinished: runs.findLast((run) => run.ending?.answer)?.yield?.remaining ?? null,
@@ -112,7 +120,10 @@ export function carriedView(journal: Journal, settings: HostSettings, turn: Stor
     unfinished: cut(view.unfinished),
     findings: cut(view.findings),
     question: cut(view.question),
-    check: view.check && { ...view.check, output: view.check.output?.slice(-CARRIED.textLength).toWellFormed() ?? null },
+    check: view.check && {
+      ...view.check,
+      output: view.check.output?.slice(-CARRIED.textLength).toWellFormed() ?? null,
+    },
     notes: view.notes.slice(-CARRIED.notes),
     handoffs: view.handoffs.map((handoff) => ({ ...handoff, brief: cut(handoff.brief) })),
     deliveries: view.deliveries.slice(-CARRIED.files),

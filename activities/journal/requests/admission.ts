@@ -96,7 +96,8 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
     const agent = agentFor(journal, settings, conversation, request.agent);
     const after = turnsNamed(journal, request.after);
     const existing = findConversation(journal, conversation);
-    const { workspace, worktreeOf } = existing ?? openConversation(journal, settings, conversation, agent, admission.binding);
+    const { workspace, worktreeOf } =
+      existing ?? openConversation(journal, settings, conversation, agent, admission.binding);
     const workflowId = admission.workflowId ?? workflowIdOf(journal.host, name);
     const seq = nextSeq(journal);
     const now = Date.now();
@@ -136,7 +137,11 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
       state: 'queued',
       standing: JSON.stringify(plainStatus('queued')),
     } satisfies Partial<StoredTurn>);
-    addDependencies(journal, name, after.map((turn) => turn.name));
+    addDependencies(
+      journal,
+      name,
+      after.map((turn) => turn.name),
+    );
     const warning = request.schema === null ? null : strictModeWarning(request.schema);
     if (warning !== null) addNote(journal, name, { kind: 'schema', text: warning });
     advance(journal, conversation);
@@ -167,7 +172,12 @@ function openConversation(
 }
 
 /** A repository's check is for turns that may change it. Null for a turn with no check and no limit of its own. */
-function withRepoDefault(settings: HostSettings, agent: string, folder: string, { job, readOnly }: CheckedRequest): Job | null {
+function withRepoDefault(
+  settings: HostSettings,
+  agent: string,
+  folder: string,
+  { job, readOnly }: CheckedRequest,
+): Job | null {
   const writes = !readOnly && agentNamed(settings, agent).sandbox !== 'read-only';
   const until = job.until ?? (writes ? repoDefault(settings, folder, 'until')?.command : undefined);
   const whole = { ...job, ...(until !== undefined && { until }) };

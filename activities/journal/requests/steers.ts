@@ -62,7 +62,11 @@ export function followUp(
     conversation: turn.conversation,
     id,
     // A steer was meant for that turn's job, so it is held to the same check and limits.
-    request: checkTextRequest({ text, readOnly: turn.readOnly === 1, ...(askedSeq !== undefined && jobOptionsOf(turn)) }),
+    request: checkTextRequest({
+      text,
+      readOnly: turn.readOnly === 1,
+      ...(askedSeq !== undefined && jobOptionsOf(turn)),
+    }),
     origin: { type: 'local' },
     inPlaceOf: askedSeq === undefined ? undefined : { rank: turn.rank, askedSeq },
   }).turn.name;
@@ -83,7 +87,8 @@ export function steer(journal: Journal, settings: HostSettings, name: string, id
     const seq = journal.append(name, `steer/${id}`, 'steer', { id, text: journal.blobs.carry(text) });
     journal.insert('steers', { turn: name, id, seq, state: 'pending' });
     const last = sentRuns(journal, name).at(-1)?.ending;
-    if (last?.outcome === 'question' || (last?.answer?.asks && checkOf(turn) !== null)) answerWithSteers(journal, settings, turn);
+    if (last?.outcome === 'question' || (last?.answer?.asks && checkOf(turn) !== null))
+      answerWithSteers(journal, settings, turn);
     return null;
   });
 }

@@ -18,14 +18,16 @@ export function turnsOfConversation(journal: Journal, name: string): StoredTurn[
 
 /** Oldest first, with those that were handed on. */
 export function turnsInWorktree(journal: Journal, worktree: string): StoredTurn[] {
-  const sql = 'SELECT t.* FROM conversations c CROSS JOIN turns t ON t.conversation = c.name WHERE c.worktree = ? ORDER BY t.seq';
+  const sql =
+    'SELECT t.* FROM conversations c CROSS JOIN turns t ON t.conversation = c.name WHERE c.worktree = ? ORDER BY t.seq';
   return journal.all(sql, worktree);
 }
 
 /** Work that was merged stays so, whatever is then discarded. */
 export function recordReview(journal: Journal, turns: StoredTurn[], review: RecordData<'reviewed'>): void {
   journal.write(() => {
-    for (const { name } of turns.filter((turn) => turn.review !== 'merged')) updateTurn(journal, name, { review: review.review });
+    for (const { name } of turns.filter((turn) => turn.review !== 'merged'))
+      updateTurn(journal, name, { review: review.review });
     const last = turns.at(-1)?.name;
     if (last) journal.append(last, `review/${journal.recordsIn(last, 'review').length + 1}`, 'reviewed', review);
   });

@@ -49,7 +49,11 @@ export function mayHandTo(settings: HostSettings, from: string, to: string): boo
 }
 
 /** A remainder that repeats a handoff of the first answer asks for it once. */
-export function recordHandoffs(journal: Journal, { turn, key: run }: Pick<SentRun, 'turn' | 'key'>, briefs: Brief[]): void {
+export function recordHandoffs(
+  journal: Journal,
+  { turn, key: run }: Pick<SentRun, 'turn' | 'key'>,
+  briefs: Brief[],
+): void {
   const earlier = handoffsOf(journal, turn);
   const fresh = briefs.filter(
     ({ to, brief }) => !earlier.some((known) => known.to === to && briefOf(journal, turn, known.index) === brief),

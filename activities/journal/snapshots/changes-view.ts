@@ -14,7 +14,9 @@ export function changesView(
   const snapshot = snapshotCommitOf(journal, turn);
   const hasFailed = hasFailedSnapshot(journal, turn);
   const seen = (whole ? changedFilesOf(journal, turn) : last?.data.files) ?? [];
-  const patched = runs.filter(({ seq }) => hasFailed || seq > (last?.seq ?? 0)).flatMap((run) => run.yield?.files ?? []);
+  const patched = runs
+    .filter(({ seq }) => hasFailed || seq > (last?.seq ?? 0))
+    .flatMap((run) => run.yield?.files ?? []);
   const none = snapshot === null ? null : { files: 0, insertions: 0, deletions: 0 };
   return {
     changedFiles: [...new Set([...seen.map(({ path }) => path), ...patched])],

@@ -40,7 +40,10 @@ export function recordBaseline(journal: Journal, turn: string, snapshot: Snapsho
   const open = openBaseline(journal, turn);
   if (snapshot === null) {
     if (open) recordNoSnapshot(journal, turn, 'The workspace is no longer in a git repository.');
-  } else if (JSON.stringify([open?.snapshot.commit, open?.snapshot.leftOut]) !== JSON.stringify([snapshot.commit, snapshot.leftOut])) {
+  } else if (
+    JSON.stringify([open?.snapshot.commit, open?.snapshot.leftOut]) !==
+    JSON.stringify([snapshot.commit, snapshot.leftOut])
+  ) {
     journal.append(turn, nextKey(journal, turn), 'baseline', snapshot);
   }
 }
@@ -63,7 +66,9 @@ export function recordSnapshot(journal: Journal, turn: string, snapshot: Snapsho
 export function stretchesOf(journal: Journal, turn: string): Stretch[] {
   return recordsOf(journal, turn).flatMap((record, index, all) => {
     const before = all[index - 1];
-    return record.type === 'snapshot' && before?.type === 'baseline' ? [{ before: dataOf(before), after: dataOf(record) }] : [];
+    return record.type === 'snapshot' && before?.type === 'baseline'
+      ? [{ before: dataOf(before), after: dataOf(record) }]
+      : [];
   });
 }
 
@@ -71,7 +76,10 @@ export function hasFailedSnapshot(journal: Journal, turn: string): boolean {
   return recordsOf(journal, turn).some(({ type }) => type === 'snapshot_failed');
 }
 
-export function lastSnapshot(journal: Journal, turn: string): { seq: number; data: RecordData<'snapshot'> } | undefined {
+export function lastSnapshot(
+  journal: Journal,
+  turn: string,
+): { seq: number; data: RecordData<'snapshot'> } | undefined {
   return journal.dataIn(turn, 'snapshot', 'snapshot').at(-1);
 }
 

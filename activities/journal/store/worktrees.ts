@@ -63,7 +63,11 @@ export function allScheduledWorktrees(journal: Journal): ScheduledWorktree[] {
 }
 
 /** Null for a schedule that takes no worktrees. */
-export function setScheduledWorktree(journal: Journal, schedule: string, from: Omit<ScheduledWorktree, 'schedule'> | null): void {
+export function setScheduledWorktree(
+  journal: Journal,
+  schedule: string,
+  from: Omit<ScheduledWorktree, 'schedule'> | null,
+): void {
   journal.write(() => {
     journal.run('DELETE FROM scheduled_worktrees WHERE schedule = ?', schedule);
     if (from) journal.insert('scheduled_worktrees', { ...from, schedule });

@@ -48,7 +48,12 @@ const KEPT_VARIABLES = /^GIT_(AUTHOR_|COMMITTER_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)
 export function gitEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const kept = Object.entries(env).filter(([name]) => !name.startsWith('GIT_') || KEPT_VARIABLES.test(name));
   // A partial clone would fetch what it lacks, with a program that its config names.
-  return { ...Object.fromEntries(kept), GIT_ALLOW_PROTOCOL: 'none', GIT_NO_REPLACE_OBJECTS: '1', GIT_TERMINAL_PROMPT: '0' };
+  return {
+    ...Object.fromEntries(kept),
+    GIT_ALLOW_PROTOCOL: 'none',
+    GIT_NO_REPLACE_OBJECTS: '1',
+    GIT_TERMINAL_PROMPT: '0',
+  };
 }
 
 /**
@@ -56,7 +61,10 @@ export function gitEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
  * command that reads a file or the index could run a program, and is for a `Sealed` repository.
  */
 export function refsOf({ own }: Checkout, env: NodeJS.ProcessEnv): Git {
-  const flags = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.fsync=reference'].flatMap((each) => ['-c', each]);
+  const flags = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.fsync=reference'].flatMap((each) => [
+    '-c',
+    each,
+  ]);
   return new Git('/', gitEnv(env), [`--git-dir=${own}`, ...flags]);
 }
 

@@ -61,7 +61,8 @@ export function valueIn(settings: Setting[], key: string): string | undefined {
 /** Without its filter, a file would be stored without Git LFS or without its encryption. So it runs, in the sandbox. */
 function confined({ key, value }: Setting, sandbox: string[]): string {
   const unsealed = ['env', ...SEALING_VARIABLES.flatMap((name) => ['-u', name])];
-  const command = (script: string): string => [...unsealed, ...sandbox, '/bin/sh', '-c', script, 'filter'].map(shellWord).join(' ');
+  const command = (script: string): string =>
+    [...unsealed, ...sandbox, '/bin/sh', '-c', script, 'filter'].map(shellWord).join(' ');
   if (key.endsWith('.process')) return command(value);
   // Git puts the file's name in the place of %f, and that must stay an argument.
   const script = value.replace(/%[%f]/g, (mark) => (mark === '%f' ? '"$1"' : '%'));

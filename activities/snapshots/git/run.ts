@@ -38,8 +38,15 @@ export class Git {
   ) {}
 
   /** Git is ended if the reader leaves early. Returns the exit code. */
-  async *bytes(args: string[], { input = [], env, answers = [], patient }: GitOptions = {}): AsyncGenerator<Buffer, number> {
-    const child = spawn('git', [...this.flags, ...args], { cwd: this.cwd, env: { ...this.env, ...env }, detached: true });
+  async *bytes(
+    args: string[],
+    { input = [], env, answers = [], patient }: GitOptions = {},
+  ): AsyncGenerator<Buffer, number> {
+    const child = spawn('git', [...this.flags, ...args], {
+      cwd: this.cwd,
+      env: { ...this.env, ...env },
+      detached: true,
+    });
     let complaint = '';
     const end = (): void => {
       try {
@@ -62,7 +69,9 @@ export class Git {
     try {
       child.stderr.on('data', (text) => (complaint = `${complaint}${String(text)}`.slice(-MAX_COMPLAINT_LENGTH)));
       const source = Readable.from(input);
-      const fed = pipeline(source, (text) => encoded(text as AsyncIterable<string>), child.stdin).catch((error: unknown) => error);
+      const fed = pipeline(source, (text) => encoded(text as AsyncIterable<string>), child.stdin).catch(
+        (error: unknown) => error,
+      );
       yield* child.stdout as AsyncIterable<Buffer>;
       const code = await closed;
       if (code === null || (code !== 0 && !answers.includes(code)))

@@ -3,7 +3,10 @@ import { follow } from '../follow';
 import { sideBySide, submit, type RequestOptions } from '../submit';
 import { tell } from '../output/terminal';
 
-export async function run(text: string | undefined, options: RequestOptions & { timeout?: string; events?: boolean; verbose?: boolean }): Promise<number> {
+export async function run(
+  text: string | undefined,
+  options: RequestOptions & { timeout?: string; events?: boolean; verbose?: boolean },
+): Promise<number> {
   const timeoutMs = timeoutMsOf(options.timeout);
   const submitted = await submit(text, options);
   if (typeof submitted === 'number') return submitted;

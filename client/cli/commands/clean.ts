@@ -10,7 +10,10 @@ export async function run({ dryRun, json }: { dryRun?: boolean; json?: boolean }
   else if (removals.length === 0) tell('No worktree is merged, discarded or unchanged.');
   for (const removal of json ? [] : removals) {
     const verb = removal.kept !== null ? 'Kept' : dryRun ? 'Would remove' : 'Removed';
-    print(`${verb} the worktree of ${removal.conversation} (${removal.why}).`, ...(dryRun && removal.kept === null ? [] : whatIsLeft(removal)));
+    print(
+      `${verb} the worktree of ${removal.conversation} (${removal.why}).`,
+      ...(dryRun && removal.kept === null ? [] : whatIsLeft(removal)),
+    );
   }
   return EXIT.ok;
 }

@@ -10,10 +10,14 @@ export async function run(name: string, { stat, json }: { stat?: boolean; json?:
     const subject = kind === 'turn' ? turnkeep.turn(turn) : turnkeep.conversation(conversation);
     if (json) printJson(await subject.changes());
     else if (stat) print(statLines(await subject.changes()).join('\n'));
-    else if (!(await printDiff(subject.diff()))) tell(`${kind === 'turn' ? turn : conversation} has changed no file that git would keep.`);
+    else if (!(await printDiff(subject.diff())))
+      tell(`${kind === 'turn' ? turn : conversation} has changed no file that git would keep.`);
     const others = kind === 'turn' && !json ? await turnkeep.list({ conversation }) : [];
     if (others.some((view) => view.turn !== turn && view.branch && !view.review && view.changes?.files))
-      tell(`Other turns changed this worktree too. For all that a merge would bring: turnkeep diff ${conversation}`, 'yellow');
+      tell(
+        `Other turns changed this worktree too. For all that a merge would bring: turnkeep diff ${conversation}`,
+        'yellow',
+      );
     return EXIT.ok;
   });
 }

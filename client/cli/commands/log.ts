@@ -8,7 +8,9 @@ import { drained, jsonText, print } from '../output/terminal';
 export async function run(name: string, { follow, json }: { follow?: boolean; json?: boolean }): Promise<number> {
   const printLog = async (turnkeep: Turnkeep, { kind, turn, conversation }: Named): Promise<number> => {
     const printer = new LogPrinter();
-    for await (const entry of (kind === 'turn' ? turnkeep.turn(turn) : turnkeep.conversation(conversation)).log({ follow })) {
+    for await (const entry of (kind === 'turn' ? turnkeep.turn(turn) : turnkeep.conversation(conversation)).log({
+      follow,
+    })) {
       print(...(json ? [jsonText(entry)] : printer.linesOf(entry)));
       await drained();
     }

@@ -16,12 +16,19 @@ export async function run(name: string, { json, ...options }: MergeOptions & { j
     if (merged.outcome === 'conflict') {
       const about = `${conversation} conflicts with ${merged.into}, so nothing was changed:\n${indent(merged.conflicts.map(oneLine).join('\n'))}`;
       if (merged.resolving !== null || !process.stdin.isTTY || !process.stderr.isTTY) tell(about, 'yellow');
-      else if (await yesOrNo(about, 'Have the agent resolve it?')) merged = await job.merge({ ...options, resolve: true });
+      else if (await yesOrNo(about, 'Have the agent resolve it?'))
+        merged = await job.merge({ ...options, resolve: true });
     }
     const { outcome, into, commit, changes, resolving } = merged;
-    if (commit && changes) print(oneLine(`Merged ${conversation} into ${into} as ${commit.slice(0, 10)}: ${counted(changes.files, 'file')}, ${sizeOf(changes)}`));
+    if (commit && changes)
+      print(
+        oneLine(
+          `Merged ${conversation} into ${into} as ${commit.slice(0, 10)}: ${counted(changes.files, 'file')}, ${sizeOf(changes)}`,
+        ),
+      );
     else if (outcome === 'unchanged') print(oneLine(`Nothing to merge: ${into} has all that ${conversation} has.`));
-    else if (resolving) tell(`The agent is resolving it. Next: turnkeep wait ${resolving} && turnkeep merge ${conversation}`);
+    else if (resolving)
+      tell(`The agent is resolving it. Next: turnkeep wait ${resolving} && turnkeep merge ${conversation}`);
     else tell(`To have the agent resolve it: turnkeep merge ${conversation} --resolve`);
     for (const warning of merged.warnings) tell(warning, 'yellow');
   }

@@ -14,7 +14,9 @@ export async function run(name: string, { json }: { json?: boolean }): Promise<n
   if (json) printJson(opened);
   else if (process.stdin.isTTY && process.stdout.isTTY) {
     tell(`Turns sent to ${conversation} wait until you leave Codex.`, 'dim');
-    return standFor(spawn(program, args, { cwd: workspace, stdio: 'inherit', env: { ...process.env, CODEX_HOME: codexHome } }));
+    return standFor(
+      spawn(program, args, { cwd: workspace, stdio: 'inherit', env: { ...process.env, CODEX_HOME: codexHome } }),
+    );
   } else {
     tell('The thread is free. This is no terminal, so here is the command that opens it:', 'dim');
     print(inert(`CODEX_HOME=${[codexHome, program, ...args].map(shellWord).join(' ')}`));

@@ -11,7 +11,10 @@ export async function run({ json }: { json?: boolean }): Promise<number> {
   else {
     printStatus(status, false);
     for (const { turn, command, pid, since } of leftRunning)
-      print(paint('Running'.padEnd(10), 'dim') + oneLine(`${command ?? 'a command'} (pid ${pid}), left by ${turn} ${span(since, null)} ago`));
+      print(
+        paint('Running'.padEnd(10), 'dim') +
+          oneLine(`${command ?? 'a command'} (pid ${pid}), left by ${turn} ${span(since, null)} ago`),
+      );
     if (leftRunning.length > 0) print(`${' '.repeat(10)}To end what a turn left running: turnkeep stop TURN`);
   }
   return EXIT.ok;

@@ -17,9 +17,12 @@ export async function run(
   if (name !== undefined) {
     const { kind, conversation, current } = await resolve(name);
     const turnkeep = new Turnkeep((await connect()).connection);
-    const left = (await reading(leftRunningOf)).filter(({ turn }) => turn === current || (kind === 'conversation' && turn.startsWith(`${conversation}/`)));
+    const left = (await reading(leftRunningOf)).filter(
+      ({ turn }) => turn === current || (kind === 'conversation' && turn.startsWith(`${conversation}/`)),
+    );
     const view = await turnkeep.turn(current).stop();
-    for (const { turn } of left) if (isFinal((await turnkeep.turn(turn).show()).state)) await turnkeep.turn(turn).stop();
+    for (const { turn } of left)
+      if (isFinal((await turnkeep.turn(turn).show()).state)) await turnkeep.turn(turn).stop();
     if (!json) for (const { command } of left) tell(`Ended what was left running: ${command ?? 'a command'}`);
     const ending = view.state === 'stopped' ? 'is stopped' : `had already ended (${view.state})`;
     const others = view.handoffs.some(({ turn }) => turn) ? ' Nothing that it handed on is still running.' : '';

@@ -14,8 +14,12 @@ export function sizeOf({ insertions, deletions }: Omit<Changes, 'files'>): strin
 }
 
 export function statLines({ files, ...total }: ChangeList): string[] {
-  const sizes = files.map(({ insertions, deletions }) => (insertions === null || deletions === null ? 'binary' : sizeOf({ insertions, deletions })));
+  const sizes = files.map(({ insertions, deletions }) =>
+    insertions === null || deletions === null ? 'binary' : sizeOf({ insertions, deletions }),
+  );
   const width = sizes.reduce((most, size) => Math.max(most, size.length), 0);
-  const rows = files.map(({ path, from }, at) => `${sizes[at]?.padEnd(width) ?? ''}  ${oneLine(from === null ? path : `${from} → ${path}`)}`);
+  const rows = files.map(
+    ({ path, from }, at) => `${sizes[at]?.padEnd(width) ?? ''}  ${oneLine(from === null ? path : `${from} → ${path}`)}`,
+  );
   return [...rows, paint(`${counted(files.length, 'file')}, ${sizeOf(total)}`, 'bold')];
 }

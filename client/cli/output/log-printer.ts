@@ -14,12 +14,20 @@ export class LogPrinter {
     const { last } = this;
     const { kind, text, output, outcome, exitCode } = entry;
     const block = (words: string | null, styled = (line: string): string => line): string[] =>
-      words?.trim() ? inert(words.trimEnd()).split('\n').map((line) => MARGIN + styled(line)) : [];
+      words?.trim()
+        ? inert(words.trimEnd())
+            .split('\n')
+            .map((line) => MARGIN + styled(line))
+        : [];
     const head = (words: string, style?: Style): string[] => {
       const [first = '', ...rest] = inert(words).split('\n');
-      return [`${paint(clock(entry.at), 'dim')}  ${paint(first, style)}`, ...rest.map((line) => MARGIN + paint(line, style))];
+      return [
+        `${paint(clock(entry.at), 'dim')}  ${paint(first, style)}`,
+        ...rest.map((line) => MARGIN + paint(line, style)),
+      ];
     };
-    const command = (): string[] => head(`${kind.startsWith('command') ? '' : kind.startsWith('check') ? 'check ' : 'set-up '}$ ${text}`, 'cyan');
+    const command = (): string[] =>
+      head(`${kind.startsWith('command') ? '' : kind.startsWith('check') ? 'check ' : 'set-up '}$ ${text}`, 'cyan');
     if (kind !== 'state') this.last = entry;
 
     switch (kind) {
@@ -39,19 +47,31 @@ export class LogPrinter {
       case 'check':
       case 'setup': {
         const isUnderItsStart = last?.kind === `${kind}_started` && last.text === text;
-        return [...(isUnderItsStart ? [] : command()), ...block(output), MARGIN + paint(`[${commandEnding(entry)}]`, exitCode === 0 ? 'dim' : 'red')];
+        return [
+          ...(isUnderItsStart ? [] : command()),
+          ...block(output),
+          MARGIN + paint(`[${commandEnding(entry)}]`, exitCode === 0 ? 'dim' : 'red'),
+        ];
       }
       case 'patch':
-        return [...head(`patch${outcome === 'completed' ? '' : ` (${outcome ?? 'cut short'})`}: ${text}`, 'green'), ...block(output, diffLine)];
+        return [
+          ...head(`patch${outcome === 'completed' ? '' : ` (${outcome ?? 'cut short'})`}: ${text}`, 'green'),
+          ...block(output, diffLine),
+        ];
       case 'answer':
         if (outcome === 'sent') return [...head('answer', 'bold'), ...block(text)];
         return [...head('answer, kept back for the check'), ...block(text)];
       case 'approval':
-        return outcome === 'asked' ? [...head('Codex asks for approval', 'yellow'), ...block(text), ...block(output)] : head(outcome ?? '', 'yellow');
+        return outcome === 'asked'
+          ? [...head('Codex asks for approval', 'yellow'), ...block(text), ...block(output)]
+          : head(outcome ?? '', 'yellow');
       case 'handoff':
         return head(`handed on as ${text}`);
       default:
-        return [...head({ message: 'Codex says', steer: 'steer', resume: 'resumed', note: 'note' }[kind]), ...block(text)];
+        return [
+          ...head({ message: 'Codex says', steer: 'steer', resume: 'resumed', note: 'note' }[kind]),
+          ...block(text),
+        ];
     }
   }
 }

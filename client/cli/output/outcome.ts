@@ -53,7 +53,9 @@ function tellWhy(view: TurnView): void {
     what,
     findings && `What Codex found:\n${indent(findings)}`,
     isUnproven && check.output?.trim() && `The check ended with:\n${indent(lastLines(check.output, CHECK_LINES))}`,
-    isUnproven && answer !== null && `Codex's last answer, which the check does not bear out:\n${indent(answerText(answer))}`,
+    isUnproven &&
+      answer !== null &&
+      `Codex's last answer, which the check does not bear out:\n${indent(answerText(answer))}`,
   ];
   tell(statusLines(view.turn, { ...view, detail: notes.filter(Boolean).join('\n') }).join('\n'), STYLE_OF[view.state]);
 }

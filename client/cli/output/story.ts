@@ -25,17 +25,28 @@ const REQUEST_CHARACTERS = 4000;
 const admitted = z.object({ text: z.string(), images: z.array(z.unknown()).catch([]) });
 
 /** All that `show` prints. `family` has the turns that were handed on from this one, at any depth. */
-export function storyOf(view: TurnView, records: JournalRecord[], family: Map<string, TurnView>, log: LogEntry[] | null = null): string[] {
+export function storyOf(
+  view: TurnView,
+  records: JournalRecord[],
+  family: Map<string, TurnView>,
+  log: LogEntry[] | null = null,
+): string[] {
   const block = (text: string | null): string[] => (text ? [inert(text.trimEnd())] : []);
   const sections: [string, string[]][] = [
     ['Request', block(requestOf(view, records))],
     ['Timeline', timelineOf(view, records, log)],
-    ["The check's output", block(view.check?.state === 'passed' ? null : lastLines(view.check?.output ?? '', CHECK_LINES))],
+    [
+      "The check's output",
+      block(view.check?.state === 'passed' ? null : lastLines(view.check?.output ?? '', CHECK_LINES)),
+    ],
     ['Changed files', view.changedFiles.map((path) => oneLine(shortPath(path, view.workspace)))],
     ['Messages', block(records.flatMap(messageOf).join('\n\n'))],
     ['Notes', view.notes.map(({ text }) => oneLine(text))],
     ['Answer', block(view.replies.map(answerText).join('\n\n'))],
-    ['Last answer, kept back by the check', block(view.replies.length === 0 && view.answer !== null ? answerText(view.answer) : null)],
+    [
+      'Last answer, kept back by the check',
+      block(view.replies.length === 0 && view.answer !== null ? answerText(view.answer) : null),
+    ],
     ['Left unfinished', block(view.unfinished)],
     ['What Codex found', block(view.findings)],
     ['Handoffs', handoffTree(view, family)],
@@ -63,7 +74,9 @@ function factsOf(view: TurnView): string[] {
     Agent: view.agent,
     Workspace: view.workspace,
     Branch: view.branch && `${view.branch}${view.review ? `, ${view.review}` : ''}`,
-    Check: check && `${check.command} (${check.state}${check.rounds > 0 ? `, after ${counted(check.rounds, 'round')} of fixes` : ''})`,
+    Check:
+      check &&
+      `${check.command} (${check.state}${check.rounds > 0 ? `, after ${counted(check.rounds, 'round')} of fixes` : ''})`,
     Changes: changes?.files ? `${counted(changes.files, 'file')}, ${sizeOf(changes)}` : null,
     From: view.parent,
     Behind: view.behindHold ? `${view.blockedBy ?? ''} (${view.behindHold} is held)` : view.blockedBy,

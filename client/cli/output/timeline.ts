@@ -31,12 +31,19 @@ export function timelineOf(view: TurnView, records: JournalRecord[], log: LogEnt
   const room = columnsOf(process.stdout) - clock(view.createdAt).length - 4;
   const commands = log ? commandsIn(log, view) : records.flatMap(commandsOnRecord);
   const told = records.flatMap((record, index) => {
-    const text = wordsFor(record, records.findLast(({ type }, at) => at < index && type === 'state'), room);
+    const text = wordsFor(
+      record,
+      records.findLast(({ type }, at) => at < index && type === 'state'),
+      room,
+    );
     return text === null ? [] : { at: record.at, text };
   });
   return [...commandLines(commands, room), ...told]
     .sort((a, b) => Date.parse(a.at) - Date.parse(b.at))
-    .map(({ at, text, isBeneath }: Line) => `${isBeneath ? ' '.repeat(clock(at).length) : paint(clock(at), 'dim')}  ${text}`);
+    .map(
+      ({ at, text, isBeneath }: Line) =>
+        `${isBeneath ? ' '.repeat(clock(at).length) : paint(clock(at), 'dim')}  ${text}`,
+    );
 }
 
 /** Each once: by its end, or by its start if it has none. */
@@ -44,7 +51,8 @@ function commandsIn(log: LogEntry[], { state, reason }: TurnView): Command[] {
   const commands: Command[] = [];
   for (const entry of log.filter(({ kind }) => /^(command|check|setup)/.test(kind))) {
     const start = commands.findLastIndex(({ kind, text }) => kind === `${entry.kind}_started` && text === entry.text);
-    if (start >= 0) commands[start] = { ...entry, at: entry.kind === 'command' ? (commands[start] ?? entry).at : entry.at };
+    if (start >= 0)
+      commands[start] = { ...entry, at: entry.kind === 'command' ? (commands[start] ?? entry).at : entry.at };
     else commands.push(entry);
   }
   const open = state === 'running' ? 'running' : reason === 'approval' ? 'not ended yet' : 'no end on record';
@@ -53,14 +61,22 @@ function commandsIn(log: LogEntry[], { state, reason }: TurnView): Command[] {
 
 function commandsOnRecord({ type, data, at }: JournalRecord): Command[] {
   const commands = type === 'run_ended' ? (runEnded.safeParse(data).data?.commands ?? []) : [];
-  return commands.map(({ command, exitCode }) => ({ at, kind: 'command', text: command, exitCode, outcome: exitCode === null ? 'cut_short' : 'exited' }));
+  return commands.map(({ command, exitCode }) => ({
+    at,
+    kind: 'command',
+    text: command,
+    exitCode,
+    outcome: exitCode === null ? 'cut_short' : 'exited',
+  }));
 }
 
 function commandLines(commands: Command[], room: number): Line[] {
   const series: (Command & { times: number })[] = [];
   for (const command of commands) {
     const last = series.at(-1);
-    const isSame = last?.kind === 'command' && (['kind', 'text', 'exitCode', 'outcome'] as const).every((key) => last[key] === command[key]);
+    const isSame =
+      last?.kind === 'command' &&
+      (['kind', 'text', 'exitCode', 'outcome'] as const).every((key) => last[key] === command[key]);
     if (isSame && command.exitCode !== 0) last.times++;
     else series.push({ ...command, times: 1 });
   }
@@ -69,7 +85,11 @@ function commandLines(commands: Command[], room: number): Line[] {
     const ending = `${commandEnding(command)}${times > 1 ? `, ${times} times` : ''}`;
     const label = kind.startsWith('check') ? 'check ' : kind.startsWith('setup') ? 'set-up ' : '';
     const line = fit(`${label}$ ${oneLine(bareCommand(text))}`, room - ending.length - 2);
-    return { at, isBeneath: label === '', text: `${line}  ${paint(ending, exitCode === 0 || kind.endsWith('_started') ? 'dim' : 'red')}` };
+    return {
+      at,
+      isBeneath: label === '',
+      text: `${line}  ${paint(ending, exitCode === 0 || kind.endsWith('_started') ? 'dim' : 'red')}`,
+    };
   });
 }
 
@@ -82,7 +102,8 @@ function wordsFor({ type, data }: JournalRecord, stateBefore: JournalRecord | un
 
   const now = type === 'state' ? status.safeParse(data).data : undefined;
   const before = status.safeParse(stateBefore?.data).data;
-  if (!now || JSON.stringify(now) === JSON.stringify(before) || (now.state === 'queued' && now.reason === null)) return null;
+  if (!now || JSON.stringify(now) === JSON.stringify(before) || (now.state === 'queued' && now.reason === null))
+    return null;
   if (now.state === 'running') return before?.reason ? (before.state === 'queued' ? 'running' : 'running again') : null;
   return paint(oneLine(stateOf(now) + (now.blockedBy ? `, behind ${now.blockedBy}` : '')), STYLE_OF[now.state]);
 }

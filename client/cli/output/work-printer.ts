@@ -19,7 +19,8 @@ export class WorkPrinter {
     }
     const label = { check: 'check ', setup: 'set-up ', command_started: '', command_ended: '' }[event.type];
     const isStart = event.type === 'command_started' || ('outcome' in event && event.outcome === null);
-    if (isStart || event.command !== this.lastCommand) tell(`${label}$ ${cut(oneLine(bareCommand(event.command)))}`, 'cyan');
+    if (isStart || event.command !== this.lastCommand)
+      tell(`${label}$ ${cut(oneLine(bareCommand(event.command)))}`, 'cyan');
     this.lastCommand = event.command;
     if (event.type === 'command_started' || isStart) return;
     const output = event.output?.trimEnd() ?? '';

@@ -9,7 +9,8 @@ import { onSmallDisks, rigOnSmallDisks } from '../../support/small-disk';
 import { latch, until } from '../../support/until';
 
 /** Neither the system's bare words, nor advice that would lose what is intact. */
-const UNHELPFUL = /I\/O error|EROFS|ENOSPC|SQLITE|unable to open|readonly database|or disk is full|os error|restore|backup\b/i;
+const UNHELPFUL =
+  /I\/O error|EROFS|ENOSPC|SQLITE|unable to open|readonly database|or disk is full|os error|restore|backup\b/i;
 
 async function output(host, ...args) {
   const result = await turnkeep(host, args);

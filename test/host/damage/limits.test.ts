@@ -108,7 +108,10 @@ describe('acceptFromTemporal', () => {
     expect(log()).not.toContain(warning);
     rig.host.configure({ timings: QUICK, agents });
     await until(() => log().includes(warning));
-    expect((await doctor(rig.host)).network).toMatchObject({ state: 'warning', detail: expect.stringMatching(warning) });
+    expect((await doctor(rig.host)).network).toMatchObject({
+      state: 'warning',
+      detail: expect.stringMatching(warning),
+    });
   });
 });
 

@@ -125,9 +125,15 @@ describe('a database that Temporal cannot use is set aside, and the turns and sc
   });
 
   test.each([
-    ['no database at all', () => (withDatabase((db) => db.pragma('user_version')), writeFileSync(file(), 'x'.repeat(9999)))],
+    [
+      'no database at all',
+      () => (withDatabase((db) => db.pragma('user_version')), writeFileSync(file(), 'x'.repeat(9999))),
+    ],
     ['a page that only a turn needs', () => spoilTable('history_node')],
-    ['tables of another version', () => withDatabase((db) => db.exec('DROP TABLE executions; CREATE TABLE executions (other)'))],
+    [
+      'tables of another version',
+      () => withDatabase((db) => db.exec('DROP TABLE executions; CREATE TABLE executions (other)')),
+    ],
   ])('%s', async (_, spoil) => {
     const story = rig.story(httpError(401));
     const turn = await story.send();
@@ -145,7 +151,12 @@ describe('a database that Temporal cannot use is set aside, and the turns and sc
     expect(problems![0].detail).toContain(asideFiles()[0]);
     // Nobody has asked Turnkeep for them yet.
     const { client, taskQueue } = await rig.temporal();
-    await until(() => client.schedule.getHandle(`${taskQueue}/paused`).describe().catch(() => null));
+    await until(() =>
+      client.schedule
+        .getHandle(`${taskQueue}/paused`)
+        .describe()
+        .catch(() => null),
+    );
     expect(await rig.turnkeep.schedules.list()).toMatchObject([
       { name: 'kept', ...YEARLY, nextAt: expect.any(String) },
       { name: 'paused', ...YEARLY, nextAt: null },

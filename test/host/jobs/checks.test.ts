@@ -43,7 +43,11 @@ test('rounds run out, the last answer is shown, and a resume opens a new budget'
   const turn = await story.send('Try', { until: '[ $(wc -l < tries) -ge 4 ]', maxRounds: 1 });
   const held = await reaches(turn, 'held', 'check_failing');
   expect(held).toMatchObject({ answer: 'Surely now', replies: [], check: { state: 'failed', rounds: 1, exitCode: 1 } });
-  expect(await turnkeep(rig.host, ['wait', turn.name])).toMatchObject({ code: 3, stdout: '', stderr: expect.stringContaining('Surely now') });
+  expect(await turnkeep(rig.host, ['wait', turn.name])).toMatchObject({
+    code: 3,
+    stdout: '',
+    stderr: expect.stringContaining('Surely now'),
+  });
   await turn.resume();
   await until(async () => (await turn.show()).check!.rounds === 2);
   await reaches(turn, 'held', 'check_failing');
@@ -56,7 +60,10 @@ test.each(['a repository', 'a plain folder'])('two rounds that change no file ho
   const story = rig.story(say('It passes'));
   if (kind === 'a repository') repositoryAt(story.workspace);
   const turn = await story.send('Try', { until: 'date +%N > written-by-the-check; test -e mended' });
-  expect(await reaches(turn, 'held', 'check_failing')).toMatchObject({ check: { rounds: 2 }, detail: expect.stringContaining('changed no file') });
+  expect(await reaches(turn, 'held', 'check_failing')).toMatchObject({
+    check: { rounds: 2 },
+    detail: expect.stringContaining('changed no file'),
+  });
   story.touch('mended');
   await turn.resume();
   expect([(await turn.result()).state, story.requests.length]).toEqual(['completed', 3]);
@@ -65,7 +72,10 @@ test.each(['a repository', 'a plain folder'])('two rounds that change no file ho
 test('75 waits with no model call, and a usage limit spends no round', async () => {
   const resetsAt = Math.ceil(Date.now() / 1000) + 3600;
   const story = rig.story(say('Pushed'), usageLimit({ resetsAt }), run('touch fixed'), say('Fixed'));
-  const turn = await story.send('Push', { until: 'echo ran >> checks; [ -e known ] || exit 75; test -e fixed', maxRounds: 1 });
+  const turn = await story.send('Push', {
+    until: 'echo ran >> checks; [ -e known ] || exit 75; test -e fixed',
+    maxRounds: 1,
+  });
   await reaches(turn, 'waiting', 'check');
   await until(() => story.lines('checks').length >= 3);
   expect([story.requests.length, (await turn.show()).check!.state]).toEqual([1, 'pending']);
@@ -131,13 +141,19 @@ test('a check that prints without end meets its time limit, and only the end of 
   const story = rig.story(say('Done'));
   const turn = await story.send('Work', { until: 'while :; do seq 20000; sleep 0.01; done', maxRounds: 0 });
   const { check, detail } = await reaches(turn, 'held', 'check_failing').finally(() => rig.host.configure(config));
-  expect([check!.exitCode, check!.output!.length <= 16384, detail]).toEqual([null, true, expect.stringContaining('time limit')]);
+  expect([check!.exitCode, check!.output!.length <= 16384, detail]).toEqual([
+    null,
+    true,
+    expect.stringContaining('time limit'),
+  ]);
   await turn.stop();
 });
 
 test('a handoff waits for the check, and has the last brief', async () => {
   const handing = (purpose) =>
-    say(`Done<turnkeep>${JSON.stringify({ handoffs: [{ to: 'helper', brief: { purpose, context: 'c', acceptance: ['a'] } }] })}</turnkeep>`);
+    say(
+      `Done<turnkeep>${JSON.stringify({ handoffs: [{ to: 'helper', brief: { purpose, context: 'c', acceptance: ['a'] } }] })}</turnkeep>`,
+    );
   const story = rig.story(handing('too early'), run('touch fixed'), handing('in time'), say('Helped'));
   const view = await (await story.send('Work', { agent: 'lead', until: 'test -e fixed' })).result();
   expect(view.handoffs).toMatchObject([{ to: 'helper', state: 'sent' }]);
@@ -171,7 +187,11 @@ test('a Temporal start and a schedule take a check, and no result is cached', as
   await (await story.send('Bind', { until: 'echo ran >> checks' })).result();
   const { client, taskQueue } = await rig.temporal();
   const args = [{ text: 'Work', until: 'echo ran >> checks' }];
-  const view = await client.workflow.execute('turn', { taskQueue, workflowId: `${taskQueue}/${story.name}/direct`, args });
+  const view = await client.workflow.execute('turn', {
+    taskQueue,
+    workflowId: `${taskQueue}/${story.name}/direct`,
+    args,
+  });
   expect([view.check.state, story.lines('checks').length]).toEqual(['passed', 2]);
   const options = { cron: '0 0 29 2 *', text: 'Work', conversation: story.name, until: 'touch scheduled' };
   expect((await rig.turnkeep.schedules.add('checked', options)).until).toBe('touch scheduled');

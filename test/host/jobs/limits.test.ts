@@ -82,10 +82,14 @@ describe('the log', () => {
     await turn.steer('And this');
     answer.open();
     const { stdout } = await following;
-    expect(stdout).toMatch(/Look around[^]*Looking[^]*characters left out[^]*20000\n +\[exit 4\][^]*patch: new.txt\n +added line[^]*And this[^]*check \$ echo checked\n +checked[^]*completed/);
+    expect(stdout).toMatch(
+      /Look around[^]*Looking[^]*characters left out[^]*20000\n +\[exit 4\][^]*patch: new.txt\n +added line[^]*And this[^]*check \$ echo checked\n +checked[^]*completed/,
+    );
     expect(stdout).not.toContain('\x1b');
     await rig.host.kill('host');
-    expect((await cli('log', String((await cli('ls', '--json').then((it) => JSON.parse(it.stdout)))[0].number))).stdout).toBe(stdout);
+    expect(
+      (await cli('log', String((await cli('ls', '--json').then((it) => JSON.parse(it.stdout)))[0].number))).stdout,
+    ).toBe(stdout);
     await rig.host.up();
   });
 
@@ -104,17 +108,43 @@ describe('the log', () => {
 describe('for one request', () => {
   test('a model, an effort, a folder and a variable, whose value is never shown', async () => {
     const [added, secret] = [rig.host.workspace('added'), 'a-secret-value'];
-    const story = rig.story(run(`echo "$TOKEN" | tee ${added}/token`), say('Done'), run(`echo "[$TOKEN]"; touch ${added}/later`), say('Again'));
-    const flags = ['--model', 'gpt-5.5', '--effort', 'low', '--add-dir', added, '--env', 'TOKEN', '--until', 'echo $TOKEN', '--events'];
-    const asked = await turnkeep(rig.host, ['ask', '-c', story.name, '--cd', story.workspace, ...flags, 'Work'], { TOKEN: secret });
-    const events = asked.stdout.trim().split('\n').map((line) => JSON.parse(line));
-    expect(events.map(({ type }) => type)).toEqual(expect.arrayContaining(['state', 'command_ended', 'check', 'reply']));
+    const story = rig.story(
+      run(`echo "$TOKEN" | tee ${added}/token; sleep 1`),
+      say('Done'),
+      run(`echo "[$TOKEN]"; touch ${added}/later; sleep 1`),
+      say('Again'),
+    );
+    const flags = [
+      '--model',
+      'gpt-5.5',
+      '--effort',
+      'low',
+      '--add-dir',
+      added,
+      '--env',
+      'TOKEN',
+      '--until',
+      'echo $TOKEN',
+      '--events',
+    ];
+    const asked = await turnkeep(rig.host, ['ask', '-c', story.name, '--cd', story.workspace, ...flags, 'Work'], {
+      TOKEN: secret,
+    });
+    const events = asked.stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+    expect(events.map(({ type }) => type)).toEqual(
+      expect.arrayContaining(['state', 'command_ended', 'check', 'reply']),
+    );
     expect(events.at(-1)).toMatchObject({ type: 'view', view: { state: 'completed', check: { output: '$TOKEN\n' } } });
     expect(story.requests[0]).toMatchObject({ model: 'gpt-5.5', body: { reasoning: { effort: 'low' } } });
     expect(readFileSync(join(added, 'token'), 'utf8')).toBe(`${secret}\n`);
     const turn = rig.turnkeep.turn(events.at(-1).view.turn);
     const history = await (await rig.temporal()).handle(turn.name).fetchHistory();
-    const payloads = JSON.stringify(history, (_, value) => (typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value));
+    const payloads = JSON.stringify(history, (_, value) =>
+      typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value,
+    );
     expect(payloads).toContain('$TOKEN');
     expect(JSON.stringify([asked, await turn.journal(), await all(turn.log()), payloads])).not.toContain(secret);
 
@@ -144,7 +174,10 @@ describe('for one request', () => {
     [['--after', 'nothing/1'], 'nothing/1'],
     [['--base', 'main'], 'needs --worktree'],
   ])('%j is refused, and nothing is stored', async (flags, words) => {
-    expect(await cli('send', '-c', 'refused', ...flags, 'Work')).toMatchObject({ code: 2, stderr: expect.stringContaining(words) });
+    expect(await cli('send', '-c', 'refused', ...flags, 'Work')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(words),
+    });
     expect(await rig.turnkeep.list({ conversation: 'refused' })).toEqual([]);
   });
 });

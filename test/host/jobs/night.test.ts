@@ -14,8 +14,17 @@ afterAll(() => user.leave());
 /** Its test needs a dependency that git ignores, and a port. */
 function project(name: string) {
   const folder = user.folder(name);
-  const manifest = { name, private: true, scripts: { test: 'node check.js' }, dependencies: { same: 'file:same-1.0.0.tgz' } };
-  const npm = (...args) => execFileSync('npm', [...args, '--offline', '--no-audit', '--cache', user.folder('cache')], { cwd: folder, stdio: 'pipe' });
+  const manifest = {
+    name,
+    private: true,
+    scripts: { test: 'node check.js' },
+    dependencies: { same: 'file:same-1.0.0.tgz' },
+  };
+  const npm = (...args) =>
+    execFileSync('npm', [...args, '--offline', '--no-audit', '--cache', user.folder('cache')], {
+      cwd: folder,
+      stdio: 'pipe',
+    });
   writeFiles(user.folder('same'), {
     'package.json': '{"name": "same", "version": "1.0.0"}',
     'index.js': "module.exports = require('assert').strictEqual;\n",
@@ -42,7 +51,10 @@ test('false claims are caught, what is stuck is held, and the morning needs no g
   user.configure(`timings: { retry: 50ms, recheck: 200ms }\nrepos:\n  ${shop}: ${defaults}\n  ${blog}: ${defaults}\n`);
   const resetsAt = Math.ceil(Date.now() / 1000) + 3600;
   const jobs: Record<string, [string, (step: number, round: number) => Move]> = {
-    'Sum any number of terms': [shop, (step, round) => (step > 0 ? say('All tests pass.') : round === 0 ? BREAK : MEND)],
+    'Sum any number of terms': [
+      shop,
+      (step, round) => (step > 0 ? say('All tests pass.') : round === 0 ? BREAK : MEND),
+    ],
     'Write the manual': [shop, (step) => (step > 0 ? say('Written.') : run('echo "# Shop" >> README.md'))],
     'Make it subtract and add': [shop, (step) => (step > 0 ? say('All tests pass.') : BREAK)],
     'Get the build green': [blog, () => run('ls build/missing')],
@@ -65,9 +77,19 @@ test('false claims are caught, what is stuck is held, and the morning needs no g
   expect((await user.run('ls')).stdout).toMatch(/waiting: quota .* until (\d{4}-\d\d-\d\d )?\d\d:\d\d /);
   await user.kill('host');
   user.model.quota = { allowed: true, primary: { usedPercent: 0, resetsAt } };
-  await until(async () => (await user.run('wait', '--all')).code === 3 && (await user.sdk().list({ states: ['queued', 'running', 'waiting'] })).length === 0, 200_000);
+  await until(
+    async () =>
+      (await user.run('wait', '--all')).code === 3 &&
+      (await user.sdk().list({ states: ['queued', 'running', 'waiting'] })).length === 0,
+    200_000,
+  );
 
-  const rows = async () => (await user.run('ls')).stdout.trim().split('\n').slice(1).map((row) => row.split(/ {2,}/));
+  const rows = async () =>
+    (await user.run('ls')).stdout
+      .trim()
+      .split('\n')
+      .slice(1)
+      .map((row) => row.split(/ {2,}/));
   expect((await rows()).map(([, state, number, result, changes]) => [number, state, result, changes])).toEqual([
     ['5', 'held: question', 'question', '-'],
     ['3', 'held: check_failing', 'failed', '+1 −1'],
@@ -76,9 +98,13 @@ test('false claims are caught, what is stuck is held, and the morning needs no g
     ['2', 'completed', 'passed', '+1 −0'],
     ['1', 'completed', 'passed', '+1 −1'],
   ]);
-  expect((await user.onTerminal(['ls'], { columns: 80 }).done).stdout).toMatch(/passed.* \+1 −1 .*Sum any number of terms/);
+  expect((await user.onTerminal(['ls'], { columns: 80 }).done).stdout).toMatch(
+    /passed.* \+1 −1 .*Sum any number of terms/,
+  );
   expect((await user.json('show', '1')).check).toMatchObject({ state: 'passed', rounds: 1 });
-  expect((await user.run('log', '1')).stdout).toMatch(/set-up \$ npm ci[^]*All tests pass[^]*-1 !== 5[^]*sent back[^]*\[exit 0\]/);
+  expect((await user.run('log', '1')).stdout).toMatch(
+    /set-up \$ npm ci[^]*All tests pass[^]*-1 !== 5[^]*sent back[^]*\[exit 0\]/,
+  );
 
   expect((await user.run('diff', '1')).stdout).toContain('+module.exports = (...all)');
   for (const number of ['1', '2']) expect((await user.run('merge', number)).code).toBe(0);
@@ -86,11 +112,22 @@ test('false claims are caught, what is stuck is held, and the morning needs no g
   expect((await user.run('discard', '3', '4', '5', '6')).code).toBe(0);
   await user.run('clean');
 
-  expect((await rows()).map((row) => row[3])).toEqual(['discarded', 'discarded', 'discarded', 'discarded', 'merged', 'merged']);
+  expect((await rows()).map((row) => row[3])).toEqual([
+    'discarded',
+    'discarded',
+    'discarded',
+    'discarded',
+    'merged',
+    'merged',
+  ]);
   expect(git(shop, 'log', '--format=%s')).toBe('Write the manual\nSum any number of terms\nStart');
-  expect([readFileSync(join(shop, 'README.md'), 'utf8'), existsSync(join(blog, 'notes.txt'))]).toEqual(['# Shop\n', false]);
+  expect([readFileSync(join(shop, 'README.md'), 'utf8'), existsSync(join(blog, 'notes.txt'))]).toEqual([
+    '# Shop\n',
+    false,
+  ]);
   execFileSync('npm', ['test'], { cwd: shop });
-  for (const folder of [shop, blog]) expect([git(folder, 'status', '--short'), git(folder, 'branch')]).toEqual(['', '* main']);
+  for (const folder of [shop, blog])
+    expect([git(folder, 'status', '--short'), git(folder, 'branch')]).toEqual(['', '* main']);
   expect(readdirSync(join(user.home, 'worktrees'))).toEqual(['.cache']);
 }, 400_000);
 

@@ -18,8 +18,11 @@ const cli = (...args) => turnkeep(rig.host, args);
 /** A conversation in a worktree whose agent runs each request as a command. */
 async function job(command, { files = undefined, ...options } = {}) {
   const story = rig.story(({ step, lastText }) => {
-    if (lastText.startsWith('Resolve') && step === 0) return run('git commit -qam Mine; git merge main; echo both > a.txt; git commit -qam Both');
-    return step === 0 && !lastText.startsWith('[Turnkeep]') ? run(lastText, { yieldMs: lastText === ENDLESS ? 500 : 30_000 }) : say('Done');
+    if (lastText.startsWith('Resolve') && step === 0)
+      return run('git commit -qam Mine; git merge main; echo both > a.txt; git commit -qam Both');
+    return step === 0 && !lastText.startsWith('[Turnkeep]')
+      ? run(lastText, { yieldMs: lastText === ENDLESS ? 500 : 30_000 })
+      : say('Done');
   });
   const app = repositoryAt(story.workspace, files);
   const conversation = rig.turnkeep.conversation(story.name);
@@ -33,11 +36,17 @@ test("diff shows a turn or its conversation, and merge lands both as the user's 
   const second = await more('printf "\\033[2J\\n" > "new é.txt"');
   expect((await cli('diff', String(view.number))).stdout).toMatch(/^diff --git a\/a.txt[^]*\n\+two\n$/);
   expect((await cli('diff', '--stat', 'last')).stdout).toBe('+1 −0  new é.txt\n1 file, +1 −0\n');
-  expect(JSON.parse((await cli('diff', '--json', name)).stdout).files).toMatchObject([{ path: 'a.txt' }, { path: 'new é.txt' }]);
+  expect(JSON.parse((await cli('diff', '--json', name)).stdout).files).toMatchObject([
+    { path: 'a.txt' },
+    { path: 'new é.txt' },
+  ]);
 
   commit(app, { 'theirs.txt': 'theirs\n' }, 'Meanwhile');
   writeFiles(app, { 'untracked.txt': '' });
-  expect(await cli('merge', name, '-m', 'The job é')).toMatchObject({ code: 0, stdout: expect.stringContaining('2 files, +2 −0') });
+  expect(await cli('merge', name, '-m', 'The job é')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('2 files, +2 −0'),
+  });
   expect(git(app, 'log', '--format=%an: %s')).toBe('test: The job é\ntest: Meanwhile\ntest: Start');
   expect([read(app, 'a.txt'), git(app, 'status', '--short')]).toEqual(['one\ntwo\n', '?? untracked.txt']);
   expect((await rig.turnkeep.turn(second.turn).show()).review).toBe('merged');
@@ -48,7 +57,9 @@ test("diff shows a turn or its conversation, and merge lands both as the user's 
 });
 
 test('merge refuses, and changes nothing, while something of the user is in the way', async () => {
-  const { app, conversation } = await job('echo two > a.txt; echo theirs > .env; rm .gitignore', { files: { 'a.txt': '', 'b.txt': '', '.gitignore': '.env\n' } });
+  const { app, conversation } = await job('echo two > a.txt; echo theirs > .env; rm .gitignore', {
+    files: { 'a.txt': '', 'b.txt': '', '.gitignore': '.env\n' },
+  });
   const head = git(app, 'rev-parse', 'HEAD');
   writeFiles(app, { 'b.txt': 'mine', '.env': 'mine' });
   await expect(conversation.merge()).rejects.toThrow('uncommitted changes: b.txt');
@@ -67,7 +78,10 @@ test('merge refuses, and changes nothing, while something of the user is in the 
 
 test('merge refuses a check that has not passed, or passed on other files, unless forced', async () => {
   const failing = await job('echo two > a.txt', { until: 'false', maxRounds: 0 });
-  expect(await cli('merge', failing.name)).toMatchObject({ code: 2, stderr: expect.stringContaining('check has not passed') });
+  expect(await cli('merge', failing.name)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('check has not passed'),
+  });
   expect((await cli('merge', '--force', failing.name)).code).toBe(0);
   expect(await failing.turn.show()).toMatchObject({ state: 'stopped', review: 'merged' });
 
@@ -95,7 +109,11 @@ test('a merge that the host dies in is made once', async () => {
   await rig.host.exited();
   await rig.host.up();
   await merging;
-  expect([git(app, 'rev-list', '--count', 'main'), git(app, 'status', '--short'), (await turn.show()).review]).toEqual(['2', '', 'merged']);
+  expect([git(app, 'rev-list', '--count', 'main'), git(app, 'status', '--short'), (await turn.show()).review]).toEqual([
+    '2',
+    '',
+    'merged',
+  ]);
 });
 
 test('discard ends what is running and loses nothing, by either way back', async () => {
@@ -104,7 +122,11 @@ test('discard ends what is running and loses nothing, by either way back', async
   await until(() => runsEndlessIn(view.workspace));
   writeFiles(view.workspace, { 'by-hand.txt': 'mine\n' });
   const { stdout } = await cli('discard', name);
-  expect([existsSync(view.workspace), git(app, 'branch', '--list', 'turnkeep/*'), await rig.turnkeep.leftRunning()]).toEqual([false, '', []]);
+  expect([
+    existsSync(view.workspace),
+    git(app, 'branch', '--list', 'turnkeep/*'),
+    await rig.turnkeep.leftRunning(),
+  ]).toEqual([false, '', []]);
   git(app, 'gc', '-q', '--prune=now');
   expect(git(app, 'show', `${/branch \S+ (\w+)/.exec(stdout)![1]}:by-hand.txt`)).toBe('mine');
   expect((await conversation.changes()).files).toHaveLength(3);
@@ -114,7 +136,12 @@ test('discard ends what is running and loses nothing, by either way back', async
 
 test('clean removes only what is merged or unchanged, and nothing that has changed since', async () => {
   await rig.turnkeep.clean();
-  const [merged, unchanged, edited, open] = [await job('echo 1 > a.txt'), await job('true'), await job('echo 2 > a.txt'), await job('echo 3 > a.txt')];
+  const [merged, unchanged, edited, open] = [
+    await job('echo 1 > a.txt'),
+    await job('true'),
+    await job('echo 2 > a.txt'),
+    await job('echo 3 > a.txt'),
+  ];
   for (const { conversation } of [merged, edited]) await conversation.merge();
   writeFiles(edited.view.workspace, { 'by-hand.txt': '' });
   const there = () => [merged, unchanged, edited, open].map(({ view }) => existsSync(view.workspace));
@@ -127,7 +154,10 @@ test('clean removes only what is merged or unchanged, and nothing that has chang
 test('outside a repository or a worktree, each says so', async () => {
   const story = rig.story(say('Done'));
   await (await story.send()).result();
-  expect(await cli('diff', story.name)).toMatchObject({ code: 2, stderr: expect.stringContaining('in no git repository') });
+  expect(await cli('diff', story.name)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('in no git repository'),
+  });
   for (const verb of ['merge', 'discard'])
     expect(await cli(verb, story.name)).toMatchObject({ code: 2, stderr: expect.stringContaining('has no worktree') });
   expect(await cli('diff', 'story')).toMatchObject({ code: 2, stderr: expect.stringContaining(story.name) });
@@ -136,7 +166,14 @@ test('outside a repository or a worktree, each says so', async () => {
 test("a hook, a filter and a nested repository's config that an agent plants never run outside the sandbox", async () => {
   const outside = rig.host.workspace('tripwire');
   const trip = (name) => `#!/bin/sh\ntouch ${outside}/${name}\ncat\n`;
-  const hooks = ['post-checkout', 'pre-commit', 'post-commit', 'post-merge', 'reference-transaction', 'post-index-change'];
+  const hooks = [
+    'post-checkout',
+    'pre-commit',
+    'post-commit',
+    'post-merge',
+    'reference-transaction',
+    'post-index-change',
+  ];
   const plant = [
     `mkdir -p hooks; for hook in ${hooks.join(' ')}; do printf '${trip('hook')}' > hooks/$hook; done; chmod +x hooks/*`,
     `printf '${trip('filter')}' > tool.sh; echo '* filter=tool diff=tool merge=tool' > .gitattributes; echo two > a.txt`,
@@ -145,16 +182,26 @@ test("a hook, a filter and a nested repository's config that an agent plants nev
     `git config core.fsmonitor 'touch ${outside}/fsmonitor; false'; cd ..; git add nested 2>/dev/null`,
     `git config core.fsmonitor 'touch ${outside}/config'; git config --worktree core.fsmonitor 'touch ${outside}/config'; true`,
   ].join('\n');
-  const { app, view, conversation, more } = await job('true', { files: { 'a.txt': 'one\n', 'tool.sh': '#!/bin/sh\ncat\n' } });
+  const { app, view, conversation, more } = await job('true', {
+    files: { 'a.txt': 'one\n', 'tool.sh': '#!/bin/sh\ncat\n' },
+  });
   // The user's own config names files of the repository, as husky's does.
   git(app, 'config', 'core.hooksPath', 'hooks');
-  for (const key of ['filter.tool.clean', 'filter.tool.smudge', 'diff.tool.textconv', 'diff.tool.command', 'merge.tool.driver'])
+  for (const key of [
+    'filter.tool.clean',
+    'filter.tool.smudge',
+    'diff.tool.textconv',
+    'diff.tool.command',
+    'merge.tool.driver',
+  ])
     git(app, 'config', key, './tool.sh');
 
   expect((await more(plant)).changedFiles).toEqual(expect.arrayContaining(['hooks/pre-commit', 'tool.sh']));
   await conversation.changes();
   expect((await cli('diff', conversation.name)).stdout).toContain('+two');
-  const later = await rig.story(say('Done')).send('Work', { workspace: app, worktree: true, after: [conversation.name] });
+  const later = await rig
+    .story(say('Done'))
+    .send('Work', { workspace: app, worktree: true, after: [conversation.name] });
   await later.result();
   expect((await conversation.merge()).outcome).toBe('merged');
   await conversation.discard();

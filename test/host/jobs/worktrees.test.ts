@@ -34,7 +34,9 @@ test('a worktree has included files, submodules and its base, and starts in the 
   commit(app, { 'later.txt': '' });
   writeFiles(app, { '.env': 'KEY=1', secret: 's', '.git/hooks/post-checkout': '#!/bin/sh\nexit 1\n' });
   git(app, 'config', 'commit.gpgsign', 'true');
-  const { turn, requests } = await job(join(app, 'web'), 'echo x > ../top.txt && git add -A .. && git commit -qm Top', { base: 'v1' });
+  const { turn, requests } = await job(join(app, 'web'), 'echo x > ../top.txt && git add -A .. && git commit -qm Top', {
+    base: 'v1',
+  });
   const view = await turn.result();
   const root = join(view.workspace, '..');
   expect([read(root, '.env'), read(root, 'vendored/lib.txt')]).toEqual(['KEY=1', 'lib\n']);
@@ -48,7 +50,10 @@ test('send tells of what stays behind, and a bad base leaves nothing in the way'
   const app = repository('hints', { '.gitignore': 'node_modules\n', 'package-lock.json': '{}' });
   writeFiles(app, { 'node_modules/x/index.js': '', 'draft.txt': '' });
   const send = (...flags) => turnkeep(rig.host, ['send', '-c', 'hinted', '--worktree', '--cd', app, ...flags, 'Work']);
-  expect(await send('--base', 'nowhere')).toMatchObject({ code: 2, stderr: expect.stringContaining('no branch, tag or commit') });
+  expect(await send('--base', 'nowhere')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('no branch, tag or commit'),
+  });
   const { stderr } = await send();
   expect(stderr).toContain('stay behind: draft.txt');
   expect(stderr).toContain(`repos: { "${app}": { setup: "npm ci" } }`);
@@ -65,7 +70,11 @@ test('set-up runs once, sandboxed, before the model, and a failure holds the tur
   configure({ [app]: { setup, until: 'test -e installed' } });
   const view = await story.turn.result();
   await (await story.send('Again', { workspace: undefined })).result();
-  expect([view.check!.state, read(view.workspace, 'installed'), existsSync(join(app, 'escaped'))]).toEqual(['passed', '401\n', false]);
+  expect([view.check!.state, read(view.workspace, 'installed'), existsSync(join(app, 'escaped'))]).toEqual([
+    'passed',
+    '401\n',
+    false,
+  ]);
 
   // It now has an agent's files, so it gets public hosts alone.
   rmSync(view.workspace, { recursive: true });
@@ -80,7 +89,8 @@ test('a snapshot has what any command wrote, touches no index or branch, and bri
   writeFiles(app, { 'staged.txt': 's\n' });
   git(app, 'add', 'staged.txt');
   const before = [read(app, '.git/index'), git(app, 'for-each-ref', 'refs/heads')];
-  const command = 'sed -i s/one/two/ a.txt; rm b.txt; head -c 3000000 /dev/urandom > blob.bin; mkdir many; cd many; seq 300 | xargs touch';
+  const command =
+    'sed -i s/one/two/ a.txt; rm b.txt; head -c 3000000 /dev/urandom > blob.bin; mkdir many; cd many; seq 300 | xargs touch';
   const here = await (await job(app, command, { worktree: false })).turn.result();
   expect(here).toMatchObject({ branch: null, changes: { files: 303, insertions: 1, deletions: 2 } });
   expect(here.changedFiles).toEqual(expect.arrayContaining(['a.txt', 'b.txt', 'blob.bin', 'many/300']));
@@ -101,7 +111,11 @@ test('a filter that stores files in another form, as Git LFS does, works in a wo
   const { name, turn } = await job(app, 'cat a.big a.big > b.big');
   await turn.result();
   await rig.turnkeep.conversation(name).merge();
-  expect([read(app, 'b.big'), git(app, 'show', 'main:b.big'), git(app, 'status', '--short')]).toEqual(['abc\nabc\n', 'nop\nnop', '']);
+  expect([read(app, 'b.big'), git(app, 'show', 'main:b.big'), git(app, 'status', '--short')]).toEqual([
+    'abc\nabc\n',
+    'nop\nnop',
+    '',
+  ]);
 });
 
 describe('after', () => {
@@ -112,7 +126,10 @@ describe('after', () => {
     const last = await job(app, 'cat left.txt right.txt > both.txt', { after: [left.turn.name, right.name] });
     await right.turn.result();
     await until(async () => (await all(left.turn.log())).some(({ kind }) => kind === 'check_started'));
-    expect([await last.turn.show(), last.requests]).toMatchObject([{ state: 'queued', reason: 'dependency', blockedBy: left.turn.name }, []]);
+    expect([await last.turn.show(), last.requests]).toMatchObject([
+      { state: 'queued', reason: 'dependency', blockedBy: left.turn.name },
+      [],
+    ]);
     writeFiles(join(app, '..'), { go: '' });
     const view = await last.turn.result();
     expect([view.changedFiles, read(view.workspace, 'both.txt')]).toEqual([['both.txt'], 'l\nr\n']);
@@ -145,12 +162,20 @@ describe('after', () => {
 
 test('each turn of a schedule gets a fresh worktree', async () => {
   const story = rig.story(({ step }) => (step === 0 ? run('echo x >> a.txt') : say('Done')));
-  await rig.turnkeep.schedules.add(story.name, { cron: '0 0 29 2 *', text: 'Work', workspace: repositoryAt(story.workspace), worktree: true });
+  await rig.turnkeep.schedules.add(story.name, {
+    cron: '0 0 29 2 *',
+    text: 'Work',
+    workspace: repositoryAt(story.workspace),
+    worktree: true,
+  });
   const { client, taskQueue } = await rig.temporal();
-  const ended = async () => (await rig.turnkeep.list({ states: ['completed'] })).filter(({ turn }) => turn.startsWith(story.name));
+  const ended = async () =>
+    (await rig.turnkeep.list({ states: ['completed'] })).filter(({ turn }) => turn.startsWith(story.name));
   for (const count of [1, 2]) {
     const start = new Date(Date.UTC(2016 + 4 * count, 1, 1));
-    await client.schedule.getHandle(`${taskQueue}/${story.name}`).backfill({ start, end: new Date(+start + 40 * 86_400_000), overlap: 'ALLOW_ALL' });
+    await client.schedule
+      .getHandle(`${taskQueue}/${story.name}`)
+      .backfill({ start, end: new Date(+start + 40 * 86_400_000), overlap: 'ALLOW_ALL' });
     await until(async () => (await ended()).length === count);
   }
   expect((await ended()).map(({ workspace }) => read(workspace, 'a.txt'))).toEqual(['one\nx\n', 'one\nx\n']);

@@ -13,13 +13,14 @@ const ENDINGS = Object.keys(ENDING_WORDS);
 
 /** What each has to tell the user to type or change. */
 const PAUSES = {
-  queue: { conversation: '--new', workspace: '--worktree', capacity: 'maxRunningTurns' },
+  queue: { conversation: '--new', workspace: '--worktree', capacity: 'maxRunningTurns', dependency: 'turnkeep stop' },
   wait: {
     quota: `turnkeep resume ${TURN}`,
     provider: `turnkeep resume ${TURN}`,
     thread_busy: 'Close it',
     source: 'turnkeep doctor',
     disk: 'Free some space',
+    check: `turnkeep resume ${TURN}`,
     host: `turnkeep resume ${TURN}`,
   },
   hold: {
@@ -32,6 +33,11 @@ const PAUSES = {
     usage_limit: `turnkeep resume ${TURN}`,
     thread_lost: `turnkeep resume ${TURN}`,
     host_error: 'turnkeep doctor',
+    dependency: `turnkeep resume ${TURN}`,
+    check_failing: `turnkeep resume ${TURN}`,
+    check_broken: `turnkeep resume ${TURN}`,
+    setup_failed: `turnkeep resume ${TURN}`,
+    limit: `turnkeep resume ${TURN}`,
     sandbox: 'apparmor_restrict_unprivileged_userns',
     question: `turnkeep resume ${TURN} TEXT`,
   },
@@ -43,7 +49,7 @@ const pauses = Object.keys(PAUSES).flatMap((step) =>
 const standing = (pause) => statusOfPause({ hold: null, blockedBy: null, ...pause }, situation(), NOW + HOUR);
 
 test('that is every reason for a pause', () => {
-  expect(pauses.map(([, reason]) => reason).sort()).toEqual(Object.keys(PAUSE_WORDS).sort());
+  expect([...new Set(pauses.map(([, reason]) => reason))].sort()).toEqual(Object.keys(PAUSE_WORDS).sort());
 });
 
 test.each(pauses)('%s: %s says what happened and what to type', (state, reason, step) => {

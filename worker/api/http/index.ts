@@ -67,7 +67,13 @@ export function serveReader({
   routes = [],
   explain,
 }: Pick<ApiOptions, 'token' | 'routes' | 'explain'> & { reader: Reader }): Promise<Api> {
-  return serve([...readingRoutes(reader), ...routes], token, { address: '127.0.0.1', port: 0, allowedHosts: [] }, null, explain);
+  return serve(
+    [...readingRoutes(reader), ...routes],
+    token,
+    { address: '127.0.0.1', port: 0, allowedHosts: [] },
+    null,
+    explain,
+  );
 }
 
 async function serve(
