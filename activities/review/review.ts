@@ -129,11 +129,9 @@ export class Review {
     const { journal, threads } = this.deps;
     const open = turns.filter(({ endedAt }) => endedAt === null).map(({ name }) => name);
     for (const name of open.toReversed()) stop(journal, name);
-    for (
-      const deadline = Date.now() + STOP_PATIENCE_MS;
-      open.some((name) => getTurn(journal, name).endedAt === null);
-      await sleep(25)
-    ) {
+    const deadline = Date.now() + STOP_PATIENCE_MS;
+    while (open.some((name) => getTurn(journal, name).endedAt === null)) {
+      await sleep(25);
       if (Date.now() > deadline)
         throw new Refusal('conflict', `${listed(open)} did not stop in time. See \`turnkeep status\`, and try again.`);
     }

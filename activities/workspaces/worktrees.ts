@@ -91,7 +91,10 @@ export class Worktrees {
       const worktree = worktreeIn(journal, conversation);
       if (worktree === undefined) return;
       try {
-        if (isMade(worktree)) return makeFolderInside(worktree.root, relative(worktree.root, workspace));
+        if (isMade(worktree)) {
+          makeFolderInside(worktree.root, relative(worktree.root, workspace));
+          return;
+        }
         const repository = repositoryOf(worktree);
         await undoAttempt(git, worktree.root);
         const start =

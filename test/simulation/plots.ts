@@ -128,6 +128,7 @@ export const PLOTS: Plot[] = [
     odds: { checked: 0.9, commandFails: 0.75, limited: 0.4, hostDies: 0.02 },
     incidents: ['commandKilled', 'limit', 'commandKilled', 'stopRunning', 'powerCut'],
   },
+  { name: 'hopeless checks', odds: { checked: 0.7, commandFails: 0.9, limited: 0 }, incidents: [] },
   {
     name: 'chains of jobs',
     odds: { checked: 0.6, worktree: 0.8, dependent: 0.6, hostDies: 0.02, stepTwice: 0.2 },

@@ -22,7 +22,9 @@ export async function freeThread(connection: Connection, threadId: string): Prom
   });
   await connection.tell('thread/settings/update', { threadId, permissions });
   await unsubscribe(connection, threadId);
-  for (const deadline = Date.now() + PATIENCE_MS; await isLoaded(); await sleep(25)) {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (await isLoaded()) {
+    await sleep(25);
     if (Date.now() > deadline)
       throw new Refusal('unavailable', 'Codex has not let go of the thread. Try again in two minutes.');
   }

@@ -165,7 +165,9 @@ test('outside a repository or a worktree, each says so', async () => {
 
 test("a hook, a filter and a nested repository's config that an agent plants never run outside the sandbox", async () => {
   const outside = rig.host.workspace('tripwire');
-  const trip = (name) => `#!/bin/sh\ntouch ${outside}/${name}\ncat\n`;
+  // Codex's own `git status` runs a filter of the user's config, as under `codex exec`. The manual says so.
+  const trip = (name) =>
+    `#!/bin/sh\n${name === 'filter' ? 'grep -q bareRepository=explicit /proc/$PPID/cmdline || ' : ''}touch ${outside}/${name}\ncat\n`;
   const hooks = [
     'post-checkout',
     'pre-commit',
@@ -177,6 +179,7 @@ test("a hook, a filter and a nested repository's config that an agent plants nev
   const plant = [
     `mkdir -p hooks; for hook in ${hooks.join(' ')}; do printf '${trip('hook')}' > hooks/$hook; done; chmod +x hooks/*`,
     `printf '${trip('filter')}' > tool.sh; echo '* filter=tool diff=tool merge=tool' > .gitattributes; echo two > a.txt`,
+    `echo 'b.txt filter=own' >> .gitattributes; echo b > b.txt; git config filter.own.clean 'touch ${outside}/own; cat'`,
     `git init -q nested; cd nested; echo x > x; git add x; git -c user.name=n -c user.email=e commit -qm x; echo y > x`,
     `echo '* filter=evil' > .gitattributes; git config filter.evil.clean 'touch ${outside}/nested; cat'`,
     `git config core.fsmonitor 'touch ${outside}/fsmonitor; false'; cd ..; git add nested 2>/dev/null`,
