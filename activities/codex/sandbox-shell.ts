@@ -67,7 +67,8 @@ export class SandboxShell implements Shell {
         'shell=$(command -v bash || echo /bin/sh)',
         `${exportsOf(agent)}export ${COMMAND_VARIABLE}=${shellWord(id)}`,
         `printf %s ${shellWord(BEGAN)}`,
-        `exec "$shell" -c -- ${shellWord(command)} </dev/null\n`,
+        // This shell stays, so that some process has the id even if the command drops its environment.
+        `"$shell" -c -- ${shellWord(command)} </dev/null; exit $?\n`,
       ].join('\n');
     return (id) => this.commands.start(id, program, script(id), childEnv());
   }

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { ANY_HOST } from '../../contract/network';
 import type { Agent } from '../../contract/settings';
 import { type DueSetup, mayHaveAgentsWork } from '../journal/jobs/setup';
-import { sha256 } from '../journal/store/blobs';
+import { sha256 } from '../os/sha256';
 import type { Journal } from '../journal/store/journal';
 
 /** Only caches that an installed project does not need again, since its runs and checks do not get these. */

@@ -68,7 +68,10 @@ export class DetachedCommands {
   }
 
   async killAll(): Promise<void> {
-    for (const id of existsSync(this.parent) ? readdirSync(this.parent) : []) await this.kill(id);
+    for (const id of existsSync(this.parent) ? readdirSync(this.parent) : []) {
+      await this.kill(id);
+      await this.wait(id, OUTPUT_PATIENCE_MS);
+    }
   }
 
   forget(id: string): void {

@@ -4,13 +4,14 @@ import type { ChangeList } from '../../contract/review';
 import { getConversation, turnsOfConversation } from '../journal/review/reviews';
 import { isSnapshotDue, openBaseline, stretchesOf } from '../journal/snapshots/snapshots';
 import { getTurn } from '../journal/store/turns';
-import { worktreeIn } from '../journal/store/worktrees';
+import { type StoredWorktree, worktreeIn } from '../journal/store/worktrees';
 import { type Span, spanOf } from '../snapshots/compare';
 import { GitFailed, plainPath } from '../snapshots/git/run';
 import type { Sealed } from '../snapshots/git/sealed';
 import type { Stretch } from '../snapshots/store';
-import { repositoryAround } from '../workspaces/repository';
-import { type ReviewDependencies, stateOf } from './worktree-state';
+import { commitAt, repositoryAround } from '../workspaces/repository';
+import { mergesIn, standIn } from './earlier-merges';
+import { type ReviewDependencies, stateOf, type WorktreeState } from './worktree-state';
 
 export interface Subject {
   conversation: string;
@@ -55,13 +56,31 @@ async function compare(deps: ReviewDependencies, subject: Subject): Promise<Comp
     const own = stretches.length > 0 ? await spanOf(sealed, stretches, place.folder) : null;
     return {
       sealed,
-      span: whole ? { from: whole.base, to: whole.snapshot.tree, folder: '.' } : own,
+      span:
+        worktree && whole
+          ? { from: await forkOf(deps, sealed, worktree, whole), to: whole.snapshot.tree, folder: '.' }
+          : own,
       [Symbol.dispose]: dispose,
     };
   } catch (error) {
     dispose();
     throw unreadable(error);
   }
+}
+
+/** Where the worktree's work parts from the branch that it came from. What it took from other jobs counts until they are merged. */
+async function forkOf(
+  { journal, git }: ReviewDependencies,
+  sealed: Sealed,
+  { name, baseBranch }: StoredWorktree,
+  { repository, base, snapshot }: WorktreeState,
+): Promise<string> {
+  const tip = baseBranch && (await commitAt(git.refs(repository), `refs/heads/${baseBranch}`));
+  if (!tip) return base;
+  const others = (await mergesIn(journal, sealed, tip, snapshot.commit)).filter(({ worktree }) => worktree !== name);
+  const args = ['merge-base', '--all', await standIn(sealed, tip, others), snapshot.commit];
+  const forks = (await sealed.git.text(args, { answers: [1] })).split('\n');
+  return forks.length === 1 && forks[0] ? forks[0] : base;
 }
 
 function unreadable(error: unknown): unknown {

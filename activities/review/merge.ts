@@ -1,23 +1,20 @@
 /** Bringing a worktree's files into a branch, as one commit of the user's. */
-import { verdictOf } from '../../contract/policy';
 import { messageOf, Refusal } from '../../contract/refusal';
 import type { Merged, MergeOptions } from '../../contract/review';
 import { faultPoint } from '../fault-points';
-import { commandsOf } from '../journal/jobs/commands';
-import { checkOf } from '../journal/jobs/job';
-import { mergesInto, recordMerge, recordReview } from '../journal/review/reviews';
-import type { Journal } from '../journal/store/journal';
+import { recordMerge, recordReview } from '../journal/review/reviews';
 import type { StoredTurn } from '../journal/store/turns';
 import type { StoredWorktree } from '../journal/store/worktrees';
 import type { Checkout } from '../snapshots/git/checkout';
 import { type Git, rawPath } from '../snapshots/git/run';
-import type { Sealed } from '../snapshots/git/sealed';
 import { mergeTrees } from '../workspaces/combine';
 import { listed } from '../workspaces/listed';
 import { commitAt } from '../workspaces/repository';
 import { listChanges } from './diffs';
+import { mergesIn, standIn } from './earlier-merges';
+import { inheritedBy, mustBeFit } from './fitness';
 import { land } from './landing';
-import { type ReviewDependencies, stateOf, unsavedIn, type WorktreeState } from './worktree-state';
+import { type ReviewDependencies, stateOf, unsavedIn } from './worktree-state';
 
 const HOOKS = /(^|\/)(\.husky\/|\.?githooks\/|\.?lefthook[^/]*$|\.pre-commit-config\.yaml$)/;
 const MAX_CONFLICTS = 200;
@@ -32,7 +29,7 @@ export async function merge(
   const state = await stateOf(deps, worktree);
   if (state === null)
     throw new Refusal('conflict', `${worktree.name} has no worktree yet, so there is nothing to merge.`);
-  if (!options.force) mustHavePassed(journal, turns, state);
+  if (!options.force) mustBeFit(journal, turns, state.snapshot);
   const { repository, snapshot } = state;
   const refs = git.refs(repository);
   const into = options.into ?? worktree.baseBranch;
@@ -47,10 +44,11 @@ export async function merge(
     );
 
   using sealed = await git.seal(repository);
-  const { tree, conflicts } = await mergeTrees(
-    sealed,
-    ...(await withEarlierMerges(journal, sealed, worktree.name, tip, snapshot.commit)),
-  );
+  const landed = await mergesIn(journal, sealed, tip, snapshot.commit);
+  const own = landed.filter((each) => each.worktree === worktree.name).slice(-1);
+  const others = landed.filter((each) => each.worktree !== worktree.name);
+  const sides = [await standIn(sealed, tip, [...others, ...own]), await standIn(sealed, snapshot.commit, own)] as const;
+  const { tree, conflicts } = await mergeTrees(sealed, ...sides);
   const result = {
     conversation: worktree.name,
     into,
@@ -66,6 +64,7 @@ export async function merge(
   const warnings = warningsOf(
     await unsavedIn(deps, state),
     files.map(({ path }) => path),
+    files.length > 0 ? inheritedBy(journal, turns).map(({ name }) => name) : [],
   );
   const review = { review: 'merged', snapshot: snapshot.commit, into } as const;
   if (files.length === 0) {
@@ -81,8 +80,10 @@ export async function merge(
       options.message ?? messageFor(turns),
       options.sign ?? true,
     );
+    const authoredAt = Number(await refs.text(['rev-list', '--no-walk', '--no-commit-header', '--format=%at', made]));
     recordMerge(journal, {
       repository: repository.shared,
+      authoredAt,
       commit: made,
       snapshot: snapshot.commit,
       worktree: worktree.name,
@@ -92,51 +93,6 @@ export async function merge(
   faultPoint('merge-landed');
   recordReview(journal, turns, { ...review, commit });
   return { ...result, outcome: 'merged', commit, changes: { files: files.length, ...lines }, warnings };
-}
-
-/** The latest check must have passed, and on the very files that are to be merged. */
-function mustHavePassed(journal: Journal, turns: StoredTurn[], { snapshot }: WorktreeState): void {
-  const checked = turns.findLast((turn) => checkOf(turn) !== null && turn.startedAt !== null);
-  if (!checked) return;
-  const last = commandsOf(journal, checked.name, 'check').at(-1);
-  const hasPassed = !!last?.ending && verdictOf(last.ending) === 'passed';
-  if (hasPassed && (last.filesAfter ?? snapshot.tree).startsWith(snapshot.tree)) return;
-  const why = hasPassed ? 'passed, but the files have changed since' : 'has not passed';
-  throw new Refusal(
-    'conflict',
-    `The check of ${checked.name} ${why}. Nothing was merged. To merge it anyway, give --force.`,
-  );
-}
-
-/** Stand-ins for the two sides, with the parents that they would have if earlier merges had kept their history. */
-async function withEarlierMerges(
-  journal: Journal,
-  sealed: Sealed,
-  worktree: string,
-  tip: string,
-  snapshot: string,
-): Promise<[string, string]> {
-  const { git, checkout } = sealed;
-  const known = mergesInto(journal, checkout.shared);
-  const landed = [];
-  if (known.length > 0) {
-    // Only what the job's own history lacks can matter.
-    const ahead = new Set((await git.text(['rev-list', '--max-count=100000', tip, `^${snapshot}`])).split('\n'));
-    for (const each of known) if (ahead.has(each.commit) && (await commitAt(git, each.snapshot))) landed.push(each);
-  }
-  const standIn = async (commit: string, others: string[]): Promise<string> =>
-    others.length === 0
-      ? commit
-      : sealed.commit(`${commit}^{tree}`, [commit, ...others], Math.floor(Date.now() / 1000));
-  const own = landed.findLast((each) => each.worktree === worktree);
-  const latest = landed.filter((each) => each.worktree !== worktree || each === own);
-  return [
-    await standIn(
-      tip,
-      latest.map((each) => each.snapshot),
-    ),
-    await standIn(snapshot, own ? [own.snapshot] : []),
-  ];
 }
 
 function messageFor(turns: StoredTurn[]): string {
@@ -172,9 +128,11 @@ async function commitAsUser(
   }
 }
 
-function warningsOf(unsaved: string[], changed: string[]): string[] {
+function warningsOf(unsaved: string[], changed: string[], inherited: string[]): string[] {
   const hooks = changed.filter((path) => HOOKS.test(path));
   return [
+    inherited.length > 0 &&
+      `The job began from the files that ${listed(inherited)} left, so what the branch lacked of those came along.`,
     unsaved.length > 0 &&
       `Very large files and the contents of submodules are not merged. They are still in the worktree: ${listed(unsaved)}.`,
     hooks.length > 0 && `The job changed git hooks, which your next commit may run: ${listed(hooks)}.`,

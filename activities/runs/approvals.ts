@@ -4,7 +4,7 @@ import type { HostSettings } from '../journal/host-settings';
 import { answerTo, askApproval, closeApproval } from '../journal/runs/approvals';
 import { addNote } from '../journal/runs/notes';
 import { runRecordKey, type SentRun } from '../journal/runs/runs';
-import { sha256 } from '../journal/store/blobs';
+import { sha256 } from '../os/sha256';
 import type { Journal } from '../journal/store/journal';
 import { contextOf } from './context';
 import type { RunHandle, RunnerRequest } from './runner';

@@ -1,7 +1,7 @@
 import { spend, spentBy } from '../journal/jobs/spending';
 import type { LogItem } from '../journal/log/log';
 import { withoutValues } from '../journal/requests/overrides';
-import { sha256 } from '../journal/store/blobs';
+import { sha256 } from '../os/sha256';
 import type { Journal } from '../journal/store/journal';
 import { getTurn } from '../journal/store/turns';
 import type { SnapshotStore } from '../snapshots/store';

@@ -6,7 +6,7 @@ import type { Home } from '../../contract/home';
 import type { Settings } from '../../contract/settings';
 import { codexHome } from '../codex/server/login';
 import { codexProgram } from '../codex/server/program';
-import { sha256 } from '../journal/store/blobs';
+import { sha256 } from '../os/sha256';
 import { isWithin } from '../os/files';
 import { changedOutside, changesIn, seenFrom, spanOf } from './compare';
 import { folderFingerprint } from './folder-fingerprint';

@@ -1,7 +1,9 @@
 /** An attempt to make a worktree. A file says what it has begun, so that it can be taken back even after a crash. */
+import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { Mutex } from 'async-mutex';
 import { z } from 'zod';
 import type { StoredWorktree } from '../journal/store/worktrees';
@@ -54,7 +56,9 @@ export function endAttempt(root: string): void {
 export async function undoAttempt(git: GitSnapshots, root: string): Promise<void> {
   if (!existsSync(attemptFile(root))) return;
   const attempt = parseOrNull(ATTEMPT, readFileSync(attemptFile(root), 'utf8'));
-  await rm(root, { recursive: true, force: true, maxRetries: 5 });
+  const remove = (): Promise<void> => rm(root, { recursive: true, force: true, maxRetries: 5 });
+  // Some tools, such as Go, make their folders read-only. `chmod -R` follows no link that it meets.
+  await remove().catch(() => promisify(execFile)('chmod', ['-R', 'u+rwX', root]).then(remove, remove));
   const repository = attempt && repositoryAround(attempt.repository);
   if (attempt && repository) {
     const { branch, newAt } = attempt;

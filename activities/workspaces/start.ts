@@ -20,6 +20,7 @@ export interface Start extends Pick<StoredWorktree, 'base' | 'baseBranch'> {
 export interface EarlierWork {
   turn: string;
   snapshot: string | null;
+  isOwnCheckout: boolean;
   /** The branch that its own worktree came from. */
   baseBranch: string | null;
 }
@@ -43,6 +44,7 @@ export async function firstStart(
   if (worktree.ref !== null && asked.commit !== (await commitAt(refs, 'HEAD')))
     await fetchFilesOf(git, repository, asked.commit);
   const { commit, conflicts } = await combine(git, repository, first, others);
+  const own = found.filter((work) => work.isOwnCheckout).map(({ turn }) => turn);
   const absent = earlier.map(({ turn }) => turn).filter((turn) => !found.some((work) => work.turn === turn));
   return {
     head: commit,
@@ -51,10 +53,12 @@ export async function firstStart(
     base: commit,
     baseBranch: (worktree.ref === null ? found.find((work) => work.baseBranch)?.baseBranch : null) ?? asked.branch,
     conflicts,
-    warnings:
-      absent.length === 0
-        ? []
-        : [`The worktree has no work from ${listed(absent)}, which left no snapshot in this repository.`],
+    warnings: [
+      absent.length > 0 &&
+        `The worktree has no work from ${listed(absent)}, which left no snapshot in this repository.`,
+      own.length > 0 &&
+        `${listed(own)} worked in your own checkout, so the worktree also has all that was uncommitted there.`,
+    ].filter((warning) => warning !== false),
   };
 }
 

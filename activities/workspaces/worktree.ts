@@ -8,6 +8,13 @@ import { isFolder } from './paths';
 /** A key's agent is out of the sandbox's reach, so a commit that had to be signed there would fail. */
 export const UNSIGNED_COMMITS = { GIT_CONFIG_PARAMETERS: "'commit.gpgsign=false' 'tag.gpgsign=false'" };
 
+/** Codex takes a path with one of these for a glob, which may only be denied. */
+export const GLOB = /[*?[\]]/;
+
+export function canCommitTo(gitFolder: string): boolean {
+  return !GLOB.test(gitFolder);
+}
+
 /**
  * The whole checkout, and what a commit writes: objects, large files, our own branches with their logs, and its index and HEAD.
  * The repository's hooks, config and other branches stay out of the sandbox's reach.
@@ -21,6 +28,7 @@ export async function commitAccess(worktree: string): Promise<Record<string, 're
         'Move it back, or run `git worktree repair` where it is now.',
     );
   }
+  if (!canCommitTo(shared)) return { [worktree]: 'write', [join(worktree, '.git')]: 'read' };
   const settings = await readConfig({ root: worktree, own, shared }, lastingEnv(process.env));
   // A reftable keeps all branches in one place, so there the job gets none of them.
   const refs = isFolder(join(shared, 'reftable')) ? [] : ['refs/heads/turnkeep', 'logs/refs/heads/turnkeep'];

@@ -24,8 +24,11 @@ import { makeFolderInside } from './inside';
 import { listed } from './listed';
 import { awaitsWorktree, isMade } from './presence';
 import { baseIn, commitAt, hasFiles, noRepository, repositoryAround, uncommittedWarning } from './repository';
+import { canCommitTo } from './worktree';
 import { checkBranchIsFree, type EarlierWork, firstStart, nextStart, type Start } from './start';
 
+const NO_COMMITS =
+  "The job cannot commit, since Codex's sandbox takes no repository whose path has [, ], * or ?. Merging it works.";
 const CONFLICT = 'worktree/conflict';
 
 export class Worktrees {
@@ -58,12 +61,12 @@ export class Worktrees {
   }
 
   /** Warns of uncommitted changes and installed packages that the user may expect a worktree to have. */
-  async leftBehind(source: WorktreeSource, hasSetup: boolean): Promise<string[]> {
+  async leftBehind(source: WorktreeSource, { hasSetup = false, comesAfter = false }): Promise<string[]> {
     try {
       const repository = repositoryOf(source);
       const { commit } = await baseIn(this.git, repository, source.ref);
       const isHead = commit === (await commitAt(this.git.refs(repository), 'HEAD'));
-      const warning = isHead ? await uncommittedWarning(this.git, repository, commit) : null;
+      const warning = isHead && !comesAfter ? await uncommittedWarning(this.git, repository, commit) : null;
       const hint =
         hasSetup || !hasFiles(repository) ? null : await dependenciesHint(this.git, repository, source.folder);
       return [warning, hint].filter((each) => each !== null);
@@ -136,7 +139,12 @@ export class Worktrees {
       const own = snapshotCommitOf(journal, earlier.name);
       // An older snapshot would lack its work.
       const late = own === null && hasFailedSnapshot(journal, earlier.name) ? await git.take(earlier.workspace) : null;
-      return { turn: earlier.name, snapshot: own ?? late?.commit ?? found, baseBranch: worktree?.baseBranch ?? null };
+      return {
+        turn: earlier.name,
+        snapshot: own ?? late?.commit ?? found,
+        isOwnCheckout: !worktree,
+        baseBranch: worktree?.baseBranch ?? null,
+      };
     };
     return Promise.all(dependenciesOf(journal, turn).map(workOf));
   }
@@ -159,6 +167,7 @@ export class Worktrees {
       const warnings = [...start.warnings, ...(await fill(git, repository, checkout, start))];
       makeFolderInside(root, folder);
       warnings.push(...(await copyIncluded(git, repository, checkout, folder)));
+      if (!canCommitTo(repository.shared)) warnings.push(NO_COMMITS);
       const made = worktree.made + 1;
       const conflicts = start.conflicts.length > 0 ? listed(start.conflicts) : null;
       const result = journal.write(() => {

@@ -63,7 +63,10 @@ export function createIntake(journal: Journal, settings: () => HostSettings, hom
       if (!given.worktree) return store(folder === null ? undefined : { workspace: folder, worktreeOf: null });
       const from = await worktrees.check(conversation, needed(folder), given.base ?? null);
       const binding = worktreeBinding(home.worktrees, conversation, from);
-      const warnings = await worktrees.leftBehind(from, repoDefault(settings(), from.folder, 'setup') !== null);
+      const warnings = await worktrees.leftBehind(from, {
+        hasSetup: repoDefault(settings(), from.folder, 'setup') !== null,
+        comesAfter: request.after.length > 0,
+      });
       // It starts from the work of those turns, so it is made when its own turn comes.
       if (request.after.length > 0) return store(binding, warnings);
       return worktrees.makeNow(name, binding, () => store(binding, warnings));

@@ -1,6 +1,6 @@
 import type { Effect } from '../../../contract/effects';
 import type { Probes } from '../../../contract/facts';
-import { sha256 } from '../../journal/store/blobs';
+import { sha256 } from '../../os/sha256';
 import type { SentRun } from '../../journal/runs/runs';
 import type { Connection } from '../server/connection';
 import { effectOf, effectOfItemless, ITEMLESS_PATCH } from './effects';

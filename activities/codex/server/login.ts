@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { lacksDescriptors } from '../../os/files';
-import { sha256 } from '../../journal/store/blobs';
+import { sha256 } from '../../os/sha256';
 import type { Connection } from './connection';
 import { parseOrNull } from '../../os/parse-or-null';
 

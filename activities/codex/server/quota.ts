@@ -1,7 +1,7 @@
 /** The read-only quota call. It never reaches the model. */
 import { z } from 'zod';
 import type { GoodReading, QuotaReading, QuotaWindow } from '../../../contract/facts';
-import { sha256 } from '../../journal/store/blobs';
+import { sha256 } from '../../os/sha256';
 import { CodexError, type Connection } from './connection';
 import type { CodexServer } from './server';
 

@@ -3,7 +3,7 @@ import { mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Home } from '../../../contract/home';
 import type { Agent } from '../../../contract/settings';
-import { sha256 } from '../../journal/store/blobs';
+import { sha256 } from '../../os/sha256';
 import type { StoredConversation } from '../../journal/store/turns';
 import type { Connection } from '../server/connection';
 import { guidanceFor } from '../../answer/guidance';
@@ -14,7 +14,7 @@ import type { ThreadSettings } from '../server/params';
 import { isReadOnly, isSandboxed, type Permissions, permissionsOf } from './permissions';
 import { Obstructed } from '../../runs/obstructed';
 import { readRequirements, readUserConfig, type UserConfig } from '../server/user-config';
-import { commitAccess, UNSIGNED_COMMITS } from '../../workspaces/worktree';
+import { commitAccess, GLOB, UNSIGNED_COMMITS } from '../../workspaces/worktree';
 import { isWithin } from '../../os/files';
 import { isFolder } from '../../workspaces/paths';
 
@@ -53,6 +53,10 @@ export async function setupOf(
     readRequirements(connection, cwd),
   ]);
   const { isMounted, codexHome, programs } = connection.launched;
+  const writable = Object.entries({
+    ...writableEntries(home, cwd),
+    ...(place.worktreeRoot && (await commitAccess(place.worktreeRoot))),
+  });
   const permissions = permissionsOf({
     agent,
     access,
@@ -60,7 +64,10 @@ export async function setupOf(
     requirements,
     isMounted,
     denied: deniedEntries(home, isMounted, [cwd, place.worktreeOf ?? cwd, codexHome, ...programs]),
-    writable: { ...writableEntries(home, cwd), ...(place.worktreeRoot && (await commitAccess(place.worktreeRoot))) },
+    // The workspace itself needs no entry, and the mount keeps the home read-only.
+    writable: Object.fromEntries(
+      writable.filter(([path, access]) => !GLOB.test(path) || (access === 'read' && !isMounted)),
+    ),
   });
   const env = { ...(place.worktreeRoot && isSandboxed(agent, 'agent') && UNSIGNED_COMMITS), ...agent.env };
   const params: Setup['params'] = {

@@ -2,7 +2,7 @@
 import type { Facts } from '../../../contract/facts';
 import type { Notice } from '../../../contract/steps';
 import type { Carried, Status } from '../../../contract/turn';
-import { sha256 } from '../store/blobs';
+import { sha256 } from '../../os/sha256';
 import type { Journal } from '../store/journal';
 import { originOf, type StoredTurn } from '../store/turns';
 import { dataOf } from '../store/records';

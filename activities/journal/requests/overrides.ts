@@ -5,7 +5,7 @@ import type { Agent } from '../../../contract/settings';
 import type { BlobRef } from '../../../contract/turn';
 import type { HostSettings } from '../host-settings';
 import { checkOf } from '../jobs/job';
-import { sha256 } from '../store/blobs';
+import { sha256 } from '../../os/sha256';
 import { type Journal, stored } from '../store/journal';
 import type { RecordData } from '../store/record-types';
 import type { StoredTurn } from '../store/turns';

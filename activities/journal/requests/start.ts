@@ -5,7 +5,7 @@ import { messageOf, Refusal } from '../../../contract/refusal';
 import type { Mail, Start } from '../../../contract/steps';
 import { taskQueueOf } from '../../../contract/temporal';
 import { admit, agentFor } from './admission';
-import { sha256 } from '../store/blobs';
+import { sha256 } from '../../os/sha256';
 import { resume, stop } from '../runs/controls';
 import type { Journal } from '../store/journal';
 import { checkTextRequest } from './request';

@@ -4,7 +4,7 @@ import { checkName } from '../../../contract/names';
 import { Refusal } from '../../../contract/refusal';
 import { checkOf, jobOf } from '../jobs/job';
 import { admit } from './admission';
-import { sha256 } from '../store/blobs';
+import { sha256 } from '../../os/sha256';
 import type { Journal } from '../store/journal';
 import { checkTextRequest } from './request';
 import { sentRuns } from '../runs/runs';

@@ -1,5 +1,6 @@
 import { parseJson, stringifyJson } from '../../../contract/json';
-import { type Blobs, sha256 } from '../store/blobs';
+import { sha256 } from '../../os/sha256';
+import type { Blobs } from '../store/blobs';
 import type { Journal } from '../store/journal';
 import type { CheckedRequest } from './request';
 import type { RecordData } from '../store/record-types';

@@ -37,17 +37,18 @@ export function lastReview(journal: Journal, turns: StoredTurn[]): RecordData<'r
   return turns.flatMap(({ name }) => journal.dataIn(name, 'review', 'reviewed')).at(-1)?.data;
 }
 
-/** A merge is one new commit, so git does not know which snapshot it had. */
 export interface StoredMerge {
   /** Its shared git folder. */
   repository: string;
   commit: string;
+  /** The commit's author date, in seconds. */
+  authoredAt: number;
   snapshot: string;
   worktree: string;
 }
 
 export function recordMerge(journal: Journal, merge: StoredMerge): void {
-  journal.run('INSERT OR IGNORE INTO merges VALUES (@repository, @commit, @snapshot, @worktree)', merge);
+  journal.run('INSERT OR IGNORE INTO merges VALUES (@repository, @commit, @authoredAt, @snapshot, @worktree)', merge);
 }
 
 export function mergesInto(journal: Journal, repository: string): StoredMerge[] {

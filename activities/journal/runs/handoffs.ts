@@ -1,6 +1,6 @@
 import { messageOf, Refusal } from '../../../contract/refusal';
 import { admit } from '../requests/admission';
-import { sha256 } from '../store/blobs';
+import { sha256 } from '../../os/sha256';
 import { type Journal, JournalRefusal } from '../store/journal';
 import { checkTextRequest } from '../requests/request';
 import type { SentRun } from './runs';

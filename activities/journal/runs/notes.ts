@@ -1,6 +1,6 @@
 /** What a person should know of a turn beside its state and its answer. */
 import type { Note } from '../../../contract/turn';
-import { sha256 } from '../store/blobs';
+import { sha256 } from '../../os/sha256';
 import type { Journal } from '../store/journal';
 
 /** A hook may speak at every tool call. */

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import {
   closeSync,
   existsSync,
@@ -14,14 +14,11 @@ import {
 import { join } from 'node:path';
 import type { BlobRef, Carried } from '../../../contract/turn';
 import { lacksDescriptors } from '../../os/files';
+import { sha256 } from '../../os/sha256';
 
 export const INLINE_BYTES = 64 * 1024;
 
 export const LOST = '[This is lost: its file among the blobs is missing or damaged. `turnkeep doctor` says which.]';
-
-export function sha256(data: string | Uint8Array): string {
-  return createHash('sha256').update(data).digest('hex');
-}
 
 /** Files named by the hash of their bytes. A blob is on disk before any record names it. */
 export class Blobs {

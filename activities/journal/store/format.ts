@@ -110,8 +110,8 @@ const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX log_by_turn ON log (turn, id);
   CREATE TABLE merges (
-    repository TEXT NOT NULL, "commit" TEXT NOT NULL, snapshot TEXT NOT NULL, worktree TEXT NOT NULL,
-    PRIMARY KEY (repository, "commit", snapshot)
+    repository TEXT NOT NULL, "commit" TEXT NOT NULL, authoredAt INTEGER NOT NULL, snapshot TEXT NOT NULL,
+    worktree TEXT NOT NULL, PRIMARY KEY (repository, "commit", snapshot)
   ) STRICT;
   `,
 ];

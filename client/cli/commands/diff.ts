@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import type { Turnkeep } from '../../turnkeep';
 import { EXIT } from '../exit-codes';
 import { reading } from '../host-access';
 import { diffLine, statLines } from '../output/diffs';
@@ -12,14 +13,20 @@ export async function run(name: string, { stat, json }: { stat?: boolean; json?:
     else if (stat) print(statLines(await subject.changes()).join('\n'));
     else if (!(await printDiff(subject.diff())))
       tell(`${kind === 'turn' ? turn : conversation} has changed no file that git would keep.`);
-    const others = kind === 'turn' && !json ? await turnkeep.list({ conversation }) : [];
-    if (others.some((view) => view.turn !== turn && view.branch && !view.review && view.changes?.files))
+    if (kind === 'turn' && !json && (await hasMoreToMerge(turnkeep, turn)))
       tell(
-        `Other turns changed this worktree too. For all that a merge would bring: turnkeep diff ${conversation}`,
+        `The worktree has other work too. For all that a merge would bring: turnkeep diff ${conversation}`,
         'yellow',
       );
     return EXIT.ok;
   });
+}
+
+async function hasMoreToMerge(turnkeep: Turnkeep, turn: string): Promise<boolean> {
+  const { branch, review, conversation } = await turnkeep.turn(turn).show();
+  if (!branch || review) return false;
+  const [own, whole] = [await turnkeep.turn(turn).changes(), await turnkeep.conversation(conversation).changes()];
+  return JSON.stringify(own) !== JSON.stringify(whole);
 }
 
 /** A pipe gets the very bytes, for `git apply`. Resolves with whether there were any. */

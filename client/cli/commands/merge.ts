@@ -26,7 +26,8 @@ export async function run(name: string, { json, ...options }: MergeOptions & { j
           `Merged ${conversation} into ${into} as ${commit.slice(0, 10)}: ${counted(changes.files, 'file')}, ${sizeOf(changes)}`,
         ),
       );
-    else if (outcome === 'unchanged') print(oneLine(`Nothing to merge: ${into} has all that ${conversation} has.`));
+    else if (outcome === 'unchanged')
+      print(oneLine(`Nothing to merge: ${conversation} has nothing that ${into} has not had already.`));
     else if (resolving)
       tell(`The agent is resolving it. Next: turnkeep wait ${resolving} && turnkeep merge ${conversation}`);
     else tell(`To have the agent resolve it: turnkeep merge ${conversation} --resolve`);

@@ -18,6 +18,7 @@ import {
   stateOf,
 } from './wording';
 
+const FILES_SHOWN = 100;
 const CHECK_LINES = 30;
 const REQUEST_LINES = 20;
 const REQUEST_CHARACTERS = 4000;
@@ -39,7 +40,7 @@ export function storyOf(
       "The check's output",
       block(view.check?.state === 'passed' ? null : lastLines(view.check?.output ?? '', CHECK_LINES)),
     ],
-    ['Changed files', view.changedFiles.map((path) => oneLine(shortPath(path, view.workspace)))],
+    ['Changed files', filesOf(view)],
     ['Messages', block(records.flatMap(messageOf).join('\n\n'))],
     ['Notes', view.notes.map(({ text }) => oneLine(text))],
     ['Answer', block(view.replies.map(answerText).join('\n\n'))],
@@ -89,6 +90,12 @@ function factsOf(view: TurnView): string[] {
   return Object.entries(facts).flatMap(([name, value]) =>
     value ? [`${paint(name.padEnd(12), 'dim')}${oneLine(value)}`] : [],
   );
+}
+
+function filesOf({ turn, changedFiles, workspace }: TurnView): string[] {
+  const shown = changedFiles.slice(0, FILES_SHOWN).map((path) => oneLine(shortPath(path, workspace)));
+  const more = changedFiles.length - shown.length;
+  return more > 0 ? [...shown, `… and ${more} more: turnkeep diff --stat ${turn}`] : shown;
 }
 
 function requestOf(view: TurnView, records: JournalRecord[]): string {

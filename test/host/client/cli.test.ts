@@ -363,7 +363,7 @@ describe('on a terminal', () => {
     expect(stdout).toContain('漢字');
     expect(Math.max(...stdout.split('\r\n').map((line) => stringWidth(line)))).toBeLessThanOrEqual(50);
     expect((await user.run('ls', '-c', 'wide', '--since', '1h', '--state', 'completed,failed')).stdout).toMatch(
-      /\nwide\/1 +completed +\d+s +- +(漢字){30}\n$/,
+      /\nwide\/1 +completed +\d+ +- +- +\d+s +(漢字){30}\n$/,
     );
     expect(await user.json('ls', '-c', 'wide', '--state', 'open')).toEqual([]);
   });

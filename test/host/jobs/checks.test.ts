@@ -136,6 +136,20 @@ test('a stop ends a check, and its answer never goes out', async () => {
   expect(runsEndlessIn(story.workspace)).toBe(false);
 });
 
+test('a stop also ends a check that has no sandbox and drops its environment', async () => {
+  // Full access takes the mount from a host's Codex, so this has a host of its own.
+  const own = await Rig.start({ config: { agents: { default: { sandbox: 'danger-full-access' } } } });
+  try {
+    const story = own.story(say('Done'));
+    const turn = await story.send('Work', { until: `env -i /bin/sh -c '${ENDLESS}'` });
+    await until(() => runsEndlessIn(story.workspace));
+    await turn.stop();
+    await until(() => !runsEndlessIn(story.workspace));
+  } finally {
+    await own.close();
+  }
+});
+
 test('a check that prints without end meets its time limit, and only the end of its output is kept', async () => {
   rig.host.configure({ ...config, timings: { ...QUICK, check: '3s' } });
   const story = rig.story(say('Done'));

@@ -52,6 +52,7 @@ test("diff shows a turn or its conversation, and merge lands both as the user's 
   expect((await rig.turnkeep.turn(second.turn).show()).review).toBe('merged');
   expect((await cli('merge', name)).stdout).toContain('Nothing to merge');
 
+  git(app, 'commit', '-q', '--amend', '-m', 'Reworded');
   await more('echo changed > "new é.txt"');
   expect([(await cli('merge', 'last')).code, read(app, 'new é.txt')]).toEqual([0, 'changed\n']);
 });

@@ -26,7 +26,7 @@ test('a worktree has included files, submodules and its base, and starts in the 
   const app = repository('an app é', {
     '.gitignore': '.env\nsecret\n',
     '.worktreeinclude': '.env\r\n',
-    'web/AGENTS.md': 'Rule of the web folder',
+    '[web]/AGENTS.md': 'Rule of the web folder',
   });
   git(app, '-c', 'protocol.file.allow=always', 'submodule', '-q', 'add', library, 'vendored');
   commit(app, {});
@@ -34,9 +34,13 @@ test('a worktree has included files, submodules and its base, and starts in the 
   commit(app, { 'later.txt': '' });
   writeFiles(app, { '.env': 'KEY=1', secret: 's', '.git/hooks/post-checkout': '#!/bin/sh\nexit 1\n' });
   git(app, 'config', 'commit.gpgsign', 'true');
-  const { turn, requests } = await job(join(app, 'web'), 'echo x > ../top.txt && git add -A .. && git commit -qm Top', {
-    base: 'v1',
-  });
+  const { turn, requests } = await job(
+    join(app, '[web]'),
+    'echo x > ../top.txt && git add -A .. && git commit -qm Top',
+    {
+      base: 'v1',
+    },
+  );
   const view = await turn.result();
   const root = join(view.workspace, '..');
   expect([read(root, '.env'), read(root, 'vendored/lib.txt')]).toEqual(['KEY=1', 'lib\n']);
@@ -104,7 +108,7 @@ test('a snapshot has what any command wrote, touches no index or branch, and bri
 });
 
 test('a filter that stores files in another form, as Git LFS does, works in a worktree and its merge', async () => {
-  const app = repository('filtered', { '.gitattributes': '*.big filter=rot\n' });
+  const app = repository('filtered [1]', { '.gitattributes': '*.big filter=rot\n' });
   for (const way of ['clean', 'smudge']) git(app, 'config', `filter.rot.${way}`, 'tr a-z n-za-m');
   git(app, 'config', 'filter.rot.required', 'true');
   commit(app, { 'a.big': 'abc\n' });
@@ -135,7 +139,10 @@ describe('after', () => {
     expect([view.changedFiles, read(view.workspace, 'both.txt')]).toEqual([['both.txt'], 'l\nr\n']);
 
     // The later job has the earlier one's line, and changes it after that was merged.
+    const pathsOf = async () => (await rig.turnkeep.conversation(last.name).changes()).files.map(({ path }) => path);
+    expect(await pathsOf()).toEqual(['both.txt', 'left.txt', 'right.txt']);
     await rig.turnkeep.conversation(left.name).merge();
+    expect(await pathsOf()).toEqual(['both.txt', 'right.txt']);
     writeFiles(view.workspace, { 'left.txt': 'changed\n' });
     expect((await rig.turnkeep.conversation(last.name).merge()).outcome).toBe('merged');
     expect(['left', 'right', 'both'].map((name) => read(app, `${name}.txt`))).toEqual(['changed\n', 'r\n', 'l\nr\n']);
@@ -157,6 +164,8 @@ describe('after', () => {
     await last.turn.resume();
     expect(read((await last.turn.result()).workspace, 'a.txt')).toContain('<<<<<<<');
     expect(last.requests[0]!.lastText).toContain('Resolve that first');
+    await rig.turnkeep.conversation(two.name).discard();
+    await expect(rig.turnkeep.conversation(last.name).merge()).rejects.toThrow(`${two.turn.name}, which was discarded`);
   });
 });
 
