@@ -13,9 +13,9 @@ export { Refusal, type RefusalCode } from './contract/refusal';
 export type { State } from './contract/states';
 export type { TurnView } from './contract/turn';
 export type { Check } from './contract/turn';
-export type { LogEntry } from './contract/log';
+export type { LogEntry } from './contract/jobs/log';
 export type { LogOptions } from './client/work';
-export type { ChangeList, LeftRunning, Merged, MergeOptions, OpenedThread, Removal } from './contract/review';
+export type { ChangeList, LeftRunning, Merged, MergeOptions, OpenedThread, Removal } from './contract/jobs/review';
 export type { Host, HostOptions } from './worker/host';
 
 /** Runs a host in this process. Only a program that calls this loads Temporal's worker and SQLite. */

@@ -8,5 +8,5 @@ module.exports = {
   // A bound for a hung test, not a measure of speed.
   testTimeout: 120_000,
   // Tests spend much of their time waiting for processes of their own.
-  maxWorkers: 3,
+  maxWorkers: 4,
 };

@@ -1,7 +1,7 @@
 import type { Sent } from '../contract/host-api';
-import type { LogEntry } from '../contract/log';
+import type { LogEntry } from '../contract/jobs/log';
 import { checkName } from '../contract/names';
-import type { ChangeList, Merged, MergeOptions, OpenedThread, Removal } from '../contract/review';
+import type { ChangeList, Merged, MergeOptions, OpenedThread, Removal } from '../contract/jobs/review';
 import type { TurnView } from '../contract/turn';
 import type { HostConnection } from './host-connection';
 import { jsonBody } from './http';

@@ -1,7 +1,7 @@
 import { Agent, request, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import type { Failure } from '../contract/api';
 import { DEEPEST_NESTING, parseJson, stringifyJson } from '../contract/json';
-import { MAX_BODY_BYTES } from '../contract/limits';
+import { MAX_BODY_BYTES } from '../contract/jobs/limits';
 import { Refusal, messageOf } from '../contract/refusal';
 
 /** A host sends a heartbeat every 15 seconds, so this much silence means that the connection is dead. */

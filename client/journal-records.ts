@@ -1,7 +1,7 @@
 /** A turn's journal as a client reads it. Its metadata may be far larger as a value than as text, and is seldom looked at. */
 import type { JournalRecord } from '../contract/events';
 import { DEEPEST_NESTING, type JsonValue, parseJson, parseJsonAround, RawJson } from '../contract/json';
-import { METADATA_BOUNDS } from '../contract/limits';
+import { METADATA_BOUNDS } from '../contract/jobs/limits';
 import type { HostConnection } from './host-connection';
 
 /** The list, a record, and its `data`. */

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
-import { checkJob, type JobOptions } from '../contract/job';
+import { checkJob, type JobOptions } from '../contract/jobs/job';
 import { RawJson, stringifyWithin } from '../contract/json';
-import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES, SCHEMA_BOUNDS } from '../contract/limits';
+import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES, SCHEMA_BOUNDS } from '../contract/jobs/limits';
 import { checkName } from '../contract/names';
-import { checkOverrides, type Overrides } from '../contract/overrides';
+import { checkOverrides, type Overrides } from '../contract/jobs/overrides';
 import { Refusal } from '../contract/refusal';
 import { jsonBody, type Body } from './http';
 import type { HostConnection } from './host-connection';

@@ -1,9 +1,9 @@
 import type { Steered } from '../contract/api';
 import type { Sent } from '../contract/host-api';
 import type { JournalRecord, TurnEvent } from '../contract/events';
-import { checkText } from '../contract/limits';
-import type { LogEntry } from '../contract/log';
-import type { ChangeList } from '../contract/review';
+import { checkText } from '../contract/jobs/limits';
+import type { LogEntry } from '../contract/jobs/log';
+import type { ChangeList } from '../contract/jobs/review';
 import { splitTurnName } from '../contract/names';
 import { isFinal } from '../contract/states';
 import type { TurnView } from '../contract/turn';

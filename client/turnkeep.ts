@@ -2,7 +2,7 @@ import type { HostStatus, Named } from '../contract/host-api';
 import { homeAt } from '../contract/home';
 import { checkTypedName } from '../contract/names';
 import { Refusal } from '../contract/refusal';
-import type { LeftRunning, Removal } from '../contract/review';
+import type { LeftRunning, Removal } from '../contract/jobs/review';
 import { isFinal, type State } from '../contract/states';
 import type { TurnView } from '../contract/turn';
 import { Conversation } from './conversation';

@@ -1,6 +1,6 @@
 /** Reading what a turn or a conversation did. `path` is its route. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LogEntry, LogPage } from '../contract/log';
+import type { LogEntry, LogPage } from '../contract/jobs/log';
 import type { HostConnection } from './host-connection';
 import { exchange, open } from './http';
 

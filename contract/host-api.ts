@@ -3,9 +3,9 @@ import type { JsonValue, RawJson } from './json';
 import type { Agent, SourceSettings } from './settings';
 import type { State } from './states';
 import type { TurnView } from './turn';
-import type { JobOptions } from './job';
-import type { LogPage } from './log';
-import type { Overrides } from './overrides';
+import type { JobOptions } from './jobs/job';
+import type { LogPage } from './jobs/log';
+import type { Overrides } from './jobs/overrides';
 
 /** What the caller supplied. All of it, and nothing else, makes the request's identity. */
 export interface Request extends Overrides, JobOptions {

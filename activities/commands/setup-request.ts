@@ -1,7 +1,7 @@
 /** What a set-up may do beyond its agent: reach the network, and keep packages for the repository's next worktree. */
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ANY_HOST } from '../../contract/network';
+import { ANY_HOST } from '../../contract/jobs/network';
 import type { Agent } from '../../contract/settings';
 import { type DueSetup, mayHaveAgentsWork } from '../journal/jobs/setup';
 import { sha256 } from '../os/sha256';

@@ -1,6 +1,6 @@
 /** What a turn or a whole conversation changed. */
 import { Refusal } from '../../contract/refusal';
-import type { ChangeList } from '../../contract/review';
+import type { ChangeList } from '../../contract/jobs/review';
 import { getConversation, turnsOfConversation } from '../journal/review/reviews';
 import { isSnapshotDue, openBaseline, stretchesOf } from '../journal/snapshots/snapshots';
 import { getTurn } from '../journal/store/turns';

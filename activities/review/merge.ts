@@ -1,6 +1,6 @@
 /** Bringing a worktree's files into a branch, as one commit of the user's. */
 import { messageOf, Refusal } from '../../contract/refusal';
-import type { Merged, MergeOptions } from '../../contract/review';
+import type { Merged, MergeOptions } from '../../contract/jobs/review';
 import { faultPoint } from '../fault-points';
 import { recordMerge, recordReview } from '../journal/review/reviews';
 import type { StoredTurn } from '../journal/store/turns';

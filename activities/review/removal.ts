@@ -1,5 +1,5 @@
 /** Removing a worktree and its branch, once a hidden ref keeps all that they have. */
-import type { Removal } from '../../contract/review';
+import type { Removal } from '../../contract/jobs/review';
 import { turnsInWorktree } from '../journal/review/reviews';
 import type { StoredTurn } from '../journal/store/turns';
 import { type StoredWorktree, updateWorktree } from '../journal/store/worktrees';

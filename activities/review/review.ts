@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NewTurn } from '../../contract/host-api';
 import { Refusal } from '../../contract/refusal';
-import type { Merged, MergeOptions, Removal } from '../../contract/review';
+import type { Merged, MergeOptions, Removal } from '../../contract/jobs/review';
 import { resolveRequest } from '../answer/guidance';
 import { checkOf } from '../journal/jobs/job';
 import { getConversation, lastReview, recordReview, turnsInWorktree } from '../journal/review/reviews';

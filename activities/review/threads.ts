@@ -1,5 +1,5 @@
 /** What ended turns still have on their threads: commands that they left running, and Codex's lock. */
-import type { LeftRunning, OpenedThread } from '../../contract/review';
+import type { LeftRunning, OpenedThread } from '../../contract/jobs/review';
 import { Refusal } from '../../contract/refusal';
 import { commandProcesses, endCommands } from '../codex/run/halt';
 import { codexProgram } from '../codex/server/program';

@@ -1,7 +1,7 @@
 import type { HostStatus, Named } from '../../contract/host-api';
 import { homeAt } from '../../contract/home';
 import { checkTypedName } from '../../contract/names';
-import type { LeftRunning } from '../../contract/review';
+import type { LeftRunning } from '../../contract/jobs/review';
 import { isUnknownRoute, Unreachable } from '../http';
 import { HostConnection } from '../host-connection';
 import { findHost } from '../local-host';

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync } from 'node:fs';
 import { RawJson, scanJson } from '../../contract/json';
-import { MAX_BODY_BYTES, MAX_TEXT_CODE_POINTS, METADATA_BOUNDS, SCHEMA_BOUNDS } from '../../contract/limits';
+import { MAX_BODY_BYTES, MAX_TEXT_CODE_POINTS, METADATA_BOUNDS, SCHEMA_BOUNDS } from '../../contract/jobs/limits';
 import { Refusal, messageOf } from '../../contract/refusal';
 import { readAtMost, readInputFile } from '../read-input';
 import { tell } from './output/terminal';

@@ -1,8 +1,8 @@
 import { fstatSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { JobOptions } from '../../contract/job';
-import { networkInWords } from '../../contract/network';
-import { checkVariableName } from '../../contract/overrides';
+import type { JobOptions } from '../../contract/jobs/job';
+import { networkInWords } from '../../contract/jobs/network';
+import { checkVariableName } from '../../contract/jobs/overrides';
 import type { Sent } from '../../contract/host-api';
 import { branchOf } from '../../contract/names';
 import { Refusal, messageOf } from '../../contract/refusal';

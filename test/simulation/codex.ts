@@ -7,6 +7,9 @@ import { SECOND } from './clock';
 import type { Limit } from './provider';
 import type { World } from './world';
 
+/** Taken in turn, so that a few stories reach them all. */
+const ALTERATIONS = ['prose', 'briefs', 'input', 'status'] as const;
+
 export class Thread {
   lost = false;
   busyUntil = 0;
@@ -75,6 +78,7 @@ export class Codex {
   readonly tooLarge = new Set<string>();
   private processes = 0;
   private words = 0;
+  private alterations = 0;
 
   constructor(private readonly world: World) {}
 
@@ -198,7 +202,7 @@ export class Codex {
     }
     native.answer = composeAnswer(this.world, native, () => ++this.words);
     if (native.answer.briefs.length > 0 && native.tookInput && dice.chance(odds.threadAltered))
-      native.altered = dice.pick(['input', 'status', 'prose', 'briefs']);
+      native.altered = ALTERATIONS[this.alterations++ % ALTERATIONS.length];
     thread.messages.push({ turn: null, says: 'end', run });
     return 'completed';
   }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import sharp from 'sharp';
 import { checkRequest, checkTextRequest } from '../../activities/journal/requests/request';
 import { parseJson } from '../../contract/json';
-import { checkImageSizes, checkMetadata, checkText } from '../../contract/limits';
+import { checkImageSizes, checkMetadata, checkText } from '../../contract/jobs/limits';
 
 const MIB = 1024 * 1024;
 const refusal = (message) => expect.objectContaining({ code: 'invalid', message: expect.stringContaining(message) });

@@ -1,7 +1,7 @@
 import type { CheckedRequest } from '../../activities/journal/requests/request';
 import { resolveAddedFolders } from '../../activities/workspaces/added-folders';
 import type { Home } from '../../contract/home';
-import type { CheckedOverrides } from '../../contract/overrides';
+import type { CheckedOverrides } from '../../contract/jobs/overrides';
 import { Refusal } from '../../contract/refusal';
 import type { Agent } from '../../contract/settings';
 

@@ -1,9 +1,9 @@
 import ms from 'ms';
 import { z } from 'zod';
 import type { Home } from '../../contract/home';
-import { isCommand, MAX_COMMAND_LENGTH } from '../../contract/job';
+import { isCommand, MAX_COMMAND_LENGTH } from '../../contract/jobs/job';
 import { NAME } from '../../contract/names';
-import { hostsOf } from '../../contract/network';
+import { hostsOf } from '../../contract/jobs/network';
 import { messageOf } from '../../contract/refusal';
 import { type Agent, SANDBOXES, type Settings, type SourceSettings } from '../../contract/settings';
 import { absolutePath, FLAG, or, orEmpty, parseYaml, readText, section, TEXT, wholeNumber } from './yaml-file';

@@ -12,7 +12,7 @@ import { taskQueueOf } from '../../contract/temporal';
 import type { Logger } from '../home/log';
 import { Schedules } from './schedules';
 import { admitBacklog, sweepUntil, wakeAfterRestart } from './sweep';
-import { ensureSearchAttributes, type TemporalService } from './server';
+import { ensureSearchAttributes, outlastRestart, type TemporalService } from './server';
 import { createWorker, installRuntime } from './worker';
 import { wakeWhenDue } from './waker';
 import { Workflows } from './workflows';
@@ -63,24 +63,21 @@ export async function joinTemporal({
       `Temporal at ${address} (namespace ${namespace}) cannot be used: ${cause}. Nothing is lost. Check temporal.yaml and the TEMPORAL_ variables, or run: turnkeep doctor`,
     );
   };
+  const reach = <T>(step: () => Promise<T>): Promise<T> => outlastRestart(temporal, step).catch(unreachable);
   installRuntime(log);
-  const connection = await NativeConnection.connect(temporal.connectionOptions).catch(unreachable);
+  const connection = await reach(() => NativeConnection.connect(temporal.connectionOptions));
   // Sharing the worker's connection lets a new workflow's first task come back with its start.
   const client = new Client({ connection, namespace });
-  const searchable = await ensureSearchAttributes(connection, namespace).catch(unreachable);
+  const searchable = await reach(() => ensureSearchAttributes(connection, namespace));
   const leaving = new AbortController();
   const workflows = new Workflows(client, journal, events, searchable, log, () => leaving.signal.aborted);
+  const activities = createActivities({ driver, sources, worktrees, uiUrlOf, searchable });
   const [worker] = await Promise.all([
-    createWorker(
-      connection,
-      namespace,
-      taskQueueOf(journal.host),
-      createActivities({ driver, sources, worktrees, uiUrlOf, searchable }),
-    ),
+    reach(() => createWorker(connection, namespace, taskQueueOf(journal.host), activities)),
     admitBacklog(workflows, journal, settings).catch((err: unknown) =>
       log.warn({ err }, 'The backlog could not be put in order.'),
     ),
-  ]).catch(unreachable);
+  ]);
 
   const working = worker.run().catch((err: unknown) => {
     log.error({ err }, 'The Temporal worker failed.');

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { INLINE_BYTES } from '../../activities/journal/store/blobs';
-import { checkText } from '../../contract/limits';
+import { checkText } from '../../contract/jobs/limits';
 import { checkName } from '../../contract/names';
 import { Refusal } from '../../contract/refusal';
 import type { newScheduleSchema } from '../../contract/schedule';

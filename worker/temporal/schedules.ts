@@ -18,7 +18,7 @@ import {
 } from '../../activities/journal/store/worktrees';
 import { resolveWorkspace } from '../../activities/workspaces/paths';
 import type { Worktrees } from '../../activities/workspaces/worktrees';
-import { checkJob } from '../../contract/job';
+import { checkJob } from '../../contract/jobs/job';
 import { checkName } from '../../contract/names';
 import { messageOf, Refusal } from '../../contract/refusal';
 import { type newScheduleSchema, type Schedule, scheduleSchema } from '../../contract/schedule';

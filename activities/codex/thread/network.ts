@@ -1,6 +1,6 @@
 /** What a command may reach: the `network` table of a permission profile, and Codex's proxy that enforces it. */
 import { z } from 'zod';
-import { ANY_HOST, isHost } from '../../../contract/network';
+import { ANY_HOST, isHost } from '../../../contract/jobs/network';
 import type { Agent } from '../../../contract/settings';
 import type { Profile, Requirements, UserConfig } from '../server/user-config';
 

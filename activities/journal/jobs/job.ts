@@ -1,6 +1,6 @@
 /** A turn's check and limits, and its repository's defaults. */
 import { existsSync, realpathSync } from 'node:fs';
-import type { Job } from '../../../contract/job';
+import type { Job } from '../../../contract/jobs/job';
 import type { Repo, Settings } from '../../../contract/settings';
 import { isWithin } from '../../os/files';
 import { stored } from '../store/journal';

@@ -1,6 +1,6 @@
 /** A turn's check and set-up, as decisions and people read them. */
 import type { CommandFacts, JobFacts } from '../../../contract/facts';
-import { DEFAULT_ROUNDS } from '../../../contract/job';
+import { DEFAULT_ROUNDS } from '../../../contract/jobs/job';
 import { isOnThread, isRound, verdictOf } from '../../../contract/policy';
 import type { Check } from '../../../contract/turn';
 import type { HostSettings } from '../host-settings';

@@ -1,5 +1,5 @@
 /** What the agent did inside its runs. It is for people: no decision rests on it, and it is kept within a size. */
-import type { LogEntry } from '../../../contract/log';
+import type { LogEntry } from '../../../contract/jobs/log';
 import { nextSeq } from '../queue/queue';
 import { withoutValues } from '../requests/overrides';
 import type { SentRun } from '../runs/runs';

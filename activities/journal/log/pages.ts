@@ -1,5 +1,5 @@
 /** A turn's records and its log, as one story. */
-import type { LogEntry, LogPage } from '../../../contract/log';
+import type { LogEntry, LogPage } from '../../../contract/jobs/log';
 import type { Carried } from '../../../contract/turn';
 import { iso } from '../reading/view';
 import type { Journal } from '../store/journal';

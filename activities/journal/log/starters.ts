@@ -1,4 +1,4 @@
-import type { LeftRunning } from '../../../contract/review';
+import type { LeftRunning } from '../../../contract/jobs/review';
 import { iso } from '../reading/view';
 import type { Journal } from '../store/journal';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Job } from '../../../contract/job';
+import type { Job } from '../../../contract/jobs/job';
 import { checkName } from '../../../contract/names';
 import { satisfiesDependents } from '../../../contract/policy';
 import { Refusal } from '../../../contract/refusal';

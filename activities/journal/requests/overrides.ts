@@ -1,6 +1,6 @@
 /** A turn's own settings: its agent's, with what its request asked for on top. */
 import { randomUUID } from 'node:crypto';
-import type { CheckedOverrides } from '../../../contract/overrides';
+import type { CheckedOverrides } from '../../../contract/jobs/overrides';
 import type { Agent } from '../../../contract/settings';
 import type { BlobRef } from '../../../contract/turn';
 import type { HostSettings } from '../host-settings';

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { Request } from '../../../contract/host-api';
-import { checkJob, type Job, type JobOptions } from '../../../contract/job';
+import { checkJob, type Job, type JobOptions } from '../../../contract/jobs/job';
 import { canonicalJson, stringifyWithin } from '../../../contract/json';
-import { checkImageSizes, checkMetadata, checkText, SCHEMA_BOUNDS } from '../../../contract/limits';
+import { checkImageSizes, checkMetadata, checkText, SCHEMA_BOUNDS } from '../../../contract/jobs/limits';
 import { checkName } from '../../../contract/names';
-import { type CheckedOverrides, checkOverrides } from '../../../contract/overrides';
+import { type CheckedOverrides, checkOverrides } from '../../../contract/jobs/overrides';
 import { Refusal } from '../../../contract/refusal';
 import { checkSchemaText } from '../../answer/schema';
 import { offThread } from '../../os/off-thread';

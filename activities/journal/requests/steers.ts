@@ -1,5 +1,5 @@
 /** A steer is offered to one run at most. Unless the thread shows that Codex took it, it becomes the next turn. */
-import type { JobOptions } from '../../../contract/job';
+import type { JobOptions } from '../../../contract/jobs/job';
 import { checkName } from '../../../contract/names';
 import { Refusal } from '../../../contract/refusal';
 import { checkOf, jobOf } from '../jobs/job';

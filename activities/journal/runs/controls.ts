@@ -1,5 +1,5 @@
 /** What people do to a turn: stop it, edit its request, or resume it. */
-import { checkText } from '../../../contract/limits';
+import { checkText } from '../../../contract/jobs/limits';
 import { Refusal } from '../../../contract/refusal';
 import { renewBudget } from '../jobs/spending';
 import { descendantsOf } from './handoffs';

@@ -1,4 +1,4 @@
-import type { MergeOptions } from '../../../contract/review';
+import type { MergeOptions } from '../../../contract/jobs/review';
 import { Conversation } from '../../conversation';
 import { EXIT } from '../exit-codes';
 import { connect, resolve } from '../host-access';

@@ -1,4 +1,4 @@
-import { checkText } from '../../../contract/limits';
+import { checkText } from '../../../contract/jobs/limits';
 import { reach } from '../host-access';
 import { readText } from '../input';
 import { confirm } from '../output/outcome';

@@ -1,4 +1,4 @@
-import { checkText } from '../../../contract/limits';
+import { checkText } from '../../../contract/jobs/limits';
 import { checkName } from '../../../contract/names';
 import { Schedules } from '../../schedules';
 import { EXIT } from '../exit-codes';

@@ -1,6 +1,6 @@
 import { isFinal } from '../../../contract/states';
 import type { TurnView } from '../../../contract/turn';
-import type { LogEntry } from '../../../contract/log';
+import type { LogEntry } from '../../../contract/jobs/log';
 import { isUnknownRoute } from '../../http';
 import type { Turn } from '../../turn';
 import { EXIT } from '../exit-codes';

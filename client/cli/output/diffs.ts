@@ -1,4 +1,4 @@
-import type { ChangeList } from '../../../contract/review';
+import type { ChangeList } from '../../../contract/jobs/review';
 import type { Changes } from '../../../contract/turn';
 import { oneLine, paint } from './terminal';
 import { counted } from './wording';

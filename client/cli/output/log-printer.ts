@@ -1,4 +1,4 @@
-import type { LogEntry } from '../../../contract/log';
+import type { LogEntry } from '../../../contract/jobs/log';
 import type { RunKind, RunOutcome } from '../../../contract/states';
 import { diffLine } from './diffs';
 import { inert, paint, type Style } from './terminal';

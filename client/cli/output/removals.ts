@@ -1,4 +1,4 @@
-import type { Removal } from '../../../contract/review';
+import type { Removal } from '../../../contract/jobs/review';
 import { shellWord } from '../../../contract/shell-words';
 import { oneLine } from './terminal';
 

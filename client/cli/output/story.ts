@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { JournalRecord } from '../../../contract/events';
-import type { LogEntry } from '../../../contract/log';
+import type { LogEntry } from '../../../contract/jobs/log';
 import type { TurnView } from '../../../contract/turn';
 import { sizeOf } from './diffs';
 import { inert, oneLine, paint } from './terminal';

@@ -1,7 +1,7 @@
 /** What happened in a turn, a line for each thing. */
 import { z } from 'zod';
 import type { JournalRecord } from '../../../contract/events';
-import type { LogEntry } from '../../../contract/log';
+import type { LogEntry } from '../../../contract/jobs/log';
 import { bareCommand } from '../../../contract/shell-words';
 import { RUN_KINDS, RUN_OUTCOMES } from '../../../contract/states';
 import { statusSchema, type TurnView } from '../../../contract/turn';

@@ -1,5 +1,5 @@
 import type { JsonValue } from '../../../contract/json';
-import type { LogEntry } from '../../../contract/log';
+import type { LogEntry } from '../../../contract/jobs/log';
 import type { RunKind, RunOutcome, State } from '../../../contract/states';
 import type { Approval, Status } from '../../../contract/turn';
 import { jsonText, type Style } from './terminal';

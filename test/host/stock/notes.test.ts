@@ -33,7 +33,7 @@ test('a reroute and a message go to stderr, and stay in show', async () => {
 test('a question that ends a turn is told by ask, ls and show', async () => {
   user.model.script = () => say('<turnkeep>{"question": "Which one?"}</turnkeep>');
   expect(await user.run('ask', ...as('asks/1'), 'Go')).toMatchObject({ code: 0, stdout: 'Which one?\n' });
-  expect((await user.run('ls')).stdout.split('\n')[1]).toMatch(/^asks\/1 +completed: question/);
+  expect((await user.run('ls')).stdout.split('\n')[1]).toMatch(/^asks\/1 +completed +\d+ +question /);
   expect((await user.run('show', 'asks/1')).stdout).toMatch(/Question\n +Which one\?/);
 });
 

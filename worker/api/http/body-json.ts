@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { offThread } from '../../../activities/os/off-thread';
 import { parseJson, parseJsonAround, RawJson } from '../../../contract/json';
-import { METADATA_BOUNDS, SCHEMA_BOUNDS } from '../../../contract/limits';
+import { METADATA_BOUNDS, SCHEMA_BOUNDS } from '../../../contract/jobs/limits';
 import { Refusal } from '../../../contract/refusal';
 
 /** Up to here, reading a body takes less time than starting a thread. */

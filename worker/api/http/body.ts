@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { Busboy } from '@fastify/busboy';
-import { MAX_BODY_BYTES, MAX_IMAGES, MAX_IMAGE_BYTES } from '../../../contract/limits';
+import { MAX_BODY_BYTES, MAX_IMAGES, MAX_IMAGE_BYTES } from '../../../contract/jobs/limits';
 import { Refusal, messageOf } from '../../../contract/refusal';
 import { decodeBody } from './body-json';
 import { Rejection } from './rejection';

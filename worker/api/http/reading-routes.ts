@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { journalRecordSchema, listQuerySchema, namedSchema, nameQuerySchema } from '../../../contract/api';
 import type { Reader } from '../../../contract/host-api';
-import { logPageSchema, logQuerySchema } from '../../../contract/log';
+import { logPageSchema, logQuerySchema } from '../../../contract/jobs/log';
 import { checkName } from '../../../contract/names';
 import { turnViewSchema } from '../../../contract/turn';
 import { route, turnOf, type Route } from './route';

@@ -5,7 +5,7 @@ import { changeListOf, diffOf, type Subject } from '../../../activities/review/d
 import type { Review } from '../../../activities/review/review';
 import type { Threads } from '../../../activities/review/threads';
 import type { ReviewDependencies } from '../../../activities/review/worktree-state';
-import * as schemas from '../../../contract/review';
+import * as schemas from '../../../contract/jobs/review';
 import { route, type Route, turnOf } from './route';
 
 const CONVERSATION = '/v1/conversations/:conversation';

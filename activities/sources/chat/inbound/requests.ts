@@ -1,7 +1,7 @@
 import { checkRequest, type CheckedRequest } from '../../../journal/requests/request';
 import type { Recipient, Ref } from '../origin';
 import type { ChatImage, ChatMessage, ChatService, Traits } from '../service';
-import { checkImageSizes } from '../../../../contract/limits';
+import { checkImageSizes } from '../../../../contract/jobs/limits';
 import { Refusal } from '../../../../contract/refusal';
 import type { Batch } from './batches';
 

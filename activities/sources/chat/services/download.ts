@@ -1,4 +1,4 @@
-import { MAX_IMAGE_BYTES } from '../../../../contract/limits';
+import { MAX_IMAGE_BYTES } from '../../../../contract/jobs/limits';
 import { ChatError, DOWNLOAD_TIMEOUT_MS } from '../chat-error';
 
 /** Stops reading as soon as the image is too large to be admitted. */

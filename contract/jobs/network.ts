@@ -1,6 +1,6 @@
 /** What a sandboxed command may reach through Codex's proxy, as `--network` and an agent's `network` name it. */
 import { domainToASCII } from 'node:url';
-import { Refusal } from './refusal';
+import { Refusal } from '../refusal';
 
 /** `local` is a loopback of the command's own, `*` is every public host, and anything else names hosts. */
 export type Network = string | string[];

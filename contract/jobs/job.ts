@@ -1,6 +1,6 @@
 /** When a turn counts as done, and how much it may spend on the way. */
-import { durationMs } from './duration';
-import { Refusal } from './refusal';
+import { durationMs } from '../duration';
+import { Refusal } from '../refusal';
 
 export interface JobOptions {
   /** A shell command that must exit with 0 before the turn completes. False turns its repository's default off. */

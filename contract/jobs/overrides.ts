@@ -1,6 +1,6 @@
 /** Settings for one request, on top of its agent's. Only the token's holder can give them. */
 import { hostsOf, type Network } from './network';
-import { Refusal } from './refusal';
+import { Refusal } from '../refusal';
 
 export interface Overrides {
   model?: string;

@@ -1,5 +1,5 @@
-import { type Bounds, stringifyWithin } from './json';
-import { Refusal, messageOf } from './refusal';
+import { type Bounds, stringifyWithin } from '../json';
+import { Refusal, messageOf } from '../refusal';
 
 const MIB = 1024 * 1024;
 

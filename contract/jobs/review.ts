@@ -1,6 +1,6 @@
 /** Looking at a job's work, and landing it or throwing it away. */
 import { z } from 'zod';
-import { changesSchema } from './turn';
+import { changesSchema } from '../turn';
 
 export const changeListSchema = z.object({
   insertions: z.number(),
