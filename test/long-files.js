@@ -1,0 +1,28 @@
+/**
+ * The test files that CI leaves out, since all of them together take longer than its 25 minutes. `npm test` runs them.
+ * A test of an upgrade, or one that needs a namespace, does not belong here.
+ */
+module.exports = [
+  // CI still has their rules, in the decisions' unit tests, the simulation and the short chaos run.
+  'chat/following',
+  'host/follow-through/handoffs',
+  'host/follow-through/images',
+  'host/follow-through/remainder',
+  'host/follow-through/repair',
+  'host/jobs/limits',
+  'host/turns/outages',
+  'host/turns/quota',
+  // Most of their time goes into starting and ending hosts, or into large images.
+  'host/client/host-life',
+  'host/client/workspaces',
+  'host/damage/home-files',
+  'host/damage/temporal-faults',
+  'host/operations/backup',
+  'host/operations/cluster',
+  'host/operations/starting',
+  'host/operations/staying-up',
+  'host/operations/watching',
+  'host/stock/doctor',
+  'host/stock/moved-thread',
+  'programs/images',
+].map((name) => `**/test/${name}.test.ts`);
