@@ -10,9 +10,12 @@ module.exports = [
   'host/follow-through/remainder',
   'host/follow-through/repair',
   'host/jobs/limits',
+  'host/turns/approvals',
   'host/turns/outages',
+  'host/turns/queue',
   'host/turns/quota',
   // Most of their time goes into starting and ending hosts, or into large images.
+  'host/client/entry-points',
   'host/client/host-life',
   'host/client/workspaces',
   'host/damage/home-files',

@@ -1,7 +1,7 @@
 /** Codex retries for a quarter of a minute before it gives a run up, so the tests that sit through that run side by side. */
 import { cutStream, httpError, logIn, run, say, streamEvent, useTokens } from '../../../testkit';
 import { QUICK, reaches, Rig, runsOf } from '../../support/rig';
-import { until } from '../../support/until';
+import { latch, until } from '../../support/until';
 
 const PAGE = '<!DOCTYPE html><html><head><title>Just a moment...</title></head><body>{"cf": 1}</body></html>';
 const failed = (code, message) => streamEvent('response.failed', { response: { error: { code, message } } });
@@ -46,11 +46,25 @@ test.concurrent("a lasting 401 is held, since Codex's own renewals are no new lo
     rig.model.renewsTokens = true;
     let token = '';
     const respond = ({ authorization }) => (authorization === `Bearer ${token}` ? say('Done') : httpError(401));
-    const stories = [rig.story(respond), rig.story(respond)];
-    const turns = [await stories[0].send()];
-    // The second fails on for a while after the first has given up, and keeps rewriting the login.
-    await stories[0].request(20);
-    turns.push(await stories[1].send());
+    // The second is under way when the first gives up. It then fails on, and keeps rewriting the login.
+    const [firstIsHeld, hasRenewed, isLookedAt] = [latch(), latch(), latch()];
+    let renewalsOfFirst = 0;
+    const late = async (request) => {
+      await firstIsHeld.opened;
+      if (rig.model.tokenRenewals === renewalsOfFirst) return respond(request);
+      hasRenewed.open();
+      return isLookedAt.opened.then(() => respond(request));
+    };
+    const stories = [rig.story(respond), rig.story(late)];
+    const second = await stories[1].send();
+    await stories[1].request(1);
+    const turns = [await stories[0].send(), second];
+    await reaches(turns[0], 'held', 'login');
+    renewalsOfFirst = rig.model.tokenRenewals;
+    firstIsHeld.open();
+    await hasRenewed.opened;
+    expect(await turns[0].show()).toMatchObject({ state: 'held', reason: 'login' });
+    isLookedAt.open();
     for (const turn of turns) await reaches(turn, 'held', 'login');
     const renewals = rig.model.tokenRenewals;
     expect(renewals).toBeGreaterThan(2);
