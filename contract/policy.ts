@@ -208,3 +208,6 @@ export const STOPPED: Closing = {
   pendingHandoffs: 'block',
   tellsAudience: true,
 };
+
+/** What a look at the login gives while Codex may be renewing it. The wait's own record may change before the next look. */
+export const LOGIN_IN_RENEWAL = 'in renewal';

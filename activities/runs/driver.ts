@@ -55,7 +55,7 @@ export class Driver {
 
   /** A Codex whose requests are refused renews its token again and again. */
   get mayBeRenewingLogin(): boolean {
-    return [...this.watches.values()].some((watch) => watch.handle.isRetrying);
+    return [...this.watches.values()].some((watch) => watch.handle.isUnanswered);
   }
 
   async run(name: string, plan: RunPlan): Promise<void> {

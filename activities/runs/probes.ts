@@ -1,5 +1,6 @@
 /** What the runner and the blob store show at this moment, for a decision that needs it fresh. */
 import type { Obstacle, Probes } from '../../contract/facts';
+import { LOGIN_IN_RENEWAL } from '../../contract/policy';
 import { draftsOf } from '../journal/jobs/drafts';
 import { imageRefusalOf } from '../journal/queue/closing';
 import { readSharedWait } from '../journal/queue/shared-waits';
@@ -21,9 +22,8 @@ import { asObstacle } from './obstructed';
 /** Codex's own renewal of a token that is refused is no new login. */
 export async function probeLogin(driver: Driver): Promise<Probes['login']> {
   const login = await driver.runner.loginForNewRun();
-  return (
-    (driver.mayBeRenewingLogin ? readSharedWait(driver.journal, driver.settings(), 'login')?.login : null) ?? login
-  );
+  const isRefused = readSharedWait(driver.journal, driver.settings(), 'login') !== null;
+  return isRefused && driver.mayBeRenewingLogin ? LOGIN_IN_RENEWAL : login;
 }
 
 export async function probeObstacle(

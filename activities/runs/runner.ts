@@ -125,8 +125,8 @@ export interface RunHandle {
   readonly isSilent: boolean;
   /** The model has asked the user something, and only sleeps. */
   readonly isAsleep: boolean;
-  /** A request to the provider failed, and is about to be made again. */
-  readonly isRetrying: boolean;
+  /** The model has not answered in this run yet, or a request to it has failed and is about to be made again. */
+  readonly isUnanswered: boolean;
   readonly takesSteers: boolean;
 
   /** Called first. Events are kept back until `track`. */

@@ -12,7 +12,7 @@ interface Owner {
 export class Handle implements RunHandle {
   /** Names one sending of a run. */
   readonly id: string;
-  readonly isRetrying = false;
+  readonly isUnanswered = false;
   /** Nobody steers in a story. */
   readonly takesSteers = false;
   listener: RunListener;

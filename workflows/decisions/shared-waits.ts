@@ -9,7 +9,7 @@ import { doubled } from './back-off';
 import { endedInSharedWait } from './budget';
 import { expectedResetAt, nextReadingAt, onlyATryCanTell, quotaIsBack, whatToKnow } from './quota';
 import { freshResumes, hold, pastRuns, resumedFrom, type FactsAndProbes } from './situation';
-import { type WaitKind, pauseRule, SHARED_WAITS } from '../../contract/policy';
+import { LOGIN_IN_RENEWAL, type WaitKind, pauseRule, SHARED_WAITS } from '../../contract/policy';
 
 /** The failures that the host's turns wait out together. Null lets the run go. */
 export function sharedWait(facts: FactsAndProbes, kind: RunKind): Step | null {
@@ -39,7 +39,7 @@ function untilLoginChanges(facts: FactsAndProbes, shared: SharedWait, pause: Pau
   if (!shared.attended) return null;
   if (othersGoFirst(facts, pause.reason === 'login' ? 'login' : 'quota')) return { ...pause, follows: true };
   if (facts.seen.login === undefined) return { do: 'look', at: 'login' };
-  return facts.seen.login === shared.login ? pause : null;
+  return [shared.login, LOGIN_IN_RENEWAL].includes(facts.seen.login) ? pause : null;
 }
 
 function loginWait(facts: FactsAndProbes, shared: SharedWait): Step | null {

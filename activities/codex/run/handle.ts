@@ -74,8 +74,12 @@ export class CodexRun implements RunHandle {
     return this.pauses.asleep;
   }
 
-  get isRetrying(): boolean {
-    return this.pauses.retrying;
+  get isUnanswered(): boolean {
+    return this.pauses.retrying || !this.hasAnswered;
+  }
+
+  private get hasAnswered(): boolean {
+    return this.gotThrough || [...this.items.values()].some(({ type }) => !NOT_FROM_THE_MODEL.includes(type));
   }
 
   /** A new run takes none until it has taken its own message. */
@@ -216,9 +220,7 @@ export class CodexRun implements RunHandle {
     if (event.method === 'thread/tokenUsage/updated') {
       const { total, last } = event.params.tokenUsage;
       // Until the model has answered, `last` is an earlier run's.
-      const hasAnswered =
-        this.gotThrough || [...this.items.values()].some(({ type }) => !NOT_FROM_THE_MODEL.includes(type));
-      this.listener?.onTokens({ total, last: hasAnswered ? last : null });
+      this.listener?.onTokens({ total, last: this.hasAnswered ? last : null });
       this.narration.logRefusedCommands();
     }
     if (event.method === 'turn/completed') {

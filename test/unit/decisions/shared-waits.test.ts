@@ -1,3 +1,4 @@
+import { LOGIN_IN_RENEWAL } from '../../../contract/policy';
 import {
   gate,
   HOUR,
@@ -94,6 +95,11 @@ const loggedOut = ran('first', 'login');
 table('a dead login', { past: [loggedOut], gates: { login: gate() } }, [
   ['is looked at', {}, look('login')],
   ['holds while it is the same', { seen: { login: 'old' } }, hold('login')],
+  [
+    'holds while Codex renews it, whatever the record says by then',
+    { seen: { login: LOGIN_IN_RENEWAL } },
+    hold('login'),
+  ],
   ['is tried once it has changed', { seen: { login: 'new' } }, TAKE],
   ['with a continue', { gates: { login: gate({ scout: TURN }) } }, run('continue')],
   [
