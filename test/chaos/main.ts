@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import type { Part } from '../../testkit';
+import setUp from '../support/find-temporal';
 import { isInNamespace, nodeInNamespace, whyNoNamespace } from '../support/namespace';
 import { chaos } from './chaos';
 import { FAULT_KINDS, kindsNamed } from './kinds';
@@ -37,6 +38,7 @@ const counts = (entries: Record<string, number>) =>
 async function main() {
   const options = readOptions();
   if (options.faults > 0 && !isInNamespace) process.exit(await runAgainInNamespace());
+  await setUp();
   const began = Date.now();
   const result = await chaos({ ...options, onProgress: console.error });
   const { requests, turns, kills, faults, effects, runs, holds, broken, tolerated } = result;
