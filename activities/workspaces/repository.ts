@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Refusal } from '../../contract/refusal';
 import type { GitSnapshots } from '../snapshots/git-snapshots';
 import { type Checkout, checkoutAround } from '../snapshots/git/checkout';
-import { readConfig } from '../snapshots/git/config';
+import { isPartialClone, readConfig } from '../snapshots/git/config';
 import { Git, plainPath } from '../snapshots/git/run';
 import { listed } from './listed';
 
@@ -62,7 +62,7 @@ export function noRepository(folder: string): Refusal {
 /** A partial clone has only the files that were once checked out. Comparing fetches the rest, from the user's own remote. */
 export async function fetchFilesOf(git: GitSnapshots, repository: Checkout, commit: string): Promise<void> {
   const settings = await readConfig(repository, git.env());
-  if (!settings.some(({ key }) => /^(extensions\.partialclone|remote\..+\.promisor)$/.test(key))) return;
+  if (!isPartialClone(settings)) return;
   const flags = [`--git-dir=${repository.own}`, '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
   const online = new Git('/', { ...git.env(), GIT_TERMINAL_PROMPT: '0' }, flags);
   const nothing = await online.text(['hash-object', '-t', 'tree', '--stdin']);

@@ -85,3 +85,7 @@ export function sealedConfig(settings: Setting[], sandbox: () => string[]): stri
     })
     .join('');
 }
+
+export function isPartialClone(settings: Setting[]): boolean {
+  return settings.some(({ key }) => /^(extensions\.partialclone|remote\..+\.promisor)$/.test(key));
+}

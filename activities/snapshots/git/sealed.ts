@@ -5,7 +5,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Checkout, gitEnv } from './checkout';
-import { sealedConfig, type Setting } from './config';
+import { isPartialClone, sealedConfig, type Setting } from './config';
 import { Git } from './run';
 
 /** What the host gives to all work with git. */
@@ -54,8 +54,7 @@ export class Sealed implements Disposable {
 
   /** A partial clone lacks the files that were never checked out. */
   writeTree(): Promise<string> {
-    const isPartial = this.settings.some(({ key }) => /^(extensions\.partialclone|remote\..+\.promisor)$/.test(key));
-    return this.git.text(['write-tree', ...(isPartial ? ['--missing-ok'] : [])]);
+    return this.git.text(['write-tree', ...(isPartialClone(this.settings) ? ['--missing-ok'] : [])]);
   }
 
   /** A commit of Turnkeep's own. The same arguments give the same commit. */
