@@ -6,6 +6,7 @@ export type { SendOptions } from './client/request';
 export type { ScheduleOptions, Schedules } from './client/schedules';
 export type { Schedule } from './contract/schedule';
 export type { SentTurn, Turn, WaitOptions } from './client/turn';
+export type { ConsoleLink, Session } from './contract/console';
 export type { HostStatus, Named } from './contract/host-api';
 export type { JournalRecord, TurnEvent } from './contract/events';
 export { JsonNumber, parseJson, stringifyJson, type JsonValue } from './contract/json';

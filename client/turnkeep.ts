@@ -1,3 +1,4 @@
+import type { ConsoleLink, Session } from '../contract/console';
 import type { HostStatus, Named } from '../contract/host-api';
 import { homeAt } from '../contract/home';
 import { checkTypedName } from '../contract/names';
@@ -106,6 +107,16 @@ export class Turnkeep {
   /** Removes the worktrees that are merged, discarded or unchanged. A snapshot keeps the files of each. */
   clean(options: { dryRun?: boolean } = {}): Promise<Removal[]> {
     return this.#connection.call({ method: 'POST', path: '/v1/clean', body: jsonBody(options) });
+  }
+
+  /** A link that signs a browser in to the console. It works once, for two minutes. */
+  consoleLink(): Promise<ConsoleLink> {
+    return this.#connection.call({ method: 'POST', path: '/v1/console/links' });
+  }
+
+  /** Signs every browser out of the console, and resolves with the sessions that it ended. */
+  endConsoleSessions(): Promise<Session[]> {
+    return this.#connection.call({ method: 'DELETE', path: '/v1/console/sessions' });
   }
 
   /** Stops every open turn, and resolves with them once they have ended. */

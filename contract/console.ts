@@ -68,7 +68,7 @@ export const turnSummarySchema = z.object({
     .nullable()
     .describe('The last thing that a running turn began or said.'),
   excerpt: z.string().nullable().describe('The start of its answer.'),
-  check: checkSchema.nullable(),
+  check: checkSchema.nullable().describe('It has `output` only if it failed.'),
   changes: changesSchema.nullable(),
   tokens: tokensSchema,
   images: z.number().describe('How many the request has.'),
@@ -119,7 +119,7 @@ export type InboxPage = z.infer<typeof inboxPageSchema>;
 
 export const markSchema = z
   .strictObject({
-    turns: z.array(z.string()).max(1000).optional(),
+    turns: z.array(z.string()).max(500).optional(),
     conversation: z.string().optional().describe('All its turns that are in `to_review`.'),
     through: z.number().optional().describe('All turns in `to_review` whose `number` is at most this.'),
     reviewed: z.boolean().default(true).describe('False takes the mark off `turns`.'),

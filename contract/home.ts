@@ -8,6 +8,8 @@ export interface Home {
   temporalConfig: string;
   secrets: string;
   token: string;
+  /** The console's sessions, as hashes, and the address at which they were made. */
+  sessions: string;
   /** A `HostFile`. It is removed by `down`, so one whose process is gone means a crash. */
   hostFile: string;
   lock: string;
@@ -38,6 +40,7 @@ export function homeAt(folder: string = process.env.TURNKEEP_HOME || join(homedi
     temporalConfig: join(dir, 'temporal.yaml'),
     secrets: join(dir, 'secrets.env'),
     token: join(dir, 'token'),
+    sessions: join(dir, 'sessions.json'),
     hostFile: join(dir, 'host.json'),
     lock: join(dir, 'host.lock'),
     journal: join(dir, 'journal.db'),

@@ -3,6 +3,8 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { paint, print, tell } from '../client/cli/output/terminal';
 import { messageOf } from '../contract/refusal';
+import { DemoNight } from './demo-night/night';
+import { showNight } from './demo-night/show';
 import { play } from './demo-scenes';
 import { TestHost } from './test-host';
 
@@ -16,23 +18,32 @@ async function main(): Promise<number> {
   for (const stream of [process.stdout, process.stderr])
     stream.on('error', () => interruption.abort(constants.signals.SIGPIPE));
 
-  print(
-    `${paint('Turnkeep demo', 'bold')}: one turn, through a crash, a usage limit and a false claim`,
+  // How the console's link is given: open, print or json. Without it, the demo plays in the terminal.
+  const mode = process.argv[2];
+  const say = mode === 'json' ? (): void => undefined : print;
+  const subject = mode
+    ? "a night's work, in the console"
+    : 'one turn, through a crash, a usage limit and a false claim';
+  say(
+    `${paint('Turnkeep demo', 'bold')}: ${subject}`,
     `${paint('The model is scripted', 'yellow')}, so this needs no login and spends nothing.`,
     'Codex, Temporal and the host are the real programs, in a throwaway folder.',
   );
-  const host = await TestHost.prepare({ codex: { provider: 'stock' }, config: { timings: { recheck: '1s' } } });
+  const night = mode ? await DemoNight.prepare() : null;
+  const host =
+    night?.host ?? (await TestHost.prepare({ codex: { provider: 'stock' }, config: { timings: { recheck: '1s' } } }));
   let code: number;
   try {
-    code = await Promise.race([play(host, interruption.signal).then((isProved) => (isProved ? 0 : 1)), interrupted]);
+    const playing = night && mode ? showNight(night, mode, interruption.signal) : play(host, interruption.signal);
+    code = await Promise.race([playing.then((isProved) => (isProved ? 0 : 1)), interrupted]);
   } catch (error) {
     tell(`\nThe demo could not go on. ${messageOf(error)}\nTo check this machine: turnkeep doctor`, 'red');
     code = 1;
   }
-  if (interruption.signal.aborted) print('', 'Cleaning up.');
+  if (interruption.signal.aborted) say('', 'Cleaning up.');
   await host.close();
-  print('', paint('Every process of the demo has ended, and its folder is removed.', 'dim'));
-  if (code === 0) print(`Now with your own Codex login:  ${paint('turnkeep ask "Explain this project"', 'bold')}`);
+  say('', paint('Every process of the demo has ended, and its folder is removed.', 'dim'));
+  if (code === 0) say(`Now with your own Codex login:  ${paint('turnkeep ask "Explain this project"', 'bold')}`);
   return code;
 }
 

@@ -23,6 +23,7 @@ import { type Home, homeAt, type HostFile } from '../contract/home';
 import { Refusal } from '../contract/refusal';
 import { Config } from './config';
 import { wayRoundTheSandbox } from './config/trust';
+import { Inbox } from './api/console/inbox';
 import { createHostApi } from './api/host-api';
 import { Health, problemsOf } from './health';
 import { explained } from './home/disk';
@@ -139,14 +140,21 @@ async function assemble(
   const childEnv = (): NodeJS.ProcessEnv => config.childEnv();
 
   // Temporal starts while the heavy modules load.
-  const [temporal, { joinTemporal }, { serveApi }, { operationsRoutes }, { diffRoutes, reviewRoutes }] =
-    await Promise.all([
-      openTemporal({ home, settings: config.settings, config, log, progress: onProgress }),
-      import('./temporal/join.js'),
-      import('./api/http/index.js'),
-      import('./api/http/operations-routes.js'),
-      import('./api/http/review-routes.js'),
-    ]);
+  const [
+    temporal,
+    { joinTemporal },
+    { serveApi },
+    { operationsRoutes },
+    { diffRoutes, reviewRoutes },
+    { consoleRoutes },
+  ] = await Promise.all([
+    openTemporal({ home, settings: config.settings, config, log, progress: onProgress }),
+    import('./temporal/join.js'),
+    import('./api/http/index.js'),
+    import('./api/http/operations-routes.js'),
+    import('./api/http/review-routes.js'),
+    import('./api/http/console-routes.js'),
+  ]);
   closers.push(() => temporal.release());
   const server = new CodexServer({ home, config, log, isIdle: () => turnsWithLiveRuns(journal).length === 0 });
   closers.push(() => server.release());
@@ -256,13 +264,17 @@ async function assemble(
   closers.push(() => loginWatch.close());
 
   const token = ensureToken(home);
+  const inbox = new Inbox({ journal, settings, events, uiUrlOf, stalls: health });
   const routes = [
+    ...consoleRoutes({ journal, settings, inbox, readQuota: () => runner.readQuota() }),
     ...operationsRoutes(journal, joined.schedules, status),
     ...diffRoutes({ journal, git: snapshots }),
     ...reviewRoutes(review, threads),
   ];
   const api = await serveApi({
     host: hostApi,
+    home,
+    inbox,
     token,
     listen: config.settings.listen,
     log,

@@ -139,6 +139,16 @@ command(
   .addOption(json('an array of turns'));
 
 command(
+  'ui',
+  'open the console in a browser: what needs you, the answers and the diffs',
+  ['turnkeep ui', 'turnkeep ui --no-open'],
+  () => import('./commands/ui.js'),
+)
+  .option('--no-open', 'print the link, which works once and for two minutes')
+  .option('--sign-out', 'end the session of every browser')
+  .addOption(json('the link as JSON, and open nothing'));
+
+command(
   'show <turn>',
   'tell what a turn was asked, what it did, and what to do next',
   ['turnkeep show fix-ci/42'],
@@ -331,6 +341,9 @@ command(
 command(
   'demo',
   'watch a turn survive a kill, a usage limit and a false claim, with a scripted model and no login',
-  ['turnkeep demo'],
+  ['turnkeep demo', 'turnkeep demo --ui'],
   () => import('./commands/demo.js'),
-);
+)
+  .option('--ui', "fill the console with a night's work instead, and keep it up until Ctrl-C")
+  .option('--no-open', 'with --ui, print the link')
+  .addOption(json("the link and the demo's home as JSON, with --ui"));

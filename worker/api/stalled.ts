@@ -10,8 +10,8 @@ function stalledStatus({ reason, detail, next }: Problem): Status {
 }
 
 /** A turn that needs a person goes on saying so. */
-function overlay(view: TurnView, stall: Problem | null): TurnView {
-  if (stall === null || isFinal(view.state) || view.state === 'held' || view.behindHold !== null) return view;
+export function overlay<View extends Status & { behindHold?: string | null }>(view: View, stall: Problem | null): View {
+  if (stall === null || isFinal(view.state) || view.state === 'held' || view.behindHold) return view;
   return { ...view, ...stalledStatus(stall) };
 }
 

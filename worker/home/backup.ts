@@ -64,7 +64,7 @@ async function fill(home: Home, copy: Home): Promise<void> {
   // A restored host that caught up from here would run again whatever the chats asked after the backup.
   dropCursors(journal);
 
-  const leftOut = [home.run, home.logs, home.hostFile];
+  const leftOut = [home.run, home.logs, home.hostFile, home.sessions];
   for (const name of readdirSync(home.dir)) {
     const from = join(home.dir, name);
     if (leftOut.includes(from) || from.startsWith(home.lock) || DATABASE.test(name) || name.endsWith('.tmp')) continue;

@@ -28,7 +28,7 @@ export function iso(time: number): string {
 }
 
 /** What a queued turn is behind, and when a shared wait is next checked, change without waking it. So they are read anew. */
-function currentStatus(
+export function currentStatus(
   journal: Journal,
   settings: HostSettings,
   turn: StoredTurn,

@@ -7,7 +7,8 @@ import { resumesOf } from './resumes';
 import { dataOf } from '../store/records';
 
 /** The completed turns that end on a question, in conversations that have not gone on. */
-export const UNANSWERED = `+state = 'completed' AND review IS NULL AND name IN (SELECT turn FROM records WHERE type = 'question' AND data ->> 'final')
+export const UNANSWERED = `+state = 'completed' AND review IS NULL AND reviewedAt IS NULL
+  AND name IN (SELECT turn FROM records WHERE type = 'question' AND data ->> 'final')
   AND NOT EXISTS (SELECT 1 FROM turns later WHERE later.conversation = turns.conversation AND later.seq > turns.seq)`;
 
 export function recordQuestion(journal: Journal, run: SentRun, text: string, final: boolean): void {

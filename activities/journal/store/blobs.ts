@@ -7,6 +7,7 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  readSync,
   renameSync,
   rmSync,
   writeFileSync,
@@ -78,6 +79,19 @@ export class Blobs {
   /** For a reader, to whom one lost blob must not cost the rest. */
   shown(carried: Carried): string {
     return this.textOrNull(carried) ?? LOST;
+  }
+
+  /** The first characters, for a list. It does not read the whole, so it does not check the hash. */
+  start(carried: Carried, length: number): string {
+    if (typeof carried === 'string') return carried.slice(0, length).toWellFormed();
+    if (!this.has(carried)) return LOST;
+    const bytes = Buffer.alloc(4 * length);
+    const file = openSync(join(this.dir, carried.blob), 'r');
+    try {
+      return this.start(bytes.toString('utf8', 0, readSync(file, bytes)), length);
+    } finally {
+      closeSync(file);
+    }
   }
 
   textOrNull(carried: Carried): string | null {

@@ -93,6 +93,7 @@ const MIGRATIONS = [
   ALTER TABLE runs ADD COLUMN liveTokens TEXT;
   ALTER TABLE turns ADD COLUMN overrides TEXT;
   ALTER TABLE turns ADD COLUMN review TEXT;
+  ALTER TABLE turns ADD COLUMN reviewedAt INTEGER;
 
   ALTER TABLE turns ADD COLUMN job TEXT;
   ALTER TABLE turns ADD COLUMN spent TEXT;

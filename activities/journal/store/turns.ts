@@ -73,6 +73,8 @@ export interface StoredTurn {
   imagesRefusedAt: number | null;
   imagesRejoined: Flag;
   review: 'merged' | 'discarded' | null;
+  /** When a person marked it as reviewed. */
+  reviewedAt: number | null;
 }
 
 export interface StoredConversation {

@@ -4,7 +4,7 @@ import type { TurnEvent } from '../../../contract/events';
 import { isFinal } from '../../../contract/states';
 import { TurnStream, type Message, type StreamOptions } from './turn-stream';
 
-const HEARTBEAT_MS = 15_000;
+export const HEARTBEAT_MS = 15_000;
 const MAX_KEPT_CHARACTERS = 65_536;
 
 /** Whether something keeps every turn from moving, and word of each change in that. */
@@ -40,6 +40,10 @@ export class EventStreams {
       if (streams.size === 0) this.streams.delete(turn);
     });
     stream.begin(this.messages.get(turn));
+  }
+
+  messagesUnderWay(): Message[] {
+    return [...this.messages.values()];
   }
 
   close(): void {

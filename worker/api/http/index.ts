@@ -2,16 +2,20 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
+import type { Home } from '../../../contract/home';
 import type { HostApi, Reader } from '../../../contract/host-api';
 import { Refusal, messageOf } from '../../../contract/refusal';
 import type { Settings } from '../../../contract/settings';
+import type { Inbox } from '../console/inbox';
+import { Sessions } from '../console/sessions';
 import { createApp, type Explain, type Log } from './app';
 import { turnRoutes } from './turn-routes';
 import { EventStreams, type Stalls } from './event-streams';
-import { guard } from './guard';
+import { Guard } from './guard';
 import { openApiRoute } from './openapi';
 import { readingRoutes } from './reading-routes';
 import type { Route } from './route';
+import { sessionRoutes } from './session-routes';
 
 const KEEP_ALIVE_MS = 120_000;
 /** How long a request that is under way may take once the server is closing. */
@@ -25,6 +29,8 @@ export interface Api {
 
 export interface ApiOptions {
   host: HostApi;
+  home: Home;
+  inbox: Inbox;
   token: string;
   listen: Settings['listen'];
   log: Log;
@@ -35,19 +41,16 @@ export interface ApiOptions {
   stalls: Stalls;
 }
 
-export async function serveApi({
-  host,
-  token,
-  listen,
-  log,
-  routes = [],
-  beforeRequest,
-  explain,
-  stalls,
-}: ApiOptions): Promise<Api> {
+export async function serveApi({ host, home, inbox, stalls, routes = [], ...options }: ApiOptions): Promise<Api> {
   const streams = new EventStreams(host, stalls);
-  const all = [...readingRoutes(host), ...turnRoutes(host, streams), ...routes];
-  const api = await serve(all, token, listen, log, explain, beforeRequest).catch((error: unknown) => {
+  const sessions = new Sessions(home.sessions, options.token);
+  const all = [
+    ...readingRoutes(host),
+    ...turnRoutes(host, streams, inbox, home),
+    ...sessionRoutes(sessions),
+    ...routes,
+  ];
+  const api = await serve({ ...options, routes: all, sessions }).catch((error: unknown) => {
     streams.close();
     throw error;
   });
@@ -55,6 +58,7 @@ export async function serveApi({
     url: api.url,
     close() {
       streams.close();
+      inbox.close();
       return api.close();
     },
   };
@@ -63,40 +67,32 @@ export async function serveApi({
 /** Serves a home whose host is not running. */
 export function serveReader({
   reader,
-  token,
   routes = [],
-  explain,
+  ...options
 }: Pick<ApiOptions, 'token' | 'routes' | 'explain'> & { reader: Reader }): Promise<Api> {
-  return serve(
-    [...readingRoutes(reader), ...routes],
-    token,
-    { address: '127.0.0.1', port: 0, allowedHosts: [] },
-    null,
-    explain,
-  );
+  const listen = { address: '127.0.0.1', port: 0, allowedHosts: [] };
+  return serve({ ...options, routes: [...readingRoutes(reader), ...routes], listen, log: null, sessions: null });
 }
 
-async function serve(
-  routes: Route[],
-  token: string,
-  listen: Settings['listen'],
-  log: Log | null,
-  explain: Explain,
-  beforeRequest?: () => void,
-): Promise<Api> {
-  const app = createApp(
-    [...routes, openApiRoute(routes)],
-    guard(token, [listen.address, ...listen.allowedHosts]),
-    log,
-    explain,
-  );
+interface ServeOptions extends Pick<ApiOptions, 'token' | 'listen' | 'explain' | 'beforeRequest'> {
+  routes: Route[];
+  log: Log | null;
+  sessions: Sessions | null;
+}
+
+async function serve({ routes, token, listen, log, explain, beforeRequest, sessions }: ServeOptions): Promise<Api> {
+  const guard = new Guard(token, [listen.address, ...listen.allowedHosts], sessions);
+  const app = createApp([...routes, openApiRoute(routes)], guard, log, explain);
   // A program that embeds a host keeps its own Request and Response.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) => {
     beforeRequest?.();
     void listener(incoming, outgoing);
   });
-  await once(server.listen(listen.port, listen.address), 'listening').catch((error: unknown) => {
+  const listenOn = (port: number): Promise<unknown> => once(server.listen(port, listen.address), 'listening');
+  const lastPort = listen.port === 0 ? sessions?.lastPort : null;
+  await (lastPort ? listenOn(lastPort).catch(() => listenOn(0)) : listenOn(listen.port)).catch((error: unknown) => {
+    guard.close();
     const cause = messageOf(error).includes('EADDRINUSE') ? 'another program is using that port' : messageOf(error);
     throw new Refusal(
       'invalid',
@@ -105,7 +101,9 @@ async function serve(
   });
   const { address, port } = server.address() as AddressInfo;
   const name = LOCAL_NAME_OF[address] ?? (address.includes(':') ? `[${address}]` : address);
-  return { url: `http://${name}:${port}`, close: () => close(server) };
+  const url = `http://${name}:${port}`;
+  sessions?.listenAt(url);
+  return { url, close: () => close(server).finally(() => guard.close()) };
 }
 
 async function close(server: Server): Promise<void> {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { failureSchema } from '../../../contract/api';
+import { SESSION_ROUTES } from '../console/session-rights';
 import { route, type Route } from './route';
 
 const PARAMETER = /:(\w+)/g;
@@ -26,13 +27,16 @@ function document(routes: Route[]): object {
     security: [{ token: [] }],
     paths,
     components: {
-      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+      securitySchemes: {
+        token: { type: 'http', scheme: 'bearer' },
+        session: { type: 'http', scheme: 'bearer', description: "The secret of a console's session." },
+      },
       responses: { Failure: { description: 'Why the request was turned down.', content: json(failureSchema) } },
     },
   };
 }
 
-function operation({ name, path, summary, query, body, takesImages, response }: Route): object {
+function operation({ name, path, summary, query, body, takesImages, takesCode, response }: Route): object {
   const inPath = [...path.matchAll(PARAMETER)].map(([, name]) => ({
     name,
     in: 'path',
@@ -50,6 +54,8 @@ function operation({ name, path, summary, query, body, takesImages, response }: 
   return {
     operationId: name,
     summary,
+    ...(takesCode && { security: [] }),
+    ...(SESSION_ROUTES.has(name) && { security: [{ token: [] }, { session: [] }] }),
     parameters: [...inPath, ...inQuery],
     requestBody: body && {
       required: !body.safeParse({}).success,

@@ -40,7 +40,7 @@ export function diffRoutes(deps: ReviewDependencies): Route[] {
 /** A refusal comes with the first piece, while it can still be the answer. */
 async function stream(pieces: AsyncGenerator<Buffer>, outgoing: ServerResponse): Promise<void> {
   const first = await pieces.next();
-  outgoing.writeHead(200, { 'content-type': DIFF, 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+  outgoing.writeHead(200, { 'content-type': DIFF, 'cache-control': 'no-store' });
   outgoing.write(first.done ? '' : first.value);
   await pipeline(pieces, outgoing).catch(() => pieces.return(null));
 }

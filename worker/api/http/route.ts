@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { z } from 'zod';
+import type { Session } from '../../../contract/console';
 import { stringifyJson } from '../../../contract/json';
 import { Refusal } from '../../../contract/refusal';
 import { readBody } from './body';
@@ -9,6 +10,8 @@ export interface Exchange {
   query: Record<string, string>;
   incoming: IncomingMessage;
   outgoing: ServerResponse;
+  /** The console's session that the request came with. Null for the home's token. */
+  session: Session | null;
 }
 
 interface Description {
@@ -22,6 +25,8 @@ interface Description {
   body?: z.ZodType;
   /** The body may also come as the `request` part of a multipart form, beside `image` parts. */
   takesImages?: boolean;
+  /** The body has a link's code, which stands in for the token. */
+  takesCode?: boolean;
   /** The schema of a JSON answer, or the media type of another. */
   response: z.ZodType | string;
 }
@@ -58,14 +63,13 @@ export function route<Query = undefined, Body = undefined>({ handle, ...spec }: 
   };
 }
 
-export function respond(outgoing: ServerResponse, status: number, mediaType: string, text: string): void {
+export function respond(outgoing: ServerResponse, status: number, mediaType: string, content: string | Buffer): void {
   outgoing.writeHead(status, {
     'content-type': mediaType,
-    'content-length': Buffer.byteLength(text),
+    'content-length': Buffer.byteLength(content),
     'cache-control': 'no-store',
-    'x-content-type-options': 'nosniff',
   });
-  outgoing.end(text);
+  outgoing.end(content);
 }
 
 /** The turn that a path's `:conversation/:id` names. */

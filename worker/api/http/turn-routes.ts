@@ -1,15 +1,20 @@
 import { z } from 'zod';
 import * as api from '../../../contract/api';
+import { hostEventsQuerySchema } from '../../../contract/console';
+import type { Home } from '../../../contract/home';
 import type { HostApi } from '../../../contract/host-api';
 import { Refusal } from '../../../contract/refusal';
 import { turnViewSchema } from '../../../contract/turn';
+import type { Inbox } from '../console/inbox';
+import { checkSessionRequest } from '../console/session-rights';
 import type { EventStreams } from './event-streams';
+import { streamHost } from './host-stream';
 import { route, turnOf, type Route } from './route';
 
 const TURN = '/v1/turns/:conversation/:id';
 
 /** The routes that need a running host. */
-export function turnRoutes(host: HostApi, streams: EventStreams): Route[] {
+export function turnRoutes(host: HostApi, streams: EventStreams, inbox: Inbox, home: Home): Route[] {
   return [
     route({
       name: 'sendTurn',
@@ -19,7 +24,24 @@ export function turnRoutes(host: HostApi, streams: EventStreams): Route[] {
       body: api.newTurnSchema,
       takesImages: true,
       response: api.sentSchema,
-      handle: ({ body, images }) => host.send(images.length > 0 ? { ...body, images } : body),
+      handle: ({ body, images, session }) => {
+        if (session) checkSessionRequest(home, body);
+        return host.send(images.length > 0 ? { ...body, images } : body);
+      },
+    }),
+    route({
+      name: 'followHost',
+      method: 'get',
+      path: '/v1/events',
+      summary:
+        'Follow all turns as server-sent events. `reset` comes first, and means: read the inbox afresh. ' +
+        '`turns` has the summaries of those that changed.',
+      query: hostEventsQuerySchema,
+      response: 'text/event-stream',
+      handle: ({ query: { conversation }, outgoing }) => {
+        const words = { subscribe: host.subscribe.bind(host), messages: streams.messagesUnderWay() };
+        streamHost(outgoing, inbox, conversation === undefined ? null : { conversation, ...words });
+      },
     }),
     route({
       name: 'followTurn',
