@@ -14,6 +14,7 @@ export { Refusal, type RefusalCode } from './contract/refusal';
 export type { State } from './contract/states';
 export type { TurnView } from './contract/turn';
 export type { Check } from './contract/turn';
+export type { Quotation, RequestFile } from './contract/jobs/attachments';
 export type { LogEntry } from './contract/jobs/log';
 export type { LogOptions } from './client/work';
 export type { ChangeList, LeftRunning, Merged, MergeOptions, OpenedThread, Removal } from './contract/jobs/review';

@@ -1,5 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
+import {
+  checkFileCount,
+  checkFiles,
+  checkQuotations,
+  MAX_FILE_BYTES,
+  type Quotation,
+  type RequestFile,
+} from '../contract/jobs/attachments';
 import { checkJob, type JobOptions } from '../contract/jobs/job';
 import { RawJson, stringifyWithin } from '../contract/json';
 import { checkImageSizes, checkMetadata, checkText, MAX_IMAGE_BYTES, SCHEMA_BOUNDS } from '../contract/jobs/limits';
@@ -16,6 +24,10 @@ export interface SendOptions extends Overrides, JobOptions {
   agent?: string;
   /** Paths or bytes, in the order in which the model should see them. */
   images?: (string | Uint8Array)[];
+  /** Paths, or names with bytes. The agent can read them, outside its workspace. */
+  files?: (string | RequestFile)[];
+  /** Other people's words. Each reaches the model apart from the text, marked as a quotation. */
+  quotations?: Quotation[];
   /** Any JSON. It is recorded, and not sent to the model. */
   metadata?: unknown;
   /** A JSON Schema. The answer is then JSON that matches it. */
@@ -58,10 +70,11 @@ export async function prepare(
   text: string,
   options: SendOptions & { cwd?: string },
 ): Promise<Prepared> {
-  const { id = newId(), images: given = [], ...rest } = options;
+  const { id = newId(), images: given = [], files: givenFiles = [], ...rest } = options;
   const turn = `${checkName('conversation name', conversation)}/${checkName('turn id', id)}`;
   if (typeof text !== 'string') throw new Refusal('invalid', 'The text must be a string.');
-  checkText(text, { mayBeBlank: given.length > 0 });
+  checkText(text, { mayBeBlank: given.length + givenFiles.length + (rest.quotations?.length ?? 0) > 0 });
+  checkQuotations(rest.quotations ?? []);
   if (rest.metadata !== undefined) rest.metadata = new RawJson(checkMetadata(rest.metadata));
   if (rest.schema !== undefined) rest.schema = new RawJson(stringifyWithin(rest.schema, SCHEMA_BOUNDS));
   checkOverrides(rest);
@@ -71,14 +84,32 @@ export async function prepare(
   for (const image of given) {
     images.push(typeof image === 'string' ? await readInputFile('image', image, MAX_IMAGE_BYTES) : image);
   }
-  const json = jsonBody({ ...rest, conversation, id, text });
-  return { turn, body: images.length === 0 ? json : await formBody(json, images) };
+  const files = await readFiles(givenFiles);
+  // A form's own header cannot carry every name unchanged.
+  const names = files.length > 0 && { fileNames: files.map(({ name }) => name) };
+  const json = jsonBody({ ...rest, ...names, conversation, id, text });
+  return { turn, body: images.length + files.length === 0 ? json : await formBody(json, images, files) };
 }
 
-async function formBody(json: Body, images: Uint8Array[]): Promise<Body> {
+async function readFiles(given: (string | RequestFile)[]): Promise<RequestFile[]> {
+  checkFileCount(given.length);
+  const files: RequestFile[] = [];
+  for (const file of given) {
+    files.push(
+      typeof file === 'string'
+        ? { name: basename(file), bytes: await readInputFile('file', file, MAX_FILE_BYTES) }
+        : file,
+    );
+  }
+  checkFiles(files);
+  return files;
+}
+
+async function formBody(json: Body, images: Uint8Array[], files: RequestFile[]): Promise<Body> {
   const form = new FormData();
   form.append('request', new Blob(json.chunks));
   for (const image of images) form.append('image', new Blob([image]));
+  for (const { bytes } of files) form.append('file', new Blob([bytes]));
   const encoded = new Response(form);
   const chunks: Uint8Array[] = [];
   for await (const chunk of encoded.body ?? []) chunks.push(chunk as Uint8Array);

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { HostStatus, Named, Sent } from './host-api';
 import type { JournalRecord, TurnEvent } from './events';
+import { QUOTATION_KINDS } from './jobs/attachments';
 import type { JsonValue } from './json';
 import { SANDBOXES } from './settings';
 import { STATES } from './states';
@@ -13,7 +14,14 @@ const count = z.string().regex(/^\d{1,15}$/, 'expected a whole number');
 export const newTurnSchema = z.strictObject({
   conversation: z.string(),
   id: z.string().optional().describe('The same id with the same request is the same turn, so a retry is safe.'),
-  text: z.string().describe('Reaches the model exactly as it is. It may be blank only beside images.'),
+  text: z
+    .string()
+    .describe('Reaches the model exactly as it is. It may be blank only beside images, files or quotations.'),
+  fileNames: z.array(z.string()).optional().describe("A name for each `file` part, in place of the part's own."),
+  quotations: z
+    .array(z.strictObject({ author: z.string(), text: z.string(), kind: z.enum(QUOTATION_KINDS) }))
+    .optional()
+    .describe("Other people's words. Each reaches the model apart from the text, marked as a quotation."),
   metadata: rawJson.optional().describe('Any JSON. It is recorded, and not sent to the model.'),
   schema: rawJson.optional().describe('A JSON Schema for the answer.'),
   agent: z.string().optional(),

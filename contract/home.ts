@@ -22,6 +22,8 @@ export interface Home {
   run: string;
   temporalDb: string;
   workspaces: string;
+  /** Copies of the files that came with requests. They lie where the sandbox can read, under a name that no conversation can have. */
+  requestFiles: string;
   worktrees: string;
 }
 
@@ -50,6 +52,7 @@ export function homeAt(folder: string = process.env.TURNKEEP_HOME || join(homedi
     run: join(dir, 'run'),
     temporalDb: join(dir, 'temporal.db'),
     workspaces: join(dir, 'workspaces'),
+    requestFiles: join(dir, 'workspaces', '.files'),
     worktrees: join(dir, 'worktrees'),
   };
 }

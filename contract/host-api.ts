@@ -3,6 +3,7 @@ import type { JsonValue, RawJson } from './json';
 import type { Agent, SourceSettings } from './settings';
 import type { State } from './states';
 import type { TurnView } from './turn';
+import type { Quotation, RequestFile } from './jobs/attachments';
 import type { JobOptions } from './jobs/job';
 import type { LogPage } from './jobs/log';
 import type { Overrides } from './jobs/overrides';
@@ -11,6 +12,8 @@ import type { Overrides } from './jobs/overrides';
 export interface Request extends Overrides, JobOptions {
   text: string;
   images?: Uint8Array[];
+  files?: RequestFile[];
+  quotations?: Quotation[];
   metadata?: JsonValue | RawJson;
   schema?: JsonValue;
   agent?: string;

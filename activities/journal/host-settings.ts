@@ -8,6 +8,8 @@ import type { Settings } from '../../contract/settings';
 export interface HostSettings extends Settings {
   /** The folder in which a conversation that has no workspace gets an empty one. */
   emptyWorkspaces: string;
+  /** The folder in which runs find the files that came with their requests. */
+  requestFiles: string;
   /** The folder that has the worktrees. */
   worktrees: string;
   /** Where the host makes folders for conversations. They are no part of a workspace that has the home in it. */
@@ -20,6 +22,7 @@ export function hostSettings(config: Settings, home: Home, draining = false): Ho
   return {
     ...config,
     emptyWorkspaces: home.workspaces,
+    requestFiles: home.requestFiles,
     worktrees: home.worktrees,
     ownFolders: [home.workspaces, home.worktrees],
     draining,

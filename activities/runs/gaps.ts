@@ -1,6 +1,7 @@
 /** Codex never syncs a thread's log, and runs on when the disk takes no more of it. This finds what a thread has lost. */
 import { KINDS } from '../../contract/policy';
 import type { Gaps } from '../../contract/facts';
+import { isAttachmentNote } from '../answer/guidance';
 import { requireSettingsOf } from '../journal/requests/admission';
 import { takenSteers } from '../journal/requests/steers';
 import { requestOf } from '../journal/requests/stored-request';
@@ -43,7 +44,10 @@ async function findGaps({ journal, runner }: Driver, turn: StoredTurn): Promise<
   const text = journal.blobs.text(requestOf(journal, turn.name).text);
   const given = resumesOf(journal, turn.name).filter(({ seq }) => seq < (own.at(-1)?.seq ?? 0));
   return {
-    request: text === '' ? own.length > 0 && kept.every((each) => each?.hasImage === false) : lacks(text),
+    request:
+      text === ''
+        ? own.length > 0 && kept.every((each) => each?.hasImage === false && !each.texts.some(isAttachmentNote))
+        : lacks(text),
     steers: takenSteers(journal, turn.name).flatMap((steer) => (lacks(steer.text) ? steer.id : [])),
     resumes: given.flatMap((resume) =>
       resume.text !== null && lacks(journal.blobs.text(resume.text)) ? resume.seq : [],

@@ -10,18 +10,21 @@ import { workOfEndedRuns } from '../journal/runs/run-ending';
 import { requestOf, schemaOf } from '../journal/requests/stored-request';
 import type { StoredTurn } from '../journal/store/turns';
 import {
+  filesNote,
   fixNote,
   lostThreadNote,
   markersNote,
   noteFor,
+  quotationNote,
   repairPrompt,
   TURNS_VANISHED,
   WORKSPACE_CHANGED,
 } from '../answer/guidance';
+import { layOutFiles } from './request-files';
 import type { RunMessage } from './runner';
 
-/** What a run tells the model. Each text of a person's is a part of its own, exactly as it came. */
-export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): RunMessage {
+/** What a run tells the model. Each text of a person's is a part of its own, exactly as it came. The request's files are put under `filesRoot`. */
+export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan, filesRoot: string): RunMessage {
   const { blobs } = journal;
   if (plan.says === 'repair')
     return { parts: [{ text: repairPrompt(readOriginal(journal, turn.name)) }], schema: null };
@@ -31,8 +34,10 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan): R
   const { says, gaps } = plan;
   if (says === 'request' || says === 'request_again' || gaps?.request) {
     const text = blobs.text(request.text);
+    parts.push(...(request.quotations ?? []).map((quotation) => ({ text: quotationNote(quotation) })));
     if (text !== '') parts.push({ text });
     parts.push(...request.images.map((image) => ({ image: blobs.get(image) })));
+    if (request.files) parts.push({ text: filesNote(layOutFiles(blobs, filesRoot, turn, request.files)) });
   }
   const texts = [
     ...lostInput(journal, turn.name, plan),

@@ -44,7 +44,7 @@ export async function send(
     conversation,
     agent: requireSettingsOf(journal, settings(), turn),
     plan,
-    message: messageFor(journal, turn, plan),
+    message: messageFor(journal, turn, plan, settings().requestFiles),
     // A stop spares what earlier turns left running.
     listsRunningCalls: turn.startedAt === null && conversation.usedTools === 1,
   });

@@ -78,6 +78,7 @@ function withRequestOptions(sender: Command): Command {
     .option('--env <name[=value]>', "a variable for this turn's commands (repeatable)", gather)
     .option('--network <hosts>', "local, host names joined by commas, or '*'; never this machine's ports")
     .option('--image <file>', 'attach an image (repeatable)', gather)
+    .option('--file <file>', 'attach a log, a patch or any other file for the agent to read (repeatable)', gather)
     .option('--metadata <file>', 'JSON to record with the turn; the model does not see it')
     .option('--schema <file>', 'a JSON Schema that the answer must match')
     .option('--read-only', 'let this turn change nothing')

@@ -29,6 +29,7 @@ export interface RequestOptions extends Naming, JobOptions {
   base?: string;
   after?: string[];
   image?: string[];
+  file?: string[];
   metadata?: string;
   schema?: string;
   readOnly?: boolean;
@@ -67,7 +68,7 @@ export function sideBySide({ view, created }: Sent): string | null {
 }
 
 async function readRequest(argument: string | undefined, options: RequestOptions): Promise<Prepared> {
-  const { id, agent, readOnly, worktree, base, after, image: images } = options;
+  const { id, agent, readOnly, worktree, base, after, image: images, file: files } = options;
   const { model, effort, network, until, maxRounds, maxTime, maxTokens } = options;
   const addDirs = options.addDir?.map((folder) => folder && resolve(folder));
   const env = options.env && Object.fromEntries(options.env.map(variableOf));
@@ -84,7 +85,7 @@ async function readRequest(argument: string | undefined, options: RequestOptions
     );
   }
   return prepare(conversation ?? conversationFor(cwd, options), text, {
-    ...{ id, agent, images, metadata, schema, readOnly, workspace, cwd, worktree, base, after },
+    ...{ id, agent, images, files, metadata, schema, readOnly, workspace, cwd, worktree, base, after },
     ...{ model, effort, addDirs, env, network, until, maxRounds, maxTime, maxTokens },
   });
 }

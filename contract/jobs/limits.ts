@@ -28,7 +28,7 @@ export const SCHEMA_BOUNDS: Bounds = {
   tooLarge: `The schema is over the limit of ${MAX_SCHEMA_BYTES / MIB} MiB.`,
 };
 
-/** `mayBeBlank` is for a request that has images. */
+/** `mayBeBlank` is for a request that has images, files or quotations. */
 export function checkText(text: string, { mayBeBlank }: { mayBeBlank: boolean }): void {
   if (hasTooManyCodePoints(text)) {
     throw new Refusal(

@@ -21,7 +21,7 @@ import { isFolder } from '../../workspaces/paths';
 /** Codex's own screens write to these as they go, and each run names its model. No thread is loaded again for them. */
 const NOT_OF_A_THREAD = ['projects', 'tui', 'notice', 'desktop', 'model', 'model_reasoning_effort'];
 
-type Place = Pick<StoredConversation, 'workspace' | 'worktreeOf' | 'worktreeRoot'>;
+type Place = Pick<StoredConversation, 'workspace' | 'worktreeOf' | 'worktreeRoot'> & { name?: string };
 
 export interface Setup {
   params: ThreadSettings & { cwd: string; developerInstructions: string };
@@ -57,13 +57,14 @@ export async function setupOf(
     ...writableEntries(home, cwd),
     ...(place.worktreeRoot && (await commitAccess(place.worktreeRoot))),
   });
+  const files = place.name === undefined ? [] : [join(home.requestFiles, place.name)];
   const permissions = permissionsOf({
     agent,
     access,
     config,
     requirements,
     isMounted,
-    denied: deniedEntries(home, isMounted, [cwd, place.worktreeOf ?? cwd, codexHome, ...programs]),
+    denied: deniedEntries(home, isMounted, [cwd, place.worktreeOf ?? cwd, ...files, codexHome, ...programs]),
     // The workspace itself needs no entry, and the mount keeps the home read-only.
     writable: Object.fromEntries(
       writable.filter(([path, access]) => !GLOB.test(path) || (access === 'read' && !isMounted)),

@@ -5,7 +5,7 @@ import { iso } from '../reading/view';
 import type { Journal } from '../store/journal';
 import { dataOf, type StoredRecord } from '../store/records';
 import { getTurn } from '../store/turns';
-import { clipped } from './log';
+import { clipped, MAX_TEXT_LENGTH } from './log';
 
 const PAGE_ROWS = 200;
 const MAX_WORDS_LENGTH = 64 * 1024;
@@ -49,8 +49,17 @@ export function logPage(journal: Journal, name: string, after = '0.0'): LogPage 
 function toldOf(journal: Journal, record: StoredRecord): Told[] {
   const words = (text: Carried): string => clipped(journal.blobs.shown(text), MAX_WORDS_LENGTH, 'start');
   switch (record.type) {
-    case 'admitted':
-      return [{ kind: 'request', text: words(dataOf(record).text) }];
+    case 'admitted': {
+      const { text, files = [], quotations = [] } = dataOf(record);
+      return [
+        { kind: 'request', text: words(text) },
+        ...quotations.map(({ author, text }): Told => ({
+          kind: 'note',
+          text: `Quoted from ${author || 'someone'}: ${clipped(text, MAX_TEXT_LENGTH, 'start')}`,
+        })),
+        ...files.map(({ name }): Told => ({ kind: 'note', text: `File: ${name}` })),
+      ];
+    }
     case 'state': {
       const { state, reason, detail } = dataOf(record);
       return [{ kind: 'state', text: reason === null ? state : `${state}: ${reason}`, output: detail }];

@@ -13,7 +13,7 @@ export function blobsNamedIn(journal: Journal): (BlobRef & { turn: string })[] {
     `SELECT node.value ->> 'blob' AS blob, node.value ->> 'bytes' AS bytes, turn
      FROM records, json_tree(records.data) AS node
      WHERE instr(records.data, '"blob":')
-       AND (node.path = '$.images' OR (node.path = '$' AND node.key NOT IN ('metadata', 'schema')))
+       AND (node.path IN ('$.images', '$.files') OR (node.path = '$' AND node.key NOT IN ('metadata', 'schema')))
        AND CASE node.type WHEN 'object' THEN node.value ->> 'blob' END IS NOT NULL
      GROUP BY 1`,
   );

@@ -125,7 +125,7 @@ export function admit(journal: Journal, settings: HostSettings, admission: Admis
       origin: JSON.stringify(origin),
       root: parent ? (parent.root ?? parent.name) : null,
       depth: parent ? parent.depth + 1 : 0,
-      title: titleOf(request.text),
+      title: titleOf(request.text) || titleOf(request.files[0]?.name ?? request.quotations[0]?.text ?? ''),
       imageCount: request.images.length,
       hasSchema: request.schema === null ? 0 : 1,
       askedSeq: inPlaceOf?.askedSeq ?? seq,

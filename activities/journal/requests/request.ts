@@ -1,11 +1,19 @@
 import { createHash } from 'node:crypto';
 import type { Request } from '../../../contract/host-api';
+import { checkFiles, checkQuotations, type Quotation, type RequestFile } from '../../../contract/jobs/attachments';
 import { checkJob, type Job, type JobOptions } from '../../../contract/jobs/job';
 import { canonicalJson, stringifyWithin } from '../../../contract/json';
-import { checkImageSizes, checkMetadata, checkText, SCHEMA_BOUNDS } from '../../../contract/jobs/limits';
+import {
+  checkImageSizes,
+  checkMetadata,
+  checkText,
+  MAX_TEXT_CODE_POINTS,
+  SCHEMA_BOUNDS,
+} from '../../../contract/jobs/limits';
 import { checkName } from '../../../contract/names';
 import { type CheckedOverrides, checkOverrides } from '../../../contract/jobs/overrides';
 import { Refusal } from '../../../contract/refusal';
+import { quotationNote } from '../../answer/guidance';
 import { checkSchemaText } from '../../answer/schema';
 import { offThread } from '../../os/off-thread';
 import { checkImage, type CheckedImage } from './images';
@@ -14,6 +22,8 @@ import { type ShownOverrides, shownOverrides } from './overrides';
 /** A longer schema can take seconds to compile. */
 const SHORT_SCHEMA_LENGTH = 8192;
 const MAX_DEPENDENCIES = 32;
+/** Room for the longest list of files. */
+const FILES_NOTE_LENGTH = 32_768;
 
 /** A request that is within every limit, in the form in which it is stored. */
 export interface CheckedRequest {
@@ -21,6 +31,8 @@ export interface CheckedRequest {
   identity: string;
   text: string;
   images: CheckedImage[];
+  files: RequestFile[];
+  quotations: Quotation[];
   /** Compact JSON. Null means that there is none, while JSON's own null is the text `null`. */
   metadata: string | null;
   schema: string | null;
@@ -52,7 +64,12 @@ export function checkTextRequest(request: Pick<Request, 'text' | 'agent' | 'read
 }
 
 function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
-  checkText(request.text, { mayBeBlank: images.length > 0 });
+  checkFiles(request.files ?? []);
+  checkQuotations(request.quotations ?? []);
+  const files = (request.files ?? []).map(({ name, bytes }) => ({ name, bytes: Buffer.from(bytes) }));
+  const quotations = (request.quotations ?? []).map(({ author, text, kind }) => ({ author, text, kind }));
+  checkText(request.text, { mayBeBlank: images.length + files.length + quotations.length > 0 });
+  checkWholeLength(request.text, files, quotations);
   const overrides = checkOverrides(request);
   const job = checkJob(request);
   return {
@@ -60,13 +77,22 @@ function checkAllButImages(request: Request, images: Buffer[]): CheckedRequest {
     job,
     text: request.text,
     images: [],
+    files,
+    quotations,
     agent: request.agent === undefined ? null : checkName('agent name', request.agent),
     metadata: request.metadata === undefined ? null : checkMetadata(request.metadata),
     schema: request.schema === undefined ? null : stringifyWithin(request.schema, SCHEMA_BOUNDS),
     readOnly: request.readOnly ?? false,
     after: checkAfter(request.after ?? []),
-    identity: identityOf(request, images, job, shownOverrides(overrides)),
+    identity: identityOf({ ...request, files, quotations }, images, job, shownOverrides(overrides)),
   };
+}
+
+/** Codex's limit is on all the items of a message together. */
+function checkWholeLength(text: string, files: RequestFile[], quotations: Quotation[]): void {
+  const added = quotations.map(quotationNote).join('').length + (files.length > 0 ? FILES_NOTE_LENGTH : 0);
+  if (added === 0 || text.length + added <= MAX_TEXT_CODE_POINTS) return;
+  throw new Refusal('invalid', 'The text is too long to go beside its files and quotations. Send it as a file too.');
 }
 
 function checkAfter(names: string[]): string[] {
@@ -84,17 +110,22 @@ async function checkUsable(schema: string): Promise<void> {
  * adds nothing, so a new option leaves the identities of requests without it unchanged.
  */
 function identityOf(
-  { text, metadata, schema, agent, readOnly, after }: Request,
+  { text, files = [], quotations = [], metadata, schema, agent, readOnly, after }: Request,
   images: Buffer[],
   job: Job,
   overrides?: ShownOverrides,
 ): string {
   const hash = createHash('sha256');
-  const add = (name: string, part: string | Buffer): void => {
+  const add = (name: string, part: string | Uint8Array): void => {
     hash.update(`${name} ${Buffer.byteLength(part)}\n`).update(part);
   };
   add('text', text);
   for (const image of images) add('image', image);
+  for (const { name, bytes } of files) {
+    add('fileName', name);
+    add('file', bytes);
+  }
+  for (const { kind, author, text: words } of quotations) add('quotation', JSON.stringify([kind, author, words]));
   if (metadata !== undefined) add('metadata', canonicalJson(metadata));
   if (schema !== undefined) add('schema', canonicalJson(schema));
   if (agent !== undefined) add('agent', agent);

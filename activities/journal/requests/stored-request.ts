@@ -8,13 +8,15 @@ import type { RecordData } from '../store/record-types';
 /** The request, as the `admitted` record holds it. */
 export type StoredRequest = Pick<
   RecordData<'admitted'>,
-  'text' | 'images' | 'metadata' | 'metadataBlob' | 'schema' | 'schemaBlob'
+  'text' | 'images' | 'files' | 'quotations' | 'metadata' | 'metadataBlob' | 'schema' | 'schemaBlob'
 >;
 
 export function storeRequest(blobs: Blobs, request: CheckedRequest): StoredRequest {
   const result: StoredRequest = {
     text: blobs.carry(request.text),
     images: request.images.map(({ bytes, type }) => ({ ...blobs.put(bytes), type })),
+    ...(request.files.length > 0 && { files: request.files.map(({ name, bytes }) => ({ ...blobs.put(bytes), name })) }),
+    ...(request.quotations.length > 0 && { quotations: request.quotations }),
   };
   for (const field of ['metadata', 'schema'] as const) {
     const json = request[field] === null ? null : blobs.carry(request[field]);

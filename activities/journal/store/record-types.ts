@@ -3,6 +3,7 @@
  * type is never removed and a new field is optional. The schemas type `append` and the reads. Only tests parse with them.
  */
 import { z } from 'zod';
+import { QUOTATION_KINDS } from '../../../contract/jobs/attachments';
 import type { JsonValue } from '../../../contract/json';
 import { COMMAND_KINDS, COMMAND_OUTCOMES, LIMITS, RUN_KINDS, RUN_OUTCOMES } from '../../../contract/states';
 import {
@@ -43,6 +44,8 @@ export const RECORD_TYPES = {
     ]),
     text: carried,
     images: z.array(blob.extend({ type: text })),
+    files: z.array(blob.extend({ name: text })).optional(),
+    quotations: z.array(fields({ author: text, text, kind: z.enum(QUOTATION_KINDS) })).optional(),
     metadata: json.optional(),
     metadataBlob: blob.optional(),
     schema: json.optional(),

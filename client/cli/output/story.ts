@@ -23,7 +23,12 @@ const CHECK_LINES = 30;
 const REQUEST_LINES = 20;
 const REQUEST_CHARACTERS = 4000;
 
-const admitted = z.object({ text: z.string(), images: z.array(z.unknown()).catch([]) });
+const admitted = z.object({
+  text: z.string(),
+  images: z.array(z.unknown()).catch([]),
+  files: z.array(z.object({ name: z.string() })).optional(),
+  quotations: z.array(z.unknown()).optional(),
+});
 
 /** All that `show` prints. `family` has the turns that were handed on from this one, at any depth. */
 export function storyOf(
@@ -105,7 +110,9 @@ function requestOf(view: TurnView, records: JournalRecord[]): string {
   const start = text.slice(0, REQUEST_CHARACTERS).split('\n').slice(0, REQUEST_LINES).join('\n');
   const rest = start === text ? '' : `… For all of it: turnkeep journal ${view.turn} --json`;
   const images = request.images.length > 0 ? `With ${counted(request.images.length, 'image')}.` : '';
-  return [start, rest, images].filter(Boolean).join('\n');
+  const files = request.files ? `With ${request.files.map(({ name }) => oneLine(name)).join(', ')}.` : '';
+  const quoted = request.quotations ? `With ${counted(request.quotations.length, 'quotation')}.` : '';
+  return [start, rest, images, files, quoted].filter(Boolean).join('\n');
 }
 
 function messageOf({ type, data }: JournalRecord): string[] {

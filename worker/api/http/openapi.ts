@@ -70,8 +70,12 @@ function json(schema: z.ZodType): object {
 }
 
 function form(request: z.ZodType): object {
-  const image = { type: 'array', items: { type: 'string', contentMediaType: 'application/octet-stream' } };
-  const schema = { type: 'object', required: ['request'], properties: { request: jsonSchema(request), image } };
+  const parts = { type: 'array', items: { type: 'string', contentMediaType: 'application/octet-stream' } };
+  const schema = {
+    type: 'object',
+    required: ['request'],
+    properties: { request: jsonSchema(request), image: parts, file: parts },
+  };
   return { 'multipart/form-data': { schema } };
 }
 

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { z } from 'zod';
 import type { Session } from '../../../contract/console';
+import type { RequestFile } from '../../../contract/jobs/attachments';
 import { stringifyJson } from '../../../contract/json';
 import { Refusal } from '../../../contract/refusal';
 import { readBody } from './body';
@@ -23,7 +24,7 @@ interface Description {
   summary: string;
   query?: z.ZodObject;
   body?: z.ZodType;
-  /** The body may also come as the `request` part of a multipart form, beside `image` parts. */
+  /** The body may also come as the `request` part of a multipart form, beside `image` and `file` parts. */
   takesImages?: boolean;
   /** The body has a link's code, which stands in for the token. */
   takesCode?: boolean;
@@ -39,6 +40,7 @@ export interface Call<Query, Body> extends Omit<Exchange, 'query'> {
   query: Query;
   body: Body;
   images: Uint8Array[];
+  files: RequestFile[];
 }
 
 interface Definition<Query, Body> extends Description {
@@ -54,8 +56,8 @@ export function route<Query = undefined, Body = undefined>({ handle, ...spec }: 
     ...spec,
     async serve(exchange) {
       const query = check<Query>('query', spec.query, exchange.query);
-      const { json, images } = await readBody(exchange.incoming, spec.takesImages ?? false);
-      const answer = await handle({ ...exchange, query, body: check<Body>('body', spec.body, json), images });
+      const { json, ...parts } = await readBody(exchange.incoming, spec.takesImages ?? false);
+      const answer = await handle({ ...exchange, query, body: check<Body>('body', spec.body, json), ...parts });
       if (exchange.outgoing.headersSent) return;
       if (typeof spec.response === 'string') respond(exchange.outgoing, 200, spec.response, String(answer));
       else respond(exchange.outgoing, 200, 'application/json', stringifyJson(answer));

@@ -24,9 +24,12 @@ export function turnRoutes(host: HostApi, streams: EventStreams, inbox: Inbox, h
       body: api.newTurnSchema,
       takesImages: true,
       response: api.sentSchema,
-      handle: ({ body, images, session }) => {
+      handle: ({ body: { fileNames, ...body }, images, files, session }) => {
         if (session) checkSessionRequest(home, body);
-        return host.send(images.length > 0 ? { ...body, images } : body);
+        if (fileNames && fileNames.length !== files.length)
+          throw new Refusal('invalid', 'fileNames must have one name for each part named "file".');
+        const named = files.map(({ name, bytes }, index) => ({ name: fileNames?.[index] ?? name, bytes }));
+        return host.send({ ...body, images, files: named });
       },
     }),
     route({
