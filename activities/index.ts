@@ -14,6 +14,7 @@ import { keepOriginal } from './journal/runs/original';
 import { noteObstacle, sentRuns } from './journal/runs/runs';
 import { getTurn, originOf, type StoredTurn } from './journal/store/turns';
 import { carriedView, type UiUrlOf } from './journal/reading/view';
+import { asStepFailure } from './step-failure';
 import { takeSnapshot } from './snapshots/steps';
 import { checkSource, deliver } from './sources/activities';
 import { localVerdict, mayStillAsk } from './sources/local';
@@ -67,11 +68,14 @@ export function createActivities({
     const context = Context.current();
     const beating = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
     try {
-      await Promise.race([work, context.cancelled]);
-      return { ...observe(name), seen };
+      return await Promise.race([work, context.cancelled])
+        .then(() => ({ ...observe(name), seen }))
+        .catch((error: unknown) => {
+          const obstacle = noteObstacle(journal, name, asObstacle(error));
+          return { ...observe(name), seen: { obstacle } };
+        });
     } catch (error) {
-      const obstacle = noteObstacle(journal, name, asObstacle(error));
-      return { ...observe(name), seen: { obstacle } };
+      throw asStepFailure(error);
     } finally {
       clearInterval(beating);
     }

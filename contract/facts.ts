@@ -185,6 +185,8 @@ export interface HandoffFacts {
 /** What the journal says that a thread was given, and the thread no longer has. */
 export interface Gaps {
   request: boolean;
+  /** The note that asked for the remainder or the fix which is under way. */
+  task?: boolean;
   /** The ids of steers, and the journal positions of resumes with text. */
   steers: string[];
   resumes: number[];

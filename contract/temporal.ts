@@ -43,3 +43,6 @@ export function asMarkdownText(text: string): string {
 export function waitStamp({ login, quota, provider }: SharedWaits): string {
   return JSON.stringify([login, quota, provider].map((shared) => shared && [shared.failedAt, shared.scout]));
 }
+
+/** The type of the failure of an activity that met a full disk. */
+export const DISK_FULL = 'DiskFull';

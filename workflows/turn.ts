@@ -15,7 +15,7 @@ import type { Pause, Step } from '../contract/steps';
 import { STATUS_QUERY } from '../contract/temporal';
 import type { CarriedView, Status } from '../contract/turn';
 import { type Action, actOnJournal, actOutside, journal, type Result } from './act';
-import { afterFailedStep, nextLookAt } from './decisions/back-off';
+import { afterFailedStep, nextLookAt, type StepFailure } from './decisions/back-off';
 import { decide } from './decisions/decide';
 import { keepsProbes, overtakes } from './decisions/probes';
 import { sawWhatUsedToHold } from './decisions/remainder';
@@ -118,14 +118,14 @@ class Loop {
     } catch (error) {
       if (!(error instanceof ActivityFailure)) throw error;
       // A timeout only means that the host or Temporal was away.
-      await this.afterFailure(error.cause instanceof ApplicationFailure ? error.cause.message : null);
+      await this.afterFailure(error.cause instanceof ApplicationFailure ? error.cause : null);
     }
   }
 
-  private async afterFailure(why: string | null): Promise<void> {
+  private async afterFailure(failure: StepFailure | null): Promise<void> {
     await this.readMail();
     const { now, timings } = this.observed.facts;
-    const { ms, pause } = afterFailedStep(why === null ? 0 : ++this.failures, why, timings);
+    const { ms, pause } = afterFailedStep(failure === null ? 0 : ++this.failures, failure, timings);
     if (pause) await this.stand(pause, now + ms);
     await this.sleep(ms, 'A step failed: check again');
   }

@@ -44,9 +44,6 @@ const NOTES = {
   inspect:
     'Your work was interrupted while a tool call was under way, and its outcome is unknown. This run is read-only. ' +
     'Do not repeat the call and do not go on with the work. Find out what it left behind, and report that briefly.',
-  remainder:
-    'You reported unfinished work. Do only what is left, and reply once. ' +
-    'Do not repeat a command or change that has already been made.',
 } satisfies Partial<Record<Says, string>>;
 
 export const WORKSPACE_CHANGED =
@@ -116,6 +113,14 @@ export function fixNote(command: string, exitCode: number | null, output: string
     fenced(tail),
     'Fix the cause, without weakening or deleting tests. The user has not seen your earlier answer, so end with a whole one.',
   ].join('\n');
+}
+
+/** It repeats what is left, since the thread may have lost the answer that said so. */
+export function remainderNote(remaining: string): string {
+  return (
+    '[Turnkeep] You reported unfinished work. Do only what is left, and reply once. ' +
+    `Do not repeat a command or change that has already been made.\nLeft, in your words: ${remaining}`
+  );
 }
 
 export function noteFor(says: Says): string | null {

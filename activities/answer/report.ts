@@ -67,15 +67,18 @@ function readReport(content: string): Report {
 }
 
 function readHandoff({ to, brief = null }: z.infer<typeof handoffSchema>): ReportedHandoff {
-  const json = stringifyJson(brief);
   const { success, data } = briefSchema.safeParse(brief);
   return {
     to,
-    brief: json,
+    brief: stringifyJson(brief),
     wellFormed: success,
     context: data?.context ?? null,
-    asText: typeof brief === 'string' ? brief : json,
+    asText: briefAsText(brief),
   };
+}
+
+export function briefAsText(brief: unknown): string {
+  return typeof brief === 'string' ? brief : stringifyJson(brief);
 }
 
 function causeOf(error: unknown): string {

@@ -26,7 +26,8 @@ import { requireSandbox } from './server/sandbox-probe';
 import type { CodexServer } from './server/server';
 import { readUserConfig } from './server/user-config';
 import { IdleThreads } from './thread/idle-threads';
-import { orNull, readItems, readNativeTurn } from './thread/native';
+import { orNull } from './thread/native';
+import { readPastItems, readPastTurn } from './thread/past-turn';
 import { isSandboxed } from './thread/permissions';
 import { setupOf } from './thread/setup';
 import { reload, reopen } from './thread/threads';
@@ -144,10 +145,10 @@ export class CodexRunner implements Runner {
     return readInventory(await this.connection(), runs);
   }
 
-  async readAnswer({ nativeId, dispatch: { thread } }: SentRun): Promise<PastAnswer | null> {
+  async readAnswer({ nativeId, dispatch }: SentRun): Promise<PastAnswer | null> {
     const connection = await this.connection();
-    const native = nativeId === null ? null : await orNull(readNativeTurn(connection, thread, nativeId));
-    const items = native && (await orNull(readItems(connection, thread, native.id)));
+    const native = nativeId === null ? null : await readPastTurn(connection, dispatch, nativeId);
+    const items = native && (await orNull(readPastItems(connection, dispatch, native.id)));
     if (!native || !items) return null;
     const clientIds = items.flatMap((item) => item.clientId ?? []);
     return {

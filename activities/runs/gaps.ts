@@ -10,6 +10,7 @@ import { runsOnThread, type SentRun } from '../journal/runs/runs';
 import { conversationOf, type StoredTurn } from '../journal/store/turns';
 import type { Driver } from './driver';
 import { accessOf } from './kinds';
+import { openTask } from './message';
 import type { Kept } from './run-report';
 
 const TURNS_SEARCHED = 50;
@@ -18,7 +19,11 @@ export function isThreadInDoubt({ journal, runner }: Driver, turn: StoredTurn): 
   if (!turn.permit || !turn.placed) return false;
   // This turn's runs, and those of the turn before it.
   const runs = runsOnThread(journal, conversationOf(journal, turn), turn.startedAt === null ? 1 : 2, turn.seq);
-  return runs.some((run) => run.ending !== null && (run.ending.mayLackLines || runner.mayHaveLostSince(run)));
+  return runs.some((run) => mayLackLines(runner, run));
+}
+
+export function mayLackLines(runner: Driver['runner'], run: SentRun): boolean {
+  return run.ending !== null && (run.ending.mayLackLines === true || runner.mayHaveLostSince(run));
 }
 
 export async function probeGaps(driver: Driver, turn: StoredTurn): Promise<Gaps> {
@@ -26,7 +31,10 @@ export async function probeGaps(driver: Driver, turn: StoredTurn): Promise<Gaps>
   const gaps = await findGaps(driver, turn);
   const conversation = conversationOf(journal, turn);
   const isWhole =
-    !gaps.request && gaps.workOfRun === null && [...gaps.steers, ...gaps.resumes, ...gaps.turns].length === 0;
+    !gaps.request &&
+    !gaps.task &&
+    gaps.workOfRun === null &&
+    [...gaps.steers, ...gaps.resumes, ...gaps.turns].length === 0;
   if (isWhole || conversation.thread === null) return gaps;
   // A loaded thread remembers what its log lacks, and would then have it twice.
   const agent = requireSettingsOf(journal, settings(), turn);
@@ -43,11 +51,16 @@ async function findGaps({ journal, runner }: Driver, turn: StoredTurn): Promise<
   const lacks = (text: string): boolean => own.length > 0 && kept.every((each) => each?.texts.includes(text) === false);
   const text = journal.blobs.text(requestOf(journal, turn.name).text);
   const given = resumesOf(journal, turn.name).filter(({ seq }) => seq < (own.at(-1)?.seq ?? 0));
+  const task = openTask(journal, turn.name);
+  // Each round of fixes may have the same note.
+  const lacksTask = (seq: number, note: string): boolean =>
+    own.every((run, index) => run.seq < seq || kept[index]?.texts.includes(note) === false);
   return {
     request:
       text === ''
         ? own.length > 0 && kept.every((each) => each?.hasImage === false && !each.texts.some(isAttachmentNote))
         : lacks(text),
+    task: task !== null && lacksTask(task.seq, task.note),
     steers: takenSteers(journal, turn.name).flatMap((steer) => (lacks(steer.text) ? steer.id : [])),
     resumes: given.flatMap((resume) =>
       resume.text !== null && lacks(journal.blobs.text(resume.text)) ? resume.seq : [],

@@ -1,9 +1,10 @@
 import { KINDS } from '../../contract/policy';
-import type { RunPlan } from '../../contract/steps';
+import type { RunPlan, Says } from '../../contract/steps';
 import { commandsOf, outputOf } from '../journal/jobs/commands';
 import { othersWroteSince } from '../journal/queue/last-writers';
 import { takenSteers } from '../journal/requests/steers';
 import { resumesOf } from '../journal/runs/resumes';
+import { sentRuns } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
 import { readOriginal } from '../journal/runs/original';
 import { workOfEndedRuns } from '../journal/runs/run-ending';
@@ -16,6 +17,7 @@ import {
   markersNote,
   noteFor,
   quotationNote,
+  remainderNote,
   repairPrompt,
   TURNS_VANISHED,
   WORKSPACE_CHANGED,
@@ -45,7 +47,10 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan, fi
     says === 'request_again' || (says !== 'request' && (gaps?.request || gaps?.workOfRun))
       ? whatRanBefore(journal, turn.name)
       : null,
-    says === 'fix' ? failedCheckNote(journal, turn.name) : noteFor(says),
+    plan.kind === 'continue' && (says === 'request_again' || gaps?.task)
+      ? (openTask(journal, turn.name)?.note ?? null)
+      : null,
+    noteOf(journal, turn.name, says),
     says === 'request' ? conflictsNote(journal, turn.name) : null,
     KINDS[plan.kind].works && othersWroteSince(journal, turn) ? WORKSPACE_CHANGED : null,
     ...resumesOf(journal, turn.name).map(({ seq, text }) =>
@@ -54,6 +59,20 @@ export function messageFor(journal: Journal, turn: StoredTurn, plan: RunPlan, fi
   ];
   parts.push(...texts.flatMap((text) => (text === null ? [] : { text })));
   return { parts, schema: KINDS[plan.kind].yields === 'answer' ? schemaOf(blobs, request) : null };
+}
+
+/** The remainder or fix that was cut short, with the note that asked for it. A `continue` run goes on with that. */
+export function openTask(journal: Journal, turn: string): { seq: number; note: string } | null {
+  const runs = sentRuns(journal, turn).filter(({ kind }) => KINDS[kind].works);
+  const { kind, seq = 0 } = runs.slice(runs.findLastIndex(({ ending }) => ending?.answer) + 1)[0] ?? {};
+  const note = kind === 'remainder' || kind === 'fix' ? noteOf(journal, turn, kind) : null;
+  return note === null ? null : { seq, note };
+}
+
+function noteOf(journal: Journal, turn: string, says: Says): string | null {
+  if (says === 'fix') return failedCheckNote(journal, turn);
+  if (says !== 'remainder') return noteFor(says);
+  return remainderNote(sentRuns(journal, turn).findLast((run) => run.yield?.remaining)?.yield?.remaining ?? '');
 }
 
 function failedCheckNote(journal: Journal, turn: string): string | null {

@@ -1,6 +1,8 @@
 /** What the runner and the blob store show at this moment, for a decision that needs it fresh. */
 import type { Obstacle, Probes } from '../../contract/facts';
+import { parseJson } from '../../contract/json';
 import { LOGIN_IN_RENEWAL } from '../../contract/policy';
+import { briefAsText } from '../answer/report';
 import { draftsOf } from '../journal/jobs/drafts';
 import { imageRefusalOf } from '../journal/queue/closing';
 import { readSharedWait } from '../journal/queue/shared-waits';
@@ -16,6 +18,7 @@ import { awaitsWorktree } from '../workspaces/presence';
 import { wholeAnswer } from './answer';
 import { contextOf } from './context';
 import type { Driver } from './driver';
+import { mayLackLines } from './gaps';
 import { type Access, accessOf } from './kinds';
 import { asObstacle } from './obstructed';
 
@@ -65,7 +68,10 @@ function imagesAreAsFrozen(journal: Journal, turn: StoredTurn): boolean {
   return (turn.imagesRefusedAt === null || asRefused) && request.images.every((image) => journal.blobs.isWhole(image));
 }
 
-/** The answers that asked for handoffs, as the thread has them, and how they compare with the journal. */
+/**
+ * The answers that asked for handoffs, as the thread has them, and how they compare with the journal. A thread that may
+ * have lost lines proves nothing, so there the journal's word stands.
+ */
 export async function readOriginalBack(
   { journal, runner }: Driver,
   turn: StoredTurn,
@@ -78,15 +84,21 @@ export async function readOriginalBack(
     const { key, dispatch } = run;
     const asked = handoffs.filter((handoff) => handoff.run === key);
     if (asked.length === 0) continue;
+    const answers = [...repliesOf(journal, turn.name), ...draftsOf(journal, turn.name)];
+    const delivered = journal.blobs.text(answers.find((answer) => answer.run === key)?.text ?? '');
+    if (run.nativeId !== null && mayLackLines(runner, run)) {
+      original.answers.push({ run: key, nativeId: run.nativeId, answer: delivered });
+      for (const { index, to } of asked)
+        original.handoffs.push({ to, asText: briefAsText(parseJson(briefOf(journal, turn.name, index))) });
+      continue;
+    }
     const past = await runner.readAnswer(run);
     if (!past || (dispatch.hasInput && !past.clientIds.includes(`${turn.name}/${key}`)))
       return { seen: { ...seen, onRecord: false }, original };
 
     const { prose, report } = wholeAnswer(past.speech);
-    const answers = [...repliesOf(journal, turn.name), ...draftsOf(journal, turn.name)];
-    const delivered = answers.find((answer) => answer.run === key)?.text ?? '';
     seen.endedNormally &&= past.completed;
-    seen.sameProse &&= prose === journal.blobs.text(delivered);
+    seen.sameProse &&= prose === delivered;
     original.answers.push({ run: key, nativeId: past.nativeId, answer: past.speech.answer ?? '' });
     for (const { index, to } of asked) {
       const brief = briefOf(journal, turn.name, index);

@@ -65,7 +65,7 @@ export async function audit(world: World, faults: Fault[]) {
     if (job.kind === 'handoff' || job.kind === 'repair') {
       const recipients = views.filter(({ parent }) => parent === view.turn);
       const repair = view.runs.findLast(({ kind }) => kind === 'repair');
-      const wasKilled = repair !== undefined && wasCutShort(repair, during);
+      const wasKilled = repair !== undefined && wasCutShort(repair, view, during);
       if (recipients.length === 1 && String(recipients[0].replies) === `review ${job.name}`)
         owed.push({ text: `review ${job.name}`, view: recipients[0] });
       else if (recipients.length === 0 && wasKilled && view.handoffs[0].state === 'blocked')
@@ -112,11 +112,12 @@ async function journalsOf({ host }: World, findings: string[]) {
   return (await Promise.all([...turns].map((turn) => host.turnkeep.turn(turn).journal()))).flat();
 }
 
-/** A run whose lines were lost may also end as one that cannot be found. */
-function wasCutShort({ outcome, startedAt, endedAt }: TurnView['runs'][number], during: During) {
+/** A run whose lines were lost may also end as one that cannot be found, or whose tool calls cannot be counted. */
+function wasCutShort({ outcome, startedAt, endedAt }: TurnView['runs'][number], view: TurnView, during: During) {
   const faults = during(startedAt, endedAt);
   if (outcome === 'crashed' || outcome === 'stalled') return faults.some(killsCodex);
-  return (outcome === 'not_found' || outcome === 'thread_lost') && faults.some(losesLines);
+  const isUnread = view.handoffs[0].reason?.includes('its log cannot be read');
+  return (outcome === 'not_found' || outcome === 'thread_lost' || isUnread) && faults.some(losesLines);
 }
 
 function isDue(world: World, { view, at, requestsBefore }: Hold, views: TurnView[], during: During) {

@@ -6,7 +6,7 @@ import { FAULT_KINDS } from './kinds';
 const kinds = FAULT_KINDS.filter(({ family }) => family !== 'long-freeze');
 
 testInNamespace(
-  'a short chaos run, with each kind of fault, breaks no promise but the known one',
+  'a short chaos run, with each kind of fault, breaks no promise',
   async () => {
     const { kills, faults, effects, runs, broken } = await chaos({
       seed: 1,
@@ -18,9 +18,7 @@ testInNamespace(
     });
     expect([kills.length >= 4, new Set(faults.map(({ name }) => name)).size]).toEqual([true, kinds.length]);
     expect([effects > 0, runs.fix > 0]).toEqual([true, true]);
-    // A known fault, which docs/measurements.md describes. `npm run chaos` counts it.
-    const lostRequests = broken.lostRequests.filter((each) => !/^\S+ \((remainder|repair),/.test(each));
-    expect(Object.values({ ...broken, lostRequests }).flat()).toEqual([]);
+    expect(Object.values(broken).flat()).toEqual([]);
   },
   480_000,
 );

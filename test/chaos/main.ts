@@ -66,7 +66,7 @@ async function main() {
     'Requests turned away at first': Object.values(result.refusals).reduce((sum, count) => sum + count, 0),
     'Hosts that ended by themselves': result.hostDeaths,
     'Replies marked `unknown` on Telegram': tolerated.unknownOnTelegram,
-    'Handoffs blocked because their one repair run was killed': tolerated.handoffsBlockedByAKilledRepair,
+    'Handoffs blocked because a fault struck their one repair run': tolerated.handoffsBlockedByAKilledRepair,
     'Handoffs blocked because a newer request came before their repair': tolerated.handoffsBlockedByNewerInput,
   };
   console.log('| Measure | Result |\n|---|---|');

@@ -8,6 +8,11 @@ import { newBootId } from './namespace';
  */
 export async function cutPower(host: TestHost) {
   await host.kill('host', 'codex', 'temporal');
+  await finishPowerCut(host);
+}
+
+/** The rest of it, once a fault point has killed those three. */
+export async function finishPowerCut(host: TestHost) {
   for (let left; (left = await marksUnder(host)).length > 0;)
     await Promise.all(left.map((mark) => endProcess(mark, { graceMs: 0 })));
   newBootId();

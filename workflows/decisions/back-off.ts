@@ -2,6 +2,12 @@ import type { Facts } from '../../contract/facts';
 import type { Timings } from '../../contract/settings';
 import { isFinal } from '../../contract/states';
 import type { Pause } from '../../contract/steps';
+import { DISK_FULL } from '../../contract/temporal';
+
+export interface StepFailure {
+  message: string;
+  type?: string | null | undefined;
+}
 
 export const DAY_MS = 24 * 60 * 60 * 1000;
 
@@ -24,12 +30,17 @@ export function nextLookAt(pause: Pause, facts: Pick<Facts, 'now' | 'since' | 's
   return now + Math.min(lastedMs + firstMs, capMs(timings));
 }
 
-/** One failed step is the usual sign of a crash, and is tried again at once. One that keeps failing needs a person. */
+/** One failed step is the usual sign of a crash, and is tried again at once. One that keeps failing needs a person, or room on a disk. */
 export function afterFailedStep(
   inARow: number,
-  why: string | null,
+  failure: StepFailure | null,
   timings: Timings,
 ): { ms: number; pause: Pause | null } {
   if (inARow < 3) return { ms: 250, pause: null };
-  return { ms: doubled(timings.retryMs, inARow - 3, timings), pause: { do: 'hold', reason: 'host_error', why } };
+  const why = failure?.message ?? null;
+  return {
+    ms: doubled(timings.retryMs, inARow - 3, timings),
+    pause:
+      failure?.type === DISK_FULL ? { do: 'wait', reason: 'disk', why } : { do: 'hold', reason: 'host_error', why },
+  };
 }

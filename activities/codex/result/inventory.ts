@@ -5,7 +5,8 @@ import type { SentRun } from '../../journal/runs/runs';
 import type { Connection } from '../server/connection';
 import { effectOf, effectOfItemless, ITEMLESS_PATCH } from './effects';
 import { runningCalls } from '../run/halt';
-import { backgroundTerminals, orNull, readItems } from '../thread/native';
+import { backgroundTerminals, orNull } from '../thread/native';
+import { readPastItems } from '../thread/past-turn';
 import { readRollout } from '../rollout/rollout';
 
 /** Keeps the list well within what Temporal carries. A longer one counts as unread. */
@@ -22,7 +23,7 @@ export async function readInventory(connection: Connection, runs: SentRun[]): Pr
 
   const items = [];
   for (const id of tail.nativeTurns) {
-    const ofTurn = await orNull(readItems(connection, thread, id));
+    const ofTurn = await orNull(readPastItems(connection, first.dispatch, id));
     if (ofTurn === null) return null;
     items.push(...ofTurn);
   }

@@ -49,7 +49,7 @@ export async function reportOf(
       ...(await callsLeft(connection, run.dispatch, native, tail)),
     },
     speech: speechOf(items, new OpenQuestion(earlierQuestion, items)),
-    toolSteps: tail && steps + tail.callIds.length + tail.unknownLines,
+    toolSteps: tail === null || tail.unknownLines > 0 ? null : steps + tail.callIds.length,
     tokens: tail?.tokens ?? { input: 0, cachedInput: 0, output: 0 },
     files: changedPaths(items, turn.workspace),
     commands: commandsOf(items, tail),

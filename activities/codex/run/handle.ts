@@ -15,7 +15,8 @@ import type { CodexServer } from '../server/server';
 import { readRequest, type ServerRequest } from '../server/server-requests';
 import { noteOf, noteOfItem } from '../server/warnings';
 import type { IdleThreads } from '../thread/idle-threads';
-import { endActiveTurn, orNull, readItems, readLiveItems, readNativeTurn, textInput } from '../thread/native';
+import { endActiveTurn, orNull, readLiveItems, textInput } from '../thread/native';
+import { readPastItems, readPastTurn } from '../thread/past-turn';
 import { locate } from './locate';
 import { Narration } from './narration';
 import { Pauses } from './pauses';
@@ -134,11 +135,12 @@ export class CodexRun implements RunHandle {
   }
 
   async report({ wasStopped }: { wasStopped: boolean }): Promise<RunReport> {
-    const { connection, thread, gotThrough } = this;
+    const { connection, gotThrough } = this;
+    const { dispatch } = this.context.run;
     const retryDelayMs = this.pauses.lastDelayMs;
     const native = this.ended ?? (this.isThreadLost ? null : await this.readBack());
     const hasAllItems = this.fromStart || native === null;
-    const items = hasAllItems ? [...this.items.values()] : await readItems(connection, thread, native.id);
+    const items = hasAllItems ? [...this.items.values()] : await readPastItems(connection, dispatch, native.id);
     return reportOf(this.deps.server, connection, this.context, {
       native,
       items,
@@ -162,9 +164,9 @@ export class CodexRun implements RunHandle {
   }
 
   private async readBack(): Promise<NativeTurn | null> {
-    const { rollout, offset } = this.context.run.dispatch;
-    const id = this.context.run.nativeId ?? (await readRollout(rollout, offset))?.nativeTurns[0];
-    return id === undefined ? null : orNull(readNativeTurn(this.connection, this.thread, id));
+    const { dispatch, nativeId } = this.context.run;
+    const id = nativeId ?? (await readRollout(dispatch.rollout, dispatch.offset))?.nativeTurns[0];
+    return id === undefined ? null : readPastTurn(this.connection, dispatch, id);
   }
 
   /** Codex does not replay the events that were missed. */

@@ -1,4 +1,5 @@
 /** The private record of an answer whose brief needs repair. `journal` names its hash and never prints it. */
+import { diskFaultOf } from '../../../contract/disk-faults';
 import type { Facts } from '../../../contract/facts';
 import type { BlobRef } from '../../../contract/turn';
 import { type Journal, stored } from '../store/journal';
@@ -10,13 +11,14 @@ export interface Original {
   handoffs: { to: string; asText: string }[];
 }
 
-/** An error's message could quote the answer, so only its type is kept. */
+/** An error's message could quote the answer, so only its type is kept. A full disk is waited for, as in any step. */
 export function keepOriginal(journal: Journal, turn: string, original: Original): void {
   if (journal.record(turn, 'original')) return;
   let blob: BlobRef;
   try {
     blob = journal.blobs.put(Buffer.from(JSON.stringify(original)));
   } catch (error) {
+    if (diskFaultOf(error) === 'full') throw error;
     const { code, name } = error as NodeJS.ErrnoException;
     journal.append(turn, 'original', 'original_not_kept', { errorType: code ?? name });
     return;

@@ -2,10 +2,11 @@
 import { statSync, truncateSync } from 'node:fs';
 import { hang, run, say, usageLimit } from '../../../testkit';
 import { testInNamespace } from '../../support/namespace';
-import { cutPower } from '../../support/power-cut';
-import { reaches, Rig, runsOf } from '../../support/rig';
+import { cutPower, finishPowerCut } from '../../support/power-cut';
+import { reaches, Rig, runsOf, type Story } from '../../support/rig';
 import { rigOnSmallDisks } from '../../support/small-disk';
 import { until } from '../../support/until';
+import { briefFor, reporting } from '../follow-through/stage';
 
 const ONCE = run('echo once >> effects');
 const timesIn = (request, text) => request.texts.filter((each) => each === text).length;
@@ -95,6 +96,62 @@ testInNamespace('after a power cut the model has each request and steer once, an
       expect(await rig.turnkeep.list({ conversation: story.name })).toHaveLength(2);
     }
     expect(waiting.requests.at(-1).texts.join()).toContain('echo once >> effects');
+  } finally {
+    await rig.close();
+  }
+});
+
+testInNamespace('a power cut loses no remainder, fix, repair or later answer', async () => {
+  const rig = await Rig.start({ config: { agents: { default: { handoffs: ['reviewer'] }, reviewer: {} } } });
+  try {
+    const cuts: [Story, number][] = [];
+    const unfinished = rig.story(reporting('Half', { unfinished: { remaining: 'Paint it', effectsSettled: true } }));
+    unfinished.responses.push(hang(), say('Found'), say('Done'));
+    const failing = rig.story(say('Claim'));
+    failing.responses.push(hang(), say('Found'), run('touch fixed'), say('Done'));
+    const tasks = [
+      { story: unfinished, turn: await unfinished.send(), note: 'Paint it' },
+      { story: failing, turn: await failing.send('Fix', { until: 'ls fixed' }), note: 'The work is not done' },
+    ];
+    for (const { story, note } of tasks) {
+      await until(() => story.requests.length === 2 && story.rollout().split('task_started').at(-1).includes(note));
+      cuts.push([story, Buffer.from(story.rollout()).lastIndexOf('task_started')]);
+    }
+
+    // Codex's index of this thread will skip as many bytes as the file loses.
+    const long = await afterFirstTurn(rig, say('word '.repeat(10_000)), run('echo late; exit 3'), say('Late answer'));
+    cuts.push([long, sizeOf(long)]);
+    await (await long.send()).result();
+
+    const sloppy = await afterFirstTurn(rig);
+    const mended = { to: 'reviewer', brief: briefFor('Review', sloppy.name) };
+    sloppy.responses.push(reporting('Built', { handoffs: [{ to: 'reviewer', brief: sloppy.name }] }));
+    sloppy.responses.push(reporting('', { handoffs: [mended] }), say('Reviewed'));
+    cuts.push([sloppy, sizeOf(sloppy)]);
+    await rig.arm('ended', 'codex', 'temporal', 'host');
+    const handing = await sloppy.send();
+    await rig.host.exited();
+    await finishPowerCut(rig.host);
+    for (const [story, at] of cuts)
+      truncateSync(story.rolloutFile, Buffer.from(story.rollout()).lastIndexOf('\n', at) + 1);
+    await rig.host.up();
+
+    expect((await handing.result()).handoffs).toMatchObject([{ state: 'sent' }]);
+    for (const { story, turn, note } of tasks) {
+      await reaches(turn, 'held', 'unknown_effect');
+      await turn.resume();
+      expect((await turn.result()).answer).toBe('Done');
+      const notes = story.requests.at(-1).texts.filter((text) => text.includes(note));
+      expect([runsOf(await turn.show()).at(-1), notes.length]).toEqual(['continue:completed', 1]);
+    }
+    await until(async () => (await rig.turnkeep.list({ states: ['queued', 'running'] })).length === 0);
+
+    await rig.arm('before-ending', 'host');
+    const late = await long.send('Once more');
+    await rig.host.exited();
+    await rig.host.up();
+    const view = await late.result();
+    expect([view.answer, runsOf(view)]).toEqual(['Late answer', ['first:completed']]);
   } finally {
     await rig.close();
   }

@@ -1,3 +1,4 @@
+import { asStepFailure } from '../../../activities/step-failure';
 import { afterFailedStep, nextLookAt } from '../../../workflows/decisions/back-off';
 import { keepsProbes, overtakes } from '../../../workflows/decisions/probes';
 import { hold, NOW, SECOND, situation, wait } from './situations';
@@ -47,12 +48,24 @@ test.each([
 });
 
 test('a step that fails is shown from its third failure in a row, and tried less and less often', () => {
-  const after = (inARow) => afterFailedStep(inARow, 'Broken', { retryMs: 5000, recheckMs: 60_000, stallMs: 1 });
+  const timings = { retryMs: 5000, recheckMs: 60_000, stallMs: 1 };
+  const after = (inARow) => afterFailedStep(inARow, { message: 'Broken' }, timings);
   const pause = { do: 'hold', reason: 'host_error', why: 'Broken' };
   expect([2, 3, 4, 40].map(after)).toEqual([
     { ms: 250, pause: null },
     { ms: 5000, pause },
     { ms: 10_000, pause },
     { ms: 300_000, pause },
+  ]);
+  const failing = (code) => asStepFailure(Object.assign(new Error('database or disk is full'), { code }));
+  expect(
+    ['SQLITE_FULL', 'SQLITE_IOERR_WRITE', 'ENOSPC', 'EROFS'].map(
+      (code) => afterFailedStep(3, failing(code), timings).pause,
+    ),
+  ).toMatchObject([
+    { do: 'wait', reason: 'disk', why: 'A step failed, since the disk is full.' },
+    { do: 'wait', reason: 'disk' },
+    { do: 'wait', reason: 'disk' },
+    { do: 'hold', reason: 'host_error', why: expect.stringContaining('is read-only') },
   ]);
 });
