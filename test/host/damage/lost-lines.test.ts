@@ -127,7 +127,7 @@ testInNamespace('a power cut loses no remainder, fix, repair or later answer', a
     const mended = { to: 'reviewer', brief: briefFor('Review', sloppy.name) };
     sloppy.responses.push(reporting('Built', { handoffs: [{ to: 'reviewer', brief: sloppy.name }] }));
     sloppy.responses.push(reporting('', { handoffs: [mended] }), say('Reviewed'));
-    cuts.push([sloppy, sizeOf(sloppy)]);
+    cuts.push([sloppy, 0]);
     await rig.arm('ended', 'codex', 'temporal', 'host');
     const handing = await sloppy.send();
     await rig.host.exited();
