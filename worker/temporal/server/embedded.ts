@@ -9,6 +9,7 @@ import type { Home } from '../../../contract/home';
 import { Refusal } from '../../../contract/refusal';
 import { refusalFor, unwritableHome } from '../../home/disk';
 import { Complaints, setAside } from './database';
+import { throughLoader } from './loader';
 import { freePort, isFree, listensOn, LOOPBACK } from './ports';
 import { ensureSearchAttributes } from './search-attributes';
 import { type Patience, Silence } from './silence';
@@ -119,7 +120,7 @@ export async function start(launch: Launch, program: string, { port, uiPort }: P
   ];
   const isNew = existsSync(files.unfinished);
   const complaints = new Complaints(files.log, isNew);
-  const mark = await spawnDetached(program, args, {
+  const mark = await spawnDetached(...throughLoader(program, args), {
     env: launch.env,
     cwd: home.dir,
     logFile: files.log,
