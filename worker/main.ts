@@ -1,17 +1,22 @@
 /** The host as a program. With `--down` it only ends what a dead host left running. */
+import { cacheInThreads } from '../contract/code-cache';
 import { diskFaultOf } from '../contract/disk-faults';
 import { homeAt } from '../contract/home';
 import { closeInheritedFiles } from './home/inherited-files';
 import { lockHome } from './home/lock';
-import { HomeTaken, startHost } from './host';
+import type * as HostModule from './host';
 import { takeDown } from './home/detached-processes';
 import { standBy } from './home/stand-by';
 import { failAndExit, tellParent } from './home/parent-process';
 
+/** `--down` has no use for most of a host's code. */
+const loadHost = (): Promise<typeof HostModule> => import('./host.js');
+const isTaken = async (error: unknown): Promise<boolean> => error instanceof (await loadHost()).HomeTaken;
+
 async function down(): Promise<void> {
   const home = homeAt();
   try {
-    if (lockHome(home) === null) throw new HomeTaken(home);
+    if (lockHome(home) === null) throw new (await loadHost()).HomeTaken(home);
   } catch (error) {
     // Where the lock cannot be written, no host can start either.
     if (diskFaultOf(error) === null) throw error;
@@ -20,6 +25,7 @@ async function down(): Promise<void> {
 }
 
 async function serve(): Promise<void> {
+  const { startHost } = await loadHost();
   const host = await startHost({ onProgress: (line) => void tellParent({ type: 'progress', line }) });
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => void host.detach());
   await tellParent({ type: 'ready' });
@@ -34,17 +40,18 @@ async function serveOrStandBy(): Promise<void> {
       await serve();
       return;
     } catch (error) {
-      if (!(error instanceof HomeTaken && isService)) throw error;
+      if (!(isService && (await isTaken(error)))) throw error;
     }
   } while (await standBy(homeAt()));
 }
 
 async function main(): Promise<void> {
+  cacheInThreads();
   if (process.connected) closeInheritedFiles();
   try {
     await (process.argv.includes('--down') ? down() : serveOrStandBy());
   } catch (error) {
-    if (!(error instanceof HomeTaken && process.connected)) await failAndExit(error);
+    if (!(process.connected && (await isTaken(error)))) await failAndExit(error);
     await tellParent({ type: 'taken' });
   }
   process.exit(0);

@@ -1,4 +1,5 @@
 /** Serves a home's journal, read-only, to one command while no host runs. Reading must not set waiting turns going. */
+import '../contract/code-cache';
 import { randomBytes } from 'node:crypto';
 import { journalReader } from '../activities/journal/reading/reader';
 import type { HostStatus, Reader } from '../contract/host-api';

@@ -1,4 +1,5 @@
 /** A program: runs `doctor` or `backup <folder>` beside the host or without one, and reports to the CLI that spawned it. */
+import '../contract/code-cache';
 import { homeAt } from '../contract/home';
 import { messageOf, Refusal } from '../contract/refusal';
 

@@ -1,3 +1,4 @@
+import '../../contract/code-cache';
 import { CommanderError } from 'commander';
 import { Refusal, messageOf } from '../../contract/refusal';
 import { EXIT } from './exit-codes';
