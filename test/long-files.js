@@ -15,6 +15,7 @@ module.exports = [
   'host/turns/queue',
   'host/turns/quota',
   // Most of their time goes into starting and ending hosts, or into large images.
+  'host/client/demo-ui',
   'host/client/entry-points',
   'host/client/host-life',
   'host/client/workspaces',
