@@ -1,11 +1,13 @@
 /** Which turns are in which part of the inbox, and the mark that a person puts on those that they have reviewed. */
-import { type InboxQuery, type Mark, type Section, type SectionCounts } from '../../../contract/console';
+import type { InboxQuery, Mark, Section, SectionCounts } from '../../../contract/console';
 import { Refusal } from '../../../contract/refusal';
 import { getConversation } from '../review/reviews';
 import { UNANSWERED } from '../runs/questions';
 import type { Journal } from '../store/journal';
 import { getTurn, type StoredTurn } from '../store/turns';
 import { REPOSITORY } from './repositories';
+
+const WATCHED_OPEN_TURNS = 50;
 
 const SECTION = `CASE
   WHEN state = 'held' THEN 'needs_you'
@@ -29,17 +31,17 @@ function patternOf(word: string): string {
 
 function whereOf({ state, repository, conversation, text = '' }: Filter): { sql: string; values: object } {
   const patterns = (text.match(/[^\s\0]+/g) ?? []).map(patternOf);
+  const words = Object.fromEntries(patterns.map((pattern, index) => [`word${index}`, pattern]));
   const conditions = [
     state && 'state IN (SELECT value FROM json_each(@states))',
     conversation !== undefined && 'conversation = @conversation',
     repository !== undefined &&
       `+conversation IN (SELECT c.name FROM conversations c WHERE ${REPOSITORY} = @repository)`,
-    patterns.length > 0 &&
-      "NOT EXISTS (SELECT 1 FROM json_each(@patterns) WHERE name || ' ' || title || ' ' || agent NOT GLOB value)",
+    ...patterns.map((_, index) => `name || ' ' || title || ' ' || agent GLOB @word${index}`),
   ];
   return {
     sql: conditions.filter(Boolean).join(' AND ') || 'true',
-    values: { states: JSON.stringify(state), conversation, repository, patterns: JSON.stringify(patterns) },
+    values: { states: JSON.stringify(state), conversation, repository, ...words },
   };
 }
 
@@ -72,9 +74,11 @@ export function listedTurns(journal: Journal, names: string[]): ListedTurn[] {
   return journal.all(sql, JSON.stringify(names));
 }
 
-/** A running turn's log and tokens grow without a record. */
-export function runningTurnNames(journal: Journal): string[] {
-  return journal.all<{ name: string }>("SELECT name FROM turns WHERE state = 'running'").map(({ name }) => name);
+/** These change without a record: a running turn's log and tokens, and what the first of the others wait for. */
+export function unsteadyTurns(journal: Journal): string[] {
+  const sql = `SELECT name FROM turns WHERE state = 'running' UNION
+    SELECT * FROM (SELECT name FROM turns INDEXED BY turns_open WHERE endedAt IS NULL ORDER BY seq LIMIT ?)`;
+  return journal.all<{ name: string }>(sql, WATCHED_OPEN_TURNS).map(({ name }) => name);
 }
 
 /** The turn before this one in its conversation. If that ended on a question, this one has answered it. */

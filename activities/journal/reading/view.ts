@@ -65,7 +65,7 @@ function baseView(
     ...currentStatus(journal, settings, turn),
     ...(question !== null &&
       turn.state === 'completed' &&
-      (turn.review !== null || hasGoneOn(journal, turn)) && { next: null }),
+      (turn.review !== null || turn.reviewedAt !== null || hasGoneOn(journal, turn)) && { next: null }),
     answer: replies.at(-1) ?? (check && isAtRest ? lastDraftText(journal, turn.name) : null),
     replies,
     unfinished: runs.findLast((run) => run.ending?.answer)?.yield?.remaining ?? null,

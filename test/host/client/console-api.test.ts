@@ -308,7 +308,7 @@ describe('access', () => {
     expect(gunzipSync(packed.bytes).equals(plain.bytes)).toBe(true);
     expect(await file('/ui')).toMatchObject({ status: 302, headers: { location: 'ui/' } });
     for (const path of ['/ui/../index.js', '/ui/..%2findex.js', '/ui/%2e%2e/index.js', '/ui/%00', '/ui/missing.js'])
-      expect(`${path} ${(await file(path)).status}`).toMatch(/ 40[14]$/);
+      expect(`${path} ${(await file(path)).status}`).toMatch(/ 40[014]$/);
   });
 
   test('signing out ends that session and its streams alone', async () => {

@@ -38,7 +38,7 @@ export class Inbox {
   private records: Pick<StoredRecord, 'turn' | 'type'>[] = [];
   private marked: string[] = [];
   private needsReset = false;
-  /** The summaries of the last round, as JSON. A running turn is read in every round, and told of only if it differs. */
+  /** The summaries of the last round, as JSON. A turn is told of only if it differs from that. */
   private told = new Map<string, string>();
   /** Null once a turn may have moved to another section. */
   private counts: SectionCounts | null = null;
@@ -58,11 +58,12 @@ export class Inbox {
 
   page(query: InboxQuery): InboxPage {
     const { journal } = this.deps;
-    const { turns, next } = sections.listTurns(journal, query);
     const isFiltered = [query.state, query.repository, query.conversation, query.text].some(
       (each) => each !== undefined,
     );
     const counts = isFiltered ? sections.countSections(journal, query) : this.allCounts();
+    if (query.section && counts[query.section] === 0) return { turns: [], next: null, counts };
+    const { turns, next } = sections.listTurns(journal, query);
     return { turns: this.summaries(turns), next, counts };
   }
 
@@ -124,7 +125,7 @@ export class Inbox {
       this.told.clear();
       return { type: 'reset', counts };
     }
-    const read = this.summaries(sections.listedTurns(journal, [...changed, ...sections.runningTurnNames(journal)]));
+    const read = this.summaries(sections.listedTurns(journal, [...changed, ...sections.unsteadyTurns(journal)]));
     const before = this.told;
     this.told = new Map(read.map((summary) => [summary.turn, JSON.stringify(summary)]));
     const turns = read.filter(({ turn }) => this.told.get(turn) !== before.get(turn));
