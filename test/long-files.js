@@ -19,6 +19,7 @@ module.exports = [
   'host/client/entry-points',
   'host/client/host-life',
   'host/client/workspaces',
+  'host/damage/attachments',
   'host/damage/home-files',
   'host/damage/temporal-faults',
   'host/operations/backup',

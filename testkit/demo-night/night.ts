@@ -50,7 +50,11 @@ export class DemoNight {
   }
 
   /** Resolves once every job is where the night leaves it. */
-  async play(signal?: AbortSignal, onRest: (turn: string, state: string) => void = () => undefined): Promise<void> {
+  async play(
+    signal?: AbortSignal,
+    onRest: (turn: string, state: string) => void = () => undefined,
+    jobs = JOBS,
+  ): Promise<void> {
     const folders = {
       shop: makeRepository(this.host.workspace('shop'), SHOP),
       website: makeRepository(this.host.workspace('website'), WEBSITE),
@@ -58,7 +62,7 @@ export class DemoNight {
     await this.host.up();
     const { turnkeep } = this.host;
     const sent: [NightJob, Turn][] = [];
-    for (const job of JOBS) {
+    for (const job of jobs) {
       signal?.throwIfAborted();
       const options = { id: '1', workspace: folders[job.repository], worktree: true, ...job.options };
       sent.push([job, await turnkeep.conversation(job.conversation).send(job.request, options)]);

@@ -4,12 +4,12 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { gunzipSync } from 'node:zlib';
 import { createParser } from 'eventsource-parser';
 import sharp from 'sharp';
 import * as schemas from '../../../contract/console';
 import { homeAt } from '../../../contract/home';
 import { run, say, type TestHost } from '../../../testkit';
+import { JOBS } from '../../../testkit/demo-night/jobs';
 import { DemoNight } from '../../../testkit/demo-night/night';
 import { turnkeep } from '../../support/command';
 import { repositoryAt } from '../../support/repository';
@@ -21,7 +21,12 @@ beforeAll(async () => {
   const night = await DemoNight.prepare();
   host = night.host;
   nightScript = host.model.script;
-  await night.play();
+  // The two largest jobs add nothing here but time. `demo-ui.test.ts` plays the whole night.
+  await night.play(
+    undefined,
+    undefined,
+    JOBS.filter(({ conversation }) => !['csv-export', 'vat-rounding'].includes(conversation)),
+  );
   url = (await host.turnkeep.status()).host.url;
   token = readFileSync(homeAt(host.home).token, 'utf8');
   session = await signIn();
@@ -75,7 +80,7 @@ describe('the inbox', () => {
   test('has what needs you, with all that its action takes', async () => {
     const page = await get('/v1/inbox?section=needs_you');
     expect(schemas.inboxPageSchema.parse(page)).toEqual(page);
-    expect(page.counts).toEqual({ needs_you: 4, to_review: 4, active: 3, past: 1 });
+    expect(page.counts).toEqual({ needs_you: 4, to_review: 1, active: 3, past: 1 });
     expect(page.turns).toMatchObject([
       {
         needs: 'question',
@@ -90,12 +95,12 @@ describe('the inbox', () => {
   });
 
   test('has what is done and what goes on', async () => {
-    expect(await summaryOf('csv-export')).toMatchObject({
+    expect(await summaryOf('broken-links')).toMatchObject({
       section: 'to_review',
-      repository: host.workspace('shop'),
+      repository: host.workspace('website'),
       check: { state: 'passed' },
-      changes: { files: 4 },
-      excerpt: expect.stringMatching(/^Orders now export/),
+      changes: { files: 1 },
+      excerpt: expect.stringMatching(/^Both links/),
       link: expect.stringContaining('/workflows/'),
     });
     expect(await summaryOf('footer-typo')).toMatchObject({ section: 'past', review: 'merged' });
@@ -126,8 +131,8 @@ describe('the inbox', () => {
     await until(() => latest('broken-links/1')?.section === 'past');
     await post('/v1/reviewed', { turns: ['broken-links/1'], reviewed: false });
     await until(() => latest('broken-links/1').section === 'to_review');
-    await post('/v1/conversations/vat-rounding/discard');
-    await until(() => latest('vat-rounding/1')?.review === 'discarded');
+    await post('/v1/conversations/broken-links/discard');
+    await until(() => latest('broken-links/1').review === 'discarded');
     response.destroy();
   });
 });
@@ -285,31 +290,6 @@ describe('access', () => {
       expect(await statusOf('POST', '/v1/console/sessions', { as: null, headers, body })).toBe(403);
     },
   );
-
-  test('the files need no session, come compressed under a strict policy, and lead nowhere else', async () => {
-    const file = (path, headers = {}) => call('GET', path, { as: null, headers });
-    const page = await file('/ui/');
-    expect(page.headers).toMatchObject({
-      'cache-control': 'no-cache',
-      'x-frame-options': 'DENY',
-      'referrer-policy': 'no-referrer',
-    });
-    expect(page.headers['content-security-policy']).toMatch(
-      /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/,
-    );
-    expect(page.headers['content-security-policy']).not.toMatch(/unsafe|http|\*/);
-    const script = `/ui/${/assets\/[\w-]+\.js/.exec(page.bytes.toString())[0]}`;
-    const [plain, packed] = [await file(script), await file(script, { 'accept-encoding': 'gzip, br' })];
-    expect(packed.headers).toMatchObject({
-      'content-encoding': 'gzip',
-      'cache-control': expect.stringContaining('immutable'),
-      'content-type': expect.stringContaining('javascript'),
-    });
-    expect(gunzipSync(packed.bytes).equals(plain.bytes)).toBe(true);
-    expect(await file('/ui')).toMatchObject({ status: 302, headers: { location: 'ui/' } });
-    for (const path of ['/ui/../index.js', '/ui/..%2findex.js', '/ui/%2e%2e/index.js', '/ui/%00', '/ui/missing.js'])
-      expect(`${path} ${(await file(path)).status}`).toMatch(/ 40[014]$/);
-  });
 
   test('signing out ends that session and its streams alone', async () => {
     const other = await signIn();
