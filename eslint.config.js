@@ -13,7 +13,7 @@ function layer(name, { may = [], patterns = [] }) {
     message: `${name}/ must not import ${other}/.`,
   }));
   return {
-    files: [`${name}/**/*.ts`],
+    files: [`${name}/**/*.{ts,tsx}`],
     rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [...others, ...patterns] }] },
   };
 }
@@ -30,7 +30,7 @@ module.exports = defineConfig(
     },
   },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     ignores: ['test/**'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
@@ -79,5 +79,28 @@ module.exports = defineConfig(
   layer('activities', { may: ['contract'] }),
   layer('worker', { may: ['contract', 'activities'] }),
   layer('client', { may: ['contract'] }),
+  // The page runs in a browser, where nothing else of client/ does.
+  ...[
+    ['client/console/*.{ts,tsx}', '^\\.\\./(?!\\.\\./contract/)'],
+    ['client/console/*/*.{ts,tsx}', '^\\.\\./\\.\\./(?!\\.\\./contract/)'],
+  ].map(([files, outside]) => ({
+    files: [files],
+    rules: {
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        {
+          patterns: [{ regex: `${outside}|^node:|^zod$`, message: 'The console imports only contract/, and not zod.' }],
+        },
+      ],
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            ':matches(JSXIdentifier, Identifier)[name=/^(dangerouslySetInnerHTML|(inner|outer|insertAdjacent)HTML)$/]',
+          message: 'What a user, a model or a command wrote stays text.',
+        },
+      ],
+    },
+  })),
   layer('testkit', { may: ['contract', 'client', 'worker', 'activities'] }),
 );
