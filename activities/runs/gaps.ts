@@ -28,6 +28,8 @@ export function mayLackLines(runner: Driver['runner'], run: SentRun): boolean {
 
 export async function probeGaps(driver: Driver, turn: StoredTurn): Promise<Gaps> {
   const { journal, settings, runner } = driver;
+  // A thread that is closed on a full disk loses the lines that Codex is still trying to write.
+  runner.probeDisks();
   const gaps = await findGaps(driver, turn);
   const conversation = conversationOf(journal, turn);
   const isWhole =

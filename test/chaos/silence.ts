@@ -1,5 +1,6 @@
 /** Finds the turns that a lasting fault keeps from going on, and that do not say so. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Connection } from '@temporalio/client';
 import type { TurnView } from '../../contract/turn';
 import type { World } from './world';
 
@@ -38,9 +39,27 @@ export async function watchForSilence(
       const stillMs = Date.now() - still.get(view.turn)!.since;
       const how = shown === null ? 'could not be shown' : 'stood still';
       if (stillMs <= cause.withinMs) isSilent = true;
-      else world.stuck.set(view.turn, `${how} for ${stillMs} ms under ${fault}: ${JSON.stringify(view)}`);
+      else {
+        const pending = await pendingIn(world, view.turn).catch(String);
+        world.stuck.set(view.turn, `${how} for ${stillMs} ms under ${fault}, in ${pending}: ${JSON.stringify(view)}`);
+      }
     }
     if (!goOn(isSilent)) return;
+  }
+}
+
+/** What the turn's workflow is waiting for, as a lead for whoever looks for the cause. */
+async function pendingIn({ host }: World, turn: string) {
+  const status = await host.turnkeep.status();
+  const connection = await Connection.connect({ address: status.temporal.address!, connectTimeout: 2000 });
+  try {
+    const execution = { workflowId: `turnkeep/${status.host.name}/${turn}` };
+    const { pendingActivities, pendingWorkflowTask } = await connection.withDeadline(Date.now() + 2000, () =>
+      connection.workflowService.describeWorkflowExecution({ namespace: status.temporal.namespace, execution }),
+    );
+    return JSON.stringify({ at: Date.now(), pendingActivities, pendingWorkflowTask });
+  } finally {
+    await connection.close();
   }
 }
 

@@ -59,9 +59,9 @@ function expectRefusal(write, refusal) {
   expect(everything()).toEqual(before);
 }
 
-function ask(name, { text = 'go', readOnly = false, workspace = `/${name.split('/')[0]}` } = {}) {
+function ask(name, { text = 'go', readOnly = false, agent = undefined, workspace = `/${name.split('/')[0]}` } = {}) {
   const [conversation, id] = name.split('/');
-  const request = checkTextRequest({ text, readOnly });
+  const request = checkTextRequest({ text, readOnly, agent });
   return admit(journal, settings, {
     conversation,
     id,
@@ -474,6 +474,16 @@ describe('gates', () => {
     expect(gate()).toMatchObject({ scout: 'b/1', first: 'c/1' });
     rest('b/1', 'held', 'thread_lost');
     expect(gate()).toMatchObject({ scout: null, first: 'a/1' });
+  });
+
+  test("a read-only agent's turn is able to run, whoever has its workspace", () => {
+    settings = hostSettings(parseSettings(home, 'agents: { default: {}, reader: { sandbox: read-only } }'), home);
+    ask('a/1', { workspace: '/shared' });
+    rest('a/1', 'waiting', 'disk');
+    ask('b/1', { workspace: '/shared', agent: 'reader' });
+    rest('b/1', 'waiting', 'quota');
+    fail('quota');
+    expect([turn('a/1').locked, gate().first]).toEqual([1, 'b/1']);
   });
 });
 

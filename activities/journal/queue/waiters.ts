@@ -1,7 +1,7 @@
 /** The turns that wait at a shared wait, and which of them tries next. */
 import { type WaitKey, storedWaits, keyFor } from './wait-store';
 import { overlap } from './overlap';
-import { writersAtWork } from './queue';
+import { writersAtWork, writes } from './queue';
 import type { StoredTurn } from '../store/turns';
 import type { Journal } from '../store/journal';
 import type { HostSettings } from '../host-settings';
@@ -51,11 +51,12 @@ export function waitersAt(journal: Journal, settings: HostSettings, key: WaitKey
 /** The first that is able to run: one whose workspace another turn has would only keep the rest waiting. */
 export function firstAt(journal: Journal, settings: HostSettings, key: WaitKey): string | null {
   const kind = kindOf(key);
-  const sql = `SELECT name, workspace, readOnly, placed, locked FROM turns WHERE ${inLine(kind)} AND stop IS NULL
+  const sql = `SELECT name, agent, workspace, readOnly, placed, locked FROM turns WHERE ${inLine(kind)} AND stop IS NULL
     ORDER BY ${ORDER[SHARED_WAITS[kind].triesFirst]} LIMIT @most`;
-  const isAble = ({ workspace, readOnly, placed, locked }: StoredTurn): boolean =>
-    !!(readOnly || !placed || locked) ||
-    !writersAtWork(journal).some((writer) => overlap(settings, writer.workspace, workspace));
+  const isAble = (turn: StoredTurn): boolean =>
+    !writes(settings, turn) ||
+    turn.locked === 1 ||
+    !writersAtWork(journal).some((writer) => overlap(settings, writer.workspace, turn.workspace));
   const among = (most: number): StoredTurn[] => journal.all(sql, { ...othersAt(journal, settings, key), most });
   // It is nearly always the very first, and there may be thousands.
   return (among(1).find(isAble) ?? among(-1).find(isAble))?.name ?? null;

@@ -9,6 +9,7 @@ import { until } from '../../support/until';
 import { briefFor, reporting } from '../follow-through/stage';
 
 const ONCE = run('echo once >> effects');
+const LEFT = { unfinished: { remaining: 'Paint it', effectsSettled: true } };
 const timesIn = (request, text) => request.texts.filter((each) => each === text).length;
 const sizeOf = (story) => statSync(story.rolloutFile).size;
 
@@ -105,7 +106,7 @@ testInNamespace('a power cut loses no remainder, fix, repair or later answer', a
   const rig = await Rig.start({ config: { agents: { default: { handoffs: ['reviewer'] }, reviewer: {} } } });
   try {
     const cuts: [Story, number][] = [];
-    const unfinished = rig.story(reporting('Half', { unfinished: { remaining: 'Paint it', effectsSettled: true } }));
+    const unfinished = rig.story(reporting('Half', LEFT));
     unfinished.responses.push(hang(), say('Found'), say('Done'));
     const failing = rig.story(say('Claim'));
     failing.responses.push(hang(), say('Found'), run('touch fixed'), say('Done'));
@@ -119,7 +120,13 @@ testInNamespace('a power cut loses no remainder, fix, repair or later answer', a
     }
 
     // Codex's index of this thread will skip as many bytes as the file loses.
-    const long = await afterFirstTurn(rig, say('word '.repeat(10_000)), run('echo late; exit 3'), say('Late answer'));
+    const long = await afterFirstTurn(
+      rig,
+      say('word '.repeat(10_000)),
+      run('echo late; exit 3'),
+      reporting('Half', LEFT),
+      say('Late answer'),
+    );
     cuts.push([long, sizeOf(long)]);
     await (await long.send()).result();
 
@@ -151,7 +158,10 @@ testInNamespace('a power cut loses no remainder, fix, repair or later answer', a
     await rig.host.exited();
     await rig.host.up();
     const view = await late.result();
-    expect([view.answer, runsOf(view)]).toEqual(['Late answer', ['first:completed']]);
+    expect([view.replies, runsOf(view)]).toEqual([
+      ['Half', 'Late answer'],
+      ['first:completed', 'remainder:completed'],
+    ]);
   } finally {
     await rig.close();
   }
