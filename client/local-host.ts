@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { HostStatus } from '../contract/host-api';
 import type { Home, HostFile } from '../contract/home';
-import type { Progress } from './host-program';
+import type { Outcome, Progress } from './host-program';
 import { Unreachable, WrongHost, exchange, type Endpoint } from './http';
 
 const LOOK_EVERY_MS = 50;
@@ -53,7 +53,7 @@ export async function findHost(home: Home, signal?: AbortSignal): Promise<Found 
 }
 
 /**
- * Starts a host in the background. Any number of clients may do so at once: the home's lock picks one host.
+ * Starts a host in the background. Any number of clients may ask at once: one starts it, and the others wait.
  * Resolves with null if `isWanted` turns false first.
  */
 export async function startLocalHost(
@@ -61,10 +61,23 @@ export async function startLocalHost(
   { progress, signal, isWanted = () => true }: { progress: Progress; signal?: AbortSignal; isWanted?: () => boolean },
 ): Promise<Found | null> {
   const { spawnHost, outcomeOf, release } = await import('./host-program.js');
+  const { claimStart } = await import('./start-claim.js');
+  const start = async (): Promise<Outcome> => {
+    // The last claim may have ended with a host just now.
+    if (await findHost(home, signal)) return { type: 'ready' };
+    const child = spawnHost(home, [], { detached: true });
+    return orAbort(outcomeOf(child, progress), signal).finally(() => release(child));
+  };
   const deadline = Date.now() + START_LIMIT_MS;
   for (let exits = 0; isWanted();) {
-    const child = spawnHost(home, [], { detached: true });
-    const outcome = await orAbort(outcomeOf(child, progress), signal).finally(() => release(child));
+    const giveUpClaim = claimStart(home, isAlive);
+    if (giveUpClaim === null) {
+      await sleep(LOOK_EVERY_MS, undefined, { signal });
+      const found = await findHost(home, signal);
+      if (found) return found;
+      continue;
+    }
+    const outcome = await start().finally(giveUpClaim);
     if (outcome.type === 'exited' && ++exits === MAX_SILENT_EXITS) {
       throw new Error(`The host ended as it started (${outcome.how}). To see why, run: turnkeep up`);
     }

@@ -5,6 +5,7 @@ import type { Home } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';
 import { Config } from '../config';
 import { wayRoundTheSandbox } from '../config/trust';
+import { bindingAdvice, hasBinding } from '../home/sqlite-binding';
 import { failure, warning } from './check';
 import { codexChecks } from './codex-checks';
 import { codexDiskCheck, configCheck, diskCheck, journalCheck, nodeCheck, notifyChecks } from './home-checks';
@@ -14,6 +15,10 @@ import { temporalChecks } from './temporal-checks';
 
 /** Starts no host and no turn, and changes nothing in the home. */
 export async function examine(home: Home): Promise<Check[]> {
+  if (!hasBinding()) {
+    const { detail, fix } = bindingAdvice();
+    return [nodeCheck(), failure('sqlite', detail, fix)];
+  }
   const journal = journalCheck(home);
   const checks = [
     nodeCheck(),

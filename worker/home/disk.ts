@@ -7,6 +7,7 @@ import { codeOf, type DiskFault, diskFaultOf, diskWords } from '../../contract/d
 import type { Home } from '../../contract/home';
 import type { Problem } from '../../contract/host-api';
 import { messageOf, Refusal } from '../../contract/refusal';
+import { bindingAdvice, lacksBinding } from './sqlite-binding';
 
 const MIB = 2 ** 20;
 /** About what a step of a turn adds to the journal and to Temporal's database. */
@@ -83,6 +84,10 @@ export function explained(error: unknown, home: Home): unknown {
     const { path } = error as { path?: string };
     const isElsewhere = path !== undefined && !path.startsWith(home.dir);
     return refusalFor(isElsewhere ? problemOf(fault, path) : (unwritableHome(home) ?? problemOf(fault, home.dir)));
+  }
+  if (lacksBinding(error)) {
+    const { detail, fix } = bindingAdvice();
+    return new Refusal('unavailable', `${detail} ${fix}`);
   }
   if (!codeOf(error).startsWith('SQLITE_')) return error;
   const what = isDamage(error) ? 'is damaged' : 'cannot be used';

@@ -43,7 +43,13 @@ test('a bad config and a port in use are refused with their cause', async () => 
 test('first commands that race share one host, which says how to log in and then goes on by itself', async () => {
   user.configure('timings: { retry: 200ms, recheck: 300ms }');
   rmSync(join(user.env.CODEX_HOME, 'auth.json'));
+  const starts = user.file('starts', '');
+  const note = `if (require('worker_threads').isMainThread && process.argv[1]?.endsWith('/worker/main.js'))
+    require('fs').appendFileSync('${starts}', '.')`;
+  user.env.NODE_OPTIONS = `--require ${user.file('note-start.js', note)}`;
   const answers = await Promise.all(['a', 'b', 'c', 'd'].map((id) => user.run('ask', id, ...as(`race/${id}`))));
+  delete user.env.NODE_OPTIONS;
+  expect(readFileSync(starts, 'utf8')).toBe('.');
   expect(answers).toMatchObject(Array(4).fill({ code: 3, stdout: '', stderr: expect.stringContaining('codex login') }));
   const log = readFileSync(join(user.home, 'logs', 'host.log'), 'utf8');
   expect(log.match(/The host is up/g)).toHaveLength(1);
