@@ -4,6 +4,7 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
 import { createParser } from 'eventsource-parser';
 import sharp from 'sharp';
 import * as schemas from '../../../contract/console';
@@ -290,6 +291,31 @@ describe('access', () => {
       expect(await statusOf('POST', '/v1/console/sessions', { as: null, headers, body })).toBe(403);
     },
   );
+
+  test('the files need no session, come compressed under a strict policy, and lead nowhere else', async () => {
+    const file = (path, headers = {}) => call('GET', path, { as: null, headers });
+    const page = await file('/ui/');
+    expect(page.headers).toMatchObject({
+      'cache-control': 'no-cache',
+      'x-frame-options': 'DENY',
+      'referrer-policy': 'no-referrer',
+    });
+    expect(page.headers['content-security-policy']).toMatch(
+      /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/,
+    );
+    expect(page.headers['content-security-policy']).not.toMatch(/unsafe|http|\*/);
+    const script = `/ui/${/assets\/[\w-]+\.js/.exec(page.bytes.toString())[0]}`;
+    const [plain, packed] = [await file(script), await file(script, { 'accept-encoding': 'gzip, br' })];
+    expect(packed.headers).toMatchObject({
+      'content-encoding': 'gzip',
+      'cache-control': expect.stringContaining('immutable'),
+      'content-type': expect.stringContaining('javascript'),
+    });
+    expect(gunzipSync(packed.bytes).equals(plain.bytes)).toBe(true);
+    expect(await file('/ui')).toMatchObject({ status: 302, headers: { location: 'ui/' } });
+    for (const path of ['/ui/../index.js', '/ui/..%2findex.js', '/ui/%2e%2e/index.js', '/ui/%00', '/ui/missing.js'])
+      expect(`${path} ${(await file(path)).status}`).toMatch(/ 40[014]$/);
+  });
 
   test('signing out ends that session and its streams alone', async () => {
     const other = await signIn();
