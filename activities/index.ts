@@ -29,6 +29,7 @@ interface Dependencies {
   worktrees: Pick<Worktrees, 'factsOf' | 'makeFor'>;
   uiUrlOf: UiUrlOf;
   searchable: boolean;
+  searchableByCheck?: boolean;
 }
 
 export function createActivities({
@@ -37,6 +38,7 @@ export function createActivities({
   worktrees,
   uiUrlOf,
   searchable,
+  searchableByCheck,
 }: Dependencies): JournalActivities & OutsideActivities {
   const { journal, settings, runner } = driver;
 
@@ -56,6 +58,7 @@ export function createActivities({
       facts: { ...factsOf(journal, snapshot, turn, live), worktree: worktrees.factsOf(turn) },
       view: carriedView(journal, snapshot, turn, uiUrlOf),
       searchable,
+      searchableByCheck,
     };
   };
 

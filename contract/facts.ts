@@ -336,4 +336,5 @@ export interface ActivityResult {
   view: CarriedView;
   /** Whether the namespace has our search attributes. */
   searchable: boolean;
+  searchableByCheck?: boolean;
 }

@@ -16,6 +16,9 @@ export const SEARCH_ATTRIBUTES = {
   parent: 'TurnkeepParent',
 } as const;
 
+/** The state of a turn's check. A cluster that was set up with only those above keeps them without this one. */
+export const CHECK_ATTRIBUTE = 'TurnkeepCheck';
+
 export const SEARCHED_FIELDS = Object.keys(SEARCH_ATTRIBUTES) as (keyof typeof SEARCH_ATTRIBUTES)[];
 
 export function taskQueueOf(host: string): string {

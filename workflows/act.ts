@@ -1,6 +1,7 @@
 /** The activity that carries out each step. */
 import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
 import type { Facts, ActivityResult, Probes } from '../contract/facts';
+import type { RunKind } from '../contract/states';
 import type { JournalActivities, OutsideActivities, Pause, Step } from '../contract/steps';
 import { waitStamp } from '../contract/temporal';
 import { closingOf } from './decisions/ending';
@@ -9,11 +10,14 @@ export type Action = Exclude<Step, Pause | { do: 'close' }>;
 export type Result = ActivityResult & { seen?: Partial<Probes> };
 
 /** These are retried until they succeed, so a full disk delays a turn and loses nothing. */
-export const journal = proxyLocalActivities<JournalActivities>({
-  startToCloseTimeout: '1 minute',
-  retry: { initialInterval: '200ms', maximumInterval: '10s' },
-  localRetryThreshold: '2s',
-});
+export function journal(summary: string): JournalActivities {
+  return proxyLocalActivities<JournalActivities>({
+    summary,
+    startToCloseTimeout: '1 minute',
+    retry: { initialInterval: '200ms', maximumInterval: '10s' },
+    localRetryThreshold: '2s',
+  });
+}
 
 function outside(summary: string): OutsideActivities {
   return proxyActivities<OutsideActivities>({
@@ -35,6 +39,15 @@ const PROBES: Record<keyof Probes, string> = {
   original: 'Read the answer back from the thread',
 };
 
+const RUNS: Record<RunKind, string> = {
+  first: 'Codex works on the request',
+  continue: 'Codex goes on',
+  inspect: 'Codex looks around, read-only',
+  remainder: 'Codex does what it left unfinished',
+  repair: 'Codex repairs its handoff',
+  fix: 'Codex fixes what the check found',
+};
+
 const COMMANDS = { check: 'check', setup: "worktree's set-up" };
 
 /** Undefined for a step that only writes the journal. */
@@ -47,7 +60,7 @@ export function actOutside(step: Action, { turn, live }: Facts): Promise<Result>
     case 'make_worktree':
       return outside('Make the worktree').makeWorktree(turn, step.withConflicts);
     case 'run':
-      return outside(`Codex run ${step.plan.kind}-${step.plan.n}`).run(turn, step.plan);
+      return outside(`${RUNS[step.plan.kind]} (${step.plan.kind}-${step.plan.n})`).run(turn, step.plan);
     case 'follow':
       return outside('Rejoin the Codex run').follow(turn);
     case 'interrupt':
@@ -75,25 +88,25 @@ export function actOnJournal(step: Action, { turn, version, gates, lineage, stop
   const basis = { turn, version };
   switch (step.do) {
     case 'join_line':
-      return journal.joinLine(basis);
+      return journal('Line up: the turns before it are done').joinLine(basis);
     case 'take':
-      return journal.take(basis, step.withoutModel ? null : waitStamp(gates));
+      return journal('Take the workspace and a place to run').take(basis, step.withoutModel ? null : waitStamp(gates));
     case 'publish':
-      return journal.publish(basis);
+      return journal('The check passed: let the answer out').publish(basis);
     case 'release':
-      return journal.release(basis);
+      return journal('Free the workspace for the next turn').release(basis);
     case 'withdraw':
-      return journal.withdraw(turn, step.cause);
+      return journal(`Withdraw the request: ${step.cause}`).withdraw(turn, step.cause);
     case 'refuse_images':
-      return journal.refuseImages(basis, step.model);
+      return journal('The model takes no images').refuseImages(basis, step.model);
     case 'rejoin_queue':
-      return journal.rejoinQueue(basis);
+      return journal('Go back into the queue').rejoinQueue(basis);
     case 'hand_off':
-      return journal.handOff(basis, step.index, step.repaired, lineage.handedOn);
+      return journal('Hand work to another agent').handOff(basis, step.index, step.repaired, lineage.handedOn);
     case 'block_handoff':
-      return journal.blockHandoff(basis, step.index, step.why);
+      return journal('Block a handoff').blockHandoff(basis, step.index, step.why);
     case 'finish':
-      return journal.finish(basis, closingOf(step, { stop }));
+      return journal(`End as ${step.state}`).finish(basis, closingOf(step, { stop }));
     default:
       throw new Error(`No journal activity carries out "${step.do}".`);
   }

@@ -3,17 +3,25 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import type { ActivityResult } from '../contract/facts';
 import { isFinal } from '../contract/states';
-import { asMarkdownText, SEARCH_ATTRIBUTES, SEARCHED_FIELDS, workflowPath } from '../contract/temporal';
+import {
+  asMarkdownText,
+  CHECK_ATTRIBUTE,
+  SEARCH_ATTRIBUTES,
+  SEARCHED_FIELDS,
+  workflowPath,
+} from '../contract/temporal';
 import type { CarriedView } from '../contract/turn';
 
-export function tell({ view, searchable }: ActivityResult): void {
+export function tell({ view, searchable, searchableByCheck }: ActivityResult): void {
   setCurrentDetails(details(view));
   if (!searchable) return;
   const { typedSearchAttributes } = workflowInfo();
-  const changed = SEARCHED_FIELDS.map((field) => ({
-    key: defineSearchAttributeKey(SEARCH_ATTRIBUTES[field], 'KEYWORD'),
-    value: view[field],
-  })).filter(({ key, value }) => (typedSearchAttributes.get(key) ?? null) !== value);
+  const values: [string, string | null][] = SEARCHED_FIELDS.map((field) => [SEARCH_ATTRIBUTES[field], view[field]]);
+  // No earlier history has this flag, so each replays as it was without `patched()`.
+  if (searchableByCheck) values.push([CHECK_ATTRIBUTE, view.check?.state ?? null]);
+  const changed = values
+    .map(([name, value]) => ({ key: defineSearchAttributeKey(name, 'KEYWORD'), value }))
+    .filter(({ key, value }) => (typedSearchAttributes.get(key) ?? null) !== value);
   if (changed.length > 0) upsertSearchAttributes(changed);
 }
 

@@ -38,7 +38,8 @@ export async function turn(input: unknown, known?: { signals: number }): Promise
   // Cancelling reaches the mailbox as a stop, whose clean-up must run to its end.
   return CancellationScope.nonCancellable(async () => {
     const { workflowId } = workflowInfo();
-    const loop = new Loop(mailbox, await journal.admit(known ? { workflowId, known: true } : { workflowId, input }));
+    const start = known ? ({ workflowId, known: true } as const) : { workflowId, input };
+    const loop = new Loop(mailbox, await journal('Take the request').admit(start));
     setHandler(defineQuery<CarriedView>(STATUS_QUERY), () => loop.observed.view);
     for (;;) {
       // Nothing may come between this and closing, or a signal could be lost.
@@ -85,7 +86,8 @@ class Loop {
     await this.flush();
     const { turn } = this.observed.facts;
     const mail = this.mailbox.take();
-    this.learn(await (mail ? journal.post(turn, mail) : journal.observe(turn)));
+    if (mail) this.learn(await journal(`Record the signal ${mail.signal}`).post(turn, mail));
+    else this.learn(await journal('See what has changed').observe(turn));
   }
 
   async act(step: Action): Promise<void> {
@@ -149,7 +151,9 @@ class Loop {
   private async stand(pause: Pause, lookAt: number): Promise<Status> {
     const { facts } = this.observed;
     const status = statusOfPause(pause, facts, lookAt);
-    this.learn(await journal.stand({ turn: facts.turn, version: facts.version }, status, noticeOf(pause, facts)));
+    const basis = { turn: facts.turn, version: facts.version };
+    const summary = `Mark as ${status.state}: ${pause.reason}`;
+    this.learn(await journal(summary).stand(basis, status, noticeOf(pause, facts)));
     return status;
   }
 

@@ -11,6 +11,7 @@ import { endProcess, markOf } from '../../activities/os/processes';
 import { homeAt, packageFile } from '../../contract/home';
 import { Config } from '../../worker/config';
 import { endDetached } from '../../worker/home/detached-processes';
+import { SEARCH_ATTRIBUTES } from '../../contract/temporal';
 import { ensureSearchAttributes, findTemporal, openTemporal } from '../../worker/temporal/server';
 import { listensOn } from '../../worker/temporal/server/ports';
 
@@ -177,13 +178,16 @@ test('search attributes count as present without operator rights, and as absent 
   await withClient(service, async ({ connection, workflowService }) => {
     const denied = () => Promise.reject(Object.assign(new Error('Request unauthorized.'), { code: 7 }));
     const limited = { workflowService, operatorService: { addSearchAttributes: denied } };
-    expect(await ensureSearchAttributes(limited, 'default')).toBe(true);
+    expect(await ensureSearchAttributes(limited, 'default')).toEqual([]);
 
     await workflowService.registerNamespace({
       namespace: 'bare',
       workflowExecutionRetentionPeriod: { seconds: 86400 },
     });
-    expect(await ensureSearchAttributes(limited, 'bare')).toBe(false);
-    expect(await ensureSearchAttributes(connection, 'bare')).toBe(true);
+    expect(await ensureSearchAttributes(limited, 'bare')).toHaveLength(6);
+    for (const name of Object.values(SEARCH_ATTRIBUTES))
+      await connection.operatorService.addSearchAttributes({ namespace: 'bare', searchAttributes: { [name]: 2 } });
+    expect(await ensureSearchAttributes(limited, 'bare')).toEqual(['TurnkeepCheck']);
+    expect(await ensureSearchAttributes(connection, 'bare')).toEqual([]);
   });
 });

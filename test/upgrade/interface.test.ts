@@ -4,7 +4,14 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { program } from '../../client/cli/program';
 import { packageFile } from '../../contract/home';
-import { SEARCH_ATTRIBUTES, SIGNALS, STATUS_QUERY, WORKFLOW_TYPE, workflowIdOf } from '../../contract/temporal';
+import {
+  CHECK_ATTRIBUTE,
+  SEARCH_ATTRIBUTES,
+  SIGNALS,
+  STATUS_QUERY,
+  WORKFLOW_TYPE,
+  workflowIdOf,
+} from '../../contract/temporal';
 import { startHost } from '../support/host';
 import { RELEASED } from './histories';
 import { firstLostLine, readSnapshots } from './lost-lines';
@@ -70,6 +77,7 @@ test('the names in Temporal', () => {
     SIGNALS,
     STATUS_QUERY,
     SEARCH_ATTRIBUTES,
+    CHECK_ATTRIBUTE,
     id: workflowIdOf('host', 'conversation/id'),
   });
 });

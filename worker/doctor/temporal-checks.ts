@@ -5,13 +5,12 @@ import { readMark } from '../../activities/os/processes';
 import type { Check } from '../../contract/checkup';
 import type { Home } from '../../contract/home';
 import { messageOf } from '../../contract/refusal';
-import { SEARCH_ATTRIBUTES } from '../../contract/temporal';
 import type { Config } from '../config';
 import { setAsideNotice } from '../temporal/server/database';
 import { embeddedFiles, lastPorts } from '../temporal/server/embedded';
 import { installedTemporal } from '../temporal/server/find-program';
 import { isFree, LOOPBACK } from '../temporal/server/ports';
-import { hasSearchAttributes } from '../temporal/server/search-attributes';
+import { missingSearchAttributes } from '../temporal/server/search-attributes';
 import { type ConnectionOptions, type EmbeddedTarget, readTarget } from '../temporal/server/target';
 import { failure, ok, warning } from './check';
 
@@ -68,19 +67,18 @@ async function serverChecks(options: ConnectionOptions, namespace: string, fix: 
   const where = `${options.address}, namespace ${namespace}`;
   const connection = Connection.lazy({ ...options, interceptors: [] });
   try {
-    const isSearchable = await connection.withDeadline(Date.now() + TIMEOUT_MS, async () => {
+    const missing = await connection.withDeadline(Date.now() + TIMEOUT_MS, async () => {
       await connection.workflowService.describeNamespace({ namespace });
-      return hasSearchAttributes(connection, namespace);
+      return missingSearchAttributes(connection, namespace);
     });
-    const names = Object.values(SEARCH_ATTRIBUTES).join(', ');
     return [
       ok('temporal', where),
-      isSearchable
+      missing.length === 0
         ? ok('search attributes', 'registered')
         : warning(
             'search attributes',
-            "They are not registered. Turns run, but Temporal's UI cannot filter them by state.",
-            `A host that may do so registers them as it starts. Otherwise ask for these, of type Keyword, in the namespace ${namespace}, and restart the host: ${names}`,
+            "Not all are registered. Turns run, but Temporal's UI cannot filter them by these.",
+            `A host that may do so registers them as it starts. Otherwise ask for these, of type Keyword, in the namespace ${namespace}, and restart the host: ${missing.join(', ')}`,
           ),
     ];
   } catch (error) {

@@ -8,7 +8,7 @@ import type { Worktrees } from '../../activities/workspaces/worktrees';
 import type { Sources } from '../../activities/sources/source';
 import type { Home } from '../../contract/home';
 import { messageOf, Refusal } from '../../contract/refusal';
-import { taskQueueOf } from '../../contract/temporal';
+import { CHECK_ATTRIBUTE, taskQueueOf } from '../../contract/temporal';
 import type { Logger } from '../home/log';
 import { Schedules } from './schedules';
 import { admitBacklog, sweepUntil, wakeAfterRestart } from './sweep';
@@ -68,10 +68,18 @@ export async function joinTemporal({
   const connection = await reach(() => NativeConnection.connect(temporal.connectionOptions));
   // Sharing the worker's connection lets a new workflow's first task come back with its start.
   const client = new Client({ connection, namespace });
-  const searchable = await reach(() => ensureSearchAttributes(connection, namespace));
+  const missing = await reach(() => ensureSearchAttributes(connection, namespace));
+  const searchable = missing.every((name) => name === CHECK_ATTRIBUTE);
   const leaving = new AbortController();
   const workflows = new Workflows(client, journal, events, searchable, log, () => leaving.signal.aborted);
-  const activities = createActivities({ driver, sources, worktrees, uiUrlOf, searchable });
+  const activities = createActivities({
+    driver,
+    sources,
+    worktrees,
+    uiUrlOf,
+    searchable,
+    searchableByCheck: missing.length === 0,
+  });
   const [worker] = await Promise.all([
     reach(() => createWorker(connection, namespace, taskQueueOf(journal.host), activities)),
     admitBacklog(workflows, journal, settings).catch((err: unknown) =>

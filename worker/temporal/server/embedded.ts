@@ -198,7 +198,7 @@ async function prepare(port: number, { namespace, retentionDays }: EmbeddedTarge
         });
         await connection.workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl } });
       }
-      return ensureSearchAttributes(connection, namespace);
+      return (await ensureSearchAttributes(connection, namespace)).length === 0;
     });
   } finally {
     await connection.close();

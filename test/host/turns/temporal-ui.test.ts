@@ -1,0 +1,82 @@
+/** What a person sees and does in the Temporal UI. */
+import { randomUUID } from 'node:crypto';
+import { run, say } from '../../../testkit';
+import { reaches, Rig, runsOf } from '../../support/rig';
+import { until } from '../../support/until';
+
+let rig: Rig;
+beforeAll(async () => (rig = await Rig.start()));
+afterAll(() => rig.close());
+
+async function eventsOf(turn: string) {
+  const { handle } = await rig.temporal();
+  return (await handle(turn).fetchHistory()).events!;
+}
+
+async function found(query: string) {
+  const { client } = await rig.temporal();
+  const ids = [];
+  for await (const { workflowId } of client.workflow.list({ query })) ids.push(workflowId);
+  return ids;
+}
+
+/** As the UI's Reset does, to the end of the first workflow task. */
+async function reset(turn: string) {
+  const { client, taskQueue } = await rig.temporal();
+  const firstTask = (await eventsOf(turn)).find((event) => event.workflowTaskCompletedEventAttributes)!;
+  const { runId } = await client.workflowService.resetWorkflowExecution({
+    namespace: client.options.namespace,
+    workflowExecution: { workflowId: `${taskQueue}/${turn}` },
+    workflowTaskFinishEventId: firstTask.eventId,
+    requestId: randomUUID(),
+  });
+  return client.workflow.getHandle(`${taskQueue}/${turn}`, runId);
+}
+
+test('a search finds a failed check until it passes, and each row of the timeline says what it is', async () => {
+  const { taskQueue, handle } = await rig.temporal();
+  const story = rig.story(say('All tests pass'));
+  const turn = await story.send('Work', { until: 'test -e fixed', maxRounds: 1 });
+  await reaches(turn, 'held', 'check_failing');
+  await until(async () => (await found(`TurnkeepCheck = 'failed'`)).includes(`${taskQueue}/${turn.name}`));
+  story.touch('fixed');
+  await turn.resume();
+  await handle(turn.name).result();
+  await until(async () => (await found(`TurnkeepCheck = 'passed'`)).includes(`${taskQueue}/${turn.name}`));
+  expect(await found(`TurnkeepCheck = 'failed'`)).toEqual([]);
+
+  const summaries = (await eventsOf(turn.name))
+    .filter(
+      (event) =>
+        event.activityTaskScheduledEventAttributes ??
+        event.timerStartedEventAttributes ??
+        event.markerRecordedEventAttributes?.markerName === 'core_local_activity',
+    )
+    .map(({ userMetadata }) => JSON.parse(Buffer.from(userMetadata?.summary?.data ?? 'null').toString()));
+  expect(summaries).not.toContain(null);
+  expect([...new Set(summaries)].filter((each) => /request|check|End/.test(each))).toEqual([
+    'Take the request',
+    'Codex works on the request (first-1)',
+    'Run the check',
+    'Codex fixes what the check found (fix-1)',
+    'Mark as held: check_failing',
+    'held: check_failing',
+    'The check passed: let the answer out',
+    'End as completed',
+  ]);
+});
+
+test('a reset runs nothing again, in the middle of a run or after the end', async () => {
+  const story = rig.story(
+    run('echo once >> effects; until [ -e go ]; do sleep 0.05; done', { yieldMs: 30_000 }),
+    say('Done'),
+  );
+  const turn = await story.send('Work', { until: 'echo once >> checks' });
+  await story.made('effects');
+  const running = await reset(turn.name);
+  story.touch('go');
+  expect(await running.result()).toMatchObject({ state: 'completed', answer: 'Done' });
+  expect(await (await reset(turn.name)).result()).toMatchObject({ state: 'completed', answer: 'Done' });
+  expect(runsOf(await turn.show())).toEqual(['first:completed']);
+  expect([story.requests.length, story.lines('effects'), story.lines('checks')]).toEqual([2, ['once'], ['once']]);
+});
