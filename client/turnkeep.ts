@@ -27,6 +27,8 @@ export interface ListOptions {
   since?: Date | string;
   /** 50 by default. */
   limit?: number;
+  /** With false, `answer` is null and `replies` is empty, so that large answers cost nothing. */
+  answers?: boolean;
 }
 
 /** A client of one host. It keeps no process alive, and needs no closing. */
@@ -85,11 +87,11 @@ export class Turnkeep {
   }
 
   /** Held turns first, then the other open ones, then the finished ones, newest first. */
-  async list({ states, conversation, agent, since, limit }: ListOptions = {}): Promise<TurnView[]> {
+  async list({ states, conversation, agent, since, limit, answers }: ListOptions = {}): Promise<TurnView[]> {
     if (states?.length === 0) return [];
     const time = typeof since === 'object' ? since.toISOString() : since;
     const query = new URLSearchParams();
-    for (const [name, value] of Object.entries({ state: states, conversation, agent, since: time, limit })) {
+    for (const [name, value] of Object.entries({ state: states, conversation, agent, since: time, limit, answers })) {
       if (value !== undefined) query.set(name, String(value));
     }
     return this.#connection.call({ method: 'GET', path: `/v1/turns?${query.toString()}` });

@@ -78,6 +78,10 @@ export const listQuerySchema = z.strictObject({
     .describe(`Any of ${STATES.join(', ')}, joined by commas.`),
   conversation: z.string().optional(),
   agent: z.string().optional(),
+  answers: z
+    .stringbool()
+    .optional()
+    .describe('With false, `answer` is null and `replies` is empty, so that large answers cost nothing.'),
   since: z.iso
     .datetime({ offset: true })
     .transform((time) => new Date(time).toISOString())

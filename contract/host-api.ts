@@ -54,6 +54,7 @@ export interface TurnFilter {
   /** Admitted at or after this ISO time. */
   since?: string;
   limit: number;
+  answers?: boolean;
 }
 
 export interface SourceStatus {

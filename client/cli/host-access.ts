@@ -2,11 +2,13 @@ import type { HostStatus, Named } from '../../contract/host-api';
 import { homeAt } from '../../contract/home';
 import { checkTypedName } from '../../contract/names';
 import type { LeftRunning } from '../../contract/jobs/review';
+import { Refusal } from '../../contract/refusal';
+import type { TurnView } from '../../contract/turn';
 import { isUnknownRoute, Unreachable } from '../http';
 import { HostConnection } from '../host-connection';
 import { findHost } from '../local-host';
 import { Turn } from '../turn';
-import { Turnkeep } from '../turnkeep';
+import { type ListOptions, Turnkeep } from '../turnkeep';
 import { tell } from './output/terminal';
 
 export const progress = (line: string): void => tell(line, 'dim');
@@ -48,6 +50,14 @@ export interface Reading {
 export function leftRunningOf({ turnkeep }: Reading): Promise<LeftRunning[]> {
   return turnkeep.leftRunning().catch((error: unknown) => {
     if (isUnknownRoute(error)) return [];
+    throw error;
+  });
+}
+
+/** For a table of turns. A host of an earlier release refuses the option, and gives the answers too. */
+export function listWithoutAnswers(turnkeep: Turnkeep, options: ListOptions): Promise<TurnView[]> {
+  return turnkeep.list({ ...options, answers: false }).catch((error: unknown) => {
+    if (error instanceof Refusal && error.message.includes('answers')) return turnkeep.list(options);
     throw error;
   });
 }

@@ -340,6 +340,13 @@ command(
 ).addOption(json('both folders as JSON'));
 
 command(
+  'completion <shell> [words...]',
+  "print the script that completes commands, options and turns' names in bash, zsh or fish",
+  ['source <(turnkeep completion bash)', 'turnkeep completion fish | source'],
+  () => import('./commands/completion.js'),
+);
+
+command(
   'demo',
   'watch a turn survive a kill, a usage limit and a false claim, with a scripted model and no login',
   ['turnkeep demo', 'turnkeep demo --ui'],

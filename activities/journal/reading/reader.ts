@@ -6,7 +6,7 @@ import { LOST } from '../store/blobs';
 import type { Journal } from '../store/journal';
 import { UNANSWERED } from '../runs/questions';
 import { getTurn, type StoredTurn } from '../store/turns';
-import { iso, type UiUrlOf, wholeView } from './view';
+import { iso, type UiUrlOf, viewWithoutAnswers, wholeView } from './view';
 import type { StoredRecord } from '../store/records';
 import type { HostSettings } from '../host-settings';
 import type { RecordData } from '../store/record-types';
@@ -67,7 +67,8 @@ export function journalReader(journal: Journal, currentSettings: () => HostSetti
     show: (turn) => wholeView(journal, currentSettings(), getTurn(journal, turn), uiUrlOf),
     list: (filter) => {
       const settings = currentSettings();
-      return findTurns(journal, filter).map((turn) => wholeView(journal, settings, turn, uiUrlOf));
+      const viewOf = filter.answers === false ? viewWithoutAnswers : wholeView;
+      return findTurns(journal, filter).map((turn) => viewOf(journal, settings, turn, uiUrlOf));
     },
     journal: (turn) =>
       records(turn, 0).map((record): JournalRecord => ({

@@ -141,6 +141,15 @@ export function answerValue(text: string, structured: boolean): JsonValue {
   }
 }
 
+export function viewWithoutAnswers(
+  journal: Journal,
+  settings: HostSettings,
+  turn: StoredTurn,
+  uiUrlOf: UiUrlOf,
+): TurnView {
+  return { ...baseView(journal, settings, turn, uiUrlOf, true), answer: null, replies: [] };
+}
+
 export function wholeView(journal: Journal, settings: HostSettings, turn: StoredTurn, uiUrlOf: UiUrlOf): TurnView {
   const view = baseView(journal, settings, turn, uiUrlOf, true);
   const valueOf = (reply: Carried): JsonValue => answerValue(journal.blobs.shown(reply), turn.hasSchema === 1);

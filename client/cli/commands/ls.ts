@@ -4,10 +4,10 @@ import { OPEN_STATES, STATES, isFinal, type State } from '../../../contract/stat
 import type { TurnView } from '../../../contract/turn';
 import { homeAt } from '../../../contract/home';
 import { findHost } from '../../local-host';
-import type { ListOptions } from '../../turnkeep';
+import type { ListOptions, Turnkeep } from '../../turnkeep';
 import { sinceOf } from '../duration';
 import { EXIT } from '../exit-codes';
-import { reading, warnOfConfig } from '../host-access';
+import { listWithoutAnswers, reading, warnOfConfig } from '../host-access';
 import { fit } from '../output/table';
 import { turnTable } from '../output/turn-table';
 import { columnsOf, jsonText, paint, print, printJson, tell } from '../output/terminal';
@@ -34,7 +34,7 @@ export async function run({ state, conversation, agent, since, limit, watch, jso
   const filter = { states: state && statesOf(state), conversation, agent, since: sinceOf(since), limit };
   if (watch) return keepListing(filter, json);
   return reading(async ({ turnkeep, status, isHostUp }) => {
-    const found = await turnkeep.list({ ...filter, limit: limit + 1 });
+    const found = await list(turnkeep, { ...filter, limit: limit + 1 }, json);
     const views = found.slice(0, limit);
     warnOfConfig(status);
     if (json) printJson(views);
@@ -47,6 +47,10 @@ export async function run({ state, conversation, agent, since, limit, watch, jso
   });
 }
 
+function list(turnkeep: Turnkeep, filter: ListOptions, json: boolean): Promise<TurnView[]> {
+  return json ? turnkeep.list(filter) : listWithoutAnswers(turnkeep, filter);
+}
+
 /** A terminal is redrawn. A pipe gets the list again whenever a turn has changed. */
 async function keepListing(filter: ListOptions, json: boolean): Promise<never> {
   const isScreen = process.stdout.isTTY && !json;
@@ -55,7 +59,7 @@ async function keepListing(filter: ListOptions, json: boolean): Promise<never> {
   let last: string | undefined;
   for (;;) {
     const [views, isHostUp] = await reading(
-      async (source) => [await source.turnkeep.list(filter), source.isHostUp] as const,
+      async (source) => [await list(source.turnkeep, filter, json), source.isHostUp] as const,
     );
     if (isScreen && last === undefined) {
       process.stdout.write(ENTER_SCREEN);

@@ -377,3 +377,34 @@ describe('on a terminal', () => {
     expect((await watching.done).stdout.endsWith('\x1b[?1049l')).toBe(true);
   });
 });
+
+test('a list leaves the answers out only when asked to', async () => {
+  user.model.script = () => say('A long answer');
+  await user.run('ask', 'Hi', ...as('listed/1'));
+  const [whole] = await user.json('ls', '-c', 'listed');
+  expect(whole).toMatchObject({ answer: 'A long answer', replies: ['A long answer'] });
+  expect(await turnkeep.list({ conversation: 'listed', answers: false })).toEqual([
+    { ...whole, answer: null, replies: [] },
+  ]);
+});
+
+test("bash completes commands, options, states and turns' names", async () => {
+  await user.run('ask', 'Hi', ...as('tabbed/1'));
+  const lines = [
+    'sched',
+    'schedule r',
+    'send --unt',
+    'ls --state he',
+    'show --json tab',
+    'ask -c tab',
+    'steer last tab',
+  ];
+  const script = `turnkeep() { '${process.execPath}' '${CLI}' "$@"; }
+    source <(turnkeep completion bash)
+    for line in "$@"; do
+      COMP_WORDS=(turnkeep $line); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _turnkeep; echo "\${COMPREPLY[*]}"
+    done`;
+  const { stdout } = await user.spawn('bash', ['-c', script, '-', ...lines]).done;
+  expect(stdout.split('\n')).toEqual(['schedule', 'rm', '--until', 'held', 'tabbed tabbed/1', 'tabbed', '', '']);
+  expect(await user.run('completion', 'csh')).toMatchObject({ code: 2, stderr: expect.stringContaining('bash, zsh') });
+});
