@@ -6,15 +6,26 @@ import { ScriptedModel, type TestHost, writeCodexHome } from '../../testkit';
 import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
 import { startBareCodex } from '../support/bare-codex';
 import { startHost } from '../support/host';
+import { repositoryAt } from '../support/repository';
 import { childrenOf } from './meters';
 
 export interface Arm {
   model: ScriptedModel;
-  /** Opens a conversation in a workspace of its own, and returns the way to run a turn there. */
-  open(name: string): Promise<(text: string) => Promise<unknown>>;
+  /** Opens a conversation in a checkout of its own with that many files, and returns the way to run a turn there. */
+  open(name: string, files?: number): (text: string) => Promise<unknown>;
   /** The arm's processes, without the program that calls it. Their children count too. */
   pids(): Promise<number[]>;
   close(): Promise<void>;
+}
+
+/** Makes the folder a repository such as users have, with an `AGENTS.md` and five skills. */
+export function checkoutAt(folder: string, files = 1) {
+  const skills = [1, 2, 3, 4, 5].map((n) => [
+    `.agents/skills/skill${n}/SKILL.md`,
+    `---\nname: skill${n}\ndescription: Does task ${n}.\n---\nDo it with care.\n`,
+  ]);
+  const sources = Array.from({ length: files }, (_, n) => [`src/${Math.floor(n / 100)}/${n}.js`, `// File ${n}\n`]);
+  return repositoryAt(folder, Object.fromEntries([['AGENTS.md', 'Keep it short.\n'], ...skills, ...sources]));
 }
 
 export async function partsOf(host: TestHost) {
@@ -34,7 +45,7 @@ export async function turnkeep(config = {}): Promise<Arm> {
   const host = await startHost({ config });
   return {
     model: host.model,
-    open: async (name) => turnsOn(host, name),
+    open: (name, files) => (checkoutAt(host.workspace(name), files), turnsOn(host, name)),
     pids: async () => Object.values(await partsOf(host)),
     close: () => host.close(),
   };
@@ -58,8 +69,8 @@ export async function codexSdk(): Promise<Arm> {
   const before = childrenOf(process.pid);
   return {
     model,
-    async open(name) {
-      const options = { workingDirectory: workspace(name), skipGitRepoCheck: true, approvalPolicy: 'never' } as const;
+    open(name, files) {
+      const options = { workingDirectory: checkoutAt(workspace(name), files), approvalPolicy: 'never' } as const;
       const thread = codex.startThread({ ...options, sandboxMode: 'workspace-write' });
       return (text) => thread.run(text);
     },
@@ -68,23 +79,16 @@ export async function codexSdk(): Promise<Arm> {
   };
 }
 
-/** With `hides`, its sandbox may not read one file, as Turnkeep's may not read the host's secrets. */
-export async function bare({ hides = false } = {}): Promise<Arm> {
+export async function bare(): Promise<Arm> {
   const { model, env, workspace, close } = await plainCodexHome();
-  const hiding = { extends: ':workspace', filesystem: { [join(env.HOME, 'codex/auth.json')]: 'deny' } };
-  const sandbox = hides
-    ? { permissions: 'hiding', config: { permissions: { hiding }, default_permissions: 'hiding' } }
-    : { sandbox: 'workspace-write' };
   const codex = await startBareCodex(env);
   return {
     model,
-    async open(name) {
-      const { thread } = await codex.call('thread/start', {
-        cwd: workspace(name),
-        ...sandbox,
-        approvalPolicy: 'never',
-      });
+    open(name, files) {
+      const options = { cwd: checkoutAt(workspace(name), files), sandbox: 'workspace-write', approvalPolicy: 'never' };
+      let thread;
       return async (text) => {
+        thread ??= (await codex.call('thread/start', options)).thread;
         const { turn } = await codex.call('turn/start', { threadId: thread.id, input: [{ type: 'text', text }] });
         const { status } = await codex.endOf(turn.id);
         if (status !== 'completed') throw new Error(`The bare turn is ${status}.`);

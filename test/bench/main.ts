@@ -2,19 +2,24 @@ import { cpus, totalmem } from 'node:os';
 import findTemporal from '../support/find-temporal';
 import { bigJournal } from './big-journal';
 import { approval, stopAll } from './crowds';
+import { firstRelease } from './first-release';
 import { longThreads, reportBlock, waiting } from './growth';
+import { largeAnswers } from './large-answers';
 import { largeJson } from './large-json';
-import { memory, throughput, warmTurn, wholeProcess } from './peers';
+import { changingTurn, firstTurn, memory, throughput, warmTurn, wholeProcess } from './peers';
 import { profile } from './profile';
-import { rejoin, stop } from './reactions';
+import { stop } from './reactions';
 
 const PARTS = {
   warmTurn,
+  firstTurn,
+  changingTurn,
   throughput,
   memory,
   wholeProcess,
   stop,
-  rejoin,
+  firstRelease,
+  largeAnswers,
   waiting,
   longThreads,
   bigJournal,

@@ -3,10 +3,10 @@ import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { packageFile } from '../../contract/home';
-import { say } from '../../testkit';
+import { run, say } from '../../testkit';
 import { startHost } from '../support/host';
 import { latch, until } from '../support/until';
-import { type Arm, ARMS, plainCodexHome } from './arms';
+import { type Arm, ARMS, checkoutAt, plainCodexHome } from './arms';
 import { median, pssMiB, type Row, timeMs } from './meters';
 
 /** Lets one arm's trailing work end before the next is timed. */
@@ -53,17 +53,46 @@ function compared(
   };
 }
 
-const conversations = (arm: Arm, count: number) =>
-  Promise.all(Array.from({ length: count }, (_, n) => arm.open(`c${n}`)));
+const conversations = (arm: Arm, count: number, prefix = 'c') =>
+  Array.from({ length: count }, (_, n) => arm.open(`${prefix}${n}`));
+
+/** Returns the way to run a turn in the next of that many new checkouts. */
+export function firstTurnsOn(arm: Arm, count: number) {
+  const turns = conversations(arm, count, 'new');
+  return () => turns.pop()!('Say OK');
+}
+
+/** Returns the way to run a turn that changes one of 20,000 files by a command. */
+export function changesOn(arm: Arm) {
+  arm.model.script = ({ lastText, step }) =>
+    lastText === 'Change it' && step === 0 ? run('echo more >> src/0/0.js') : say('OK');
+  const turn = arm.open('large', 20_000);
+  return () => turn('Change it');
+}
 
 export function warmTurn() {
   return withArms(async (arms) => {
-    const turns = await Promise.all(arms.map((arm) => arm.open('warm')));
+    const turns = arms.map((arm) => arm.open('warm'));
     const times = await interleaved(
       turns.map((turn) => () => turn('Say OK')),
       { warmUp: 10, rounds: 40 },
     );
-    return [compared('Warm turn, send to result', times, ' ms', 'at most', 0.7)];
+    return [compared('Warm turn, send to result', times, ' ms', 'at most', 0.5)];
+  });
+}
+
+export function firstTurn() {
+  return withArms(async (arms) => {
+    const acts = arms.map((arm) => firstTurnsOn(arm, 25));
+    const times = await interleaved(acts, { warmUp: 5, rounds: 20 });
+    return [compared('First turn, in a checkout that Codex has not seen', times, ' ms', 'at most', 0.8)];
+  });
+}
+
+export function changingTurn() {
+  return withArms(async (arms) => {
+    const times = await interleaved(arms.map(changesOn), { warmUp: 3, rounds: 15 });
+    return [compared('A turn that runs a command and changes one of 20,000 files', times, ' ms', 'at most', 1)];
   });
 }
 
@@ -72,7 +101,7 @@ export const BATCH_TURNS = BATCH.conversations * BATCH.each;
 
 /** Returns the way to run some turns in each of many conversations at once. */
 export async function batchOn(arm: Arm) {
-  const turns = await conversations(arm, BATCH.conversations);
+  const turns = conversations(arm, BATCH.conversations);
   // Codex processes that all find an empty home race to set it up.
   await turns[0]('Say OK');
   const inOrder = async (turn) => {
@@ -85,7 +114,7 @@ export function throughput() {
   return withArms(async (arms) => {
     const batches = await Promise.all(arms.map(batchOn));
     const rates = (await interleaved(batches, { warmUp: 1, rounds: 3 })).map((ms) => (1000 * BATCH_TURNS) / ms);
-    return [compared('Turns per second, 16 conversations', rates, '', 'at least', 1.3)];
+    return [compared('Turns per second, 16 conversations', rates, '', 'at least', 1.5)];
   });
 }
 
@@ -97,7 +126,7 @@ export async function memory() {
     const arm = await start({ maxRunningTurns: count });
     const { open, opened } = latch();
     try {
-      const turns = await conversations(arm, count);
+      const turns = conversations(arm, count);
       await turns[0]('Say OK');
       arm.model.script = () => opened.then(() => say('OK'));
       const inFlight = turns.map((turn) => turn('Say OK'));
@@ -110,7 +139,7 @@ export async function memory() {
       await arm.close();
     }
   }
-  return [compared('Memory (PSS) of all processes, 50 turns in flight', totals, ' MiB', 'at most', 0.65)];
+  return [compared('Memory (PSS) of all processes, 50 turns in flight', totals, ' MiB', 'at most', 0.55)];
 }
 
 export async function wholeProcess(): Promise<Row[]> {
@@ -121,29 +150,24 @@ export async function wholeProcess(): Promise<Row[]> {
     return running;
   };
   const ask = (...flags: string[]) =>
-    node([packageFile('bin/turnkeep'), 'ask', ...flags, 'Say OK'], host.env, host.workspace('ask'));
+    node(
+      [packageFile('bin/turnkeep'), 'ask', ...flags, 'Say OK'],
+      host.env,
+      checkoutAt(host.workspace(`ask-${flags.length}`)),
+    );
   const exec = (...words: string[]) =>
     node(
-      [
-        require.resolve('@openai/codex/bin/codex.js'),
-        'exec',
-        '--skip-git-repo-check',
-        '--sandbox',
-        'workspace-write',
-        ...words,
-        'Say OK',
-      ],
+      [require.resolve('@openai/codex/bin/codex.js'), 'exec', '--sandbox', 'workspace-write', ...words, 'Say OK'],
       plain.env,
-      plain.workspace(`exec-${words.length}`),
+      checkoutAt(plain.workspace(`exec-${words.length}`)),
     );
   try {
-    await exec('resume', '--last')();
     const times = await interleaved([ask(), exec('resume', '--last'), ask('--new'), exec()], { warmUp: 5, rounds: 20 });
     const row = (flag: string, peerName: string, [ours, peer]: number[]) => ({
       measure: `\`turnkeep ask${flag}\` as a whole process`,
-      result: `**${ours.toFixed(0)} ms**; \`${peerName}\` ${peer.toFixed(0)} ms`,
-      target: 'no slower',
-      met: ours <= peer,
+      result: `**${(ours / peer).toFixed(2)} ×**: ${ours.toFixed(0)} ms; \`${peerName}\` ${peer.toFixed(0)} ms`,
+      target: 'at most 0.9 ×',
+      met: ours <= 0.9 * peer,
     });
     return [row('', 'codex exec resume --last', times), row(' --new', 'codex exec', times.slice(2))];
   } finally {

@@ -1,15 +1,13 @@
-/** Where the time goes: each process's CPU time for a turn, with and without a file hidden from the sandbox. */
+/** Where the time goes: each process's CPU time for a turn. */
 import { type Arm, bare, codexSdk, turnkeep } from './arms';
 import { childrenCpuMs, cpuMs, type Row } from './meters';
-import { BATCH_TURNS, batchOn, interleaved } from './peers';
+import { BATCH_TURNS, batchOn, changesOn, firstTurnsOn, interleaved } from './peers';
 
 const OURS = ['host', 'Codex', 'Temporal'];
 const ARMS: Record<string, [start: () => Promise<Arm>, processes: string[]]> = {
   Turnkeep: [turnkeep, OURS],
-  'Turnkeep, no sandbox': [() => turnkeep({ agents: { default: { sandbox: 'danger-full-access' } } }), OURS],
   'codex-sdk': [codexSdk, []],
   bare: [bare, ['Codex']],
-  'bare, one file hidden': [() => bare({ hides: true }), ['Codex']],
 };
 
 /** The median time of each act, and its arm's CPU time for each turn in words. */
@@ -34,11 +32,11 @@ export async function profile(): Promise<Row[]> {
   const arms: Arm[] = [];
   try {
     for (const [start] of Object.values(ARMS)) arms.push(await start());
-    const turns = (await Promise.all(arms.map((arm) => arm.open('warm')))).map((turn) => () => turn('Say OK'));
+    const turns = arms.map((arm) => arm.open('warm')).map((turn) => () => turn('Say OK'));
     const warm = await measure(arms, turns, 10, 30, 1);
-    let opened = 0;
-    const firstTurns = arms.map((arm) => async () => (await arm.open(`new${opened++}`))('Say OK'));
+    const firstTurns = arms.map((arm) => firstTurnsOn(arm, 25));
     const fresh = await measure(arms, firstTurns, 5, 20, 1);
+    const changing = await measure(arms, arms.map(changesOn), 3, 10, 1);
     const busy = await measure(arms, await Promise.all(arms.map(batchOn)), 1, 2, BATCH_TURNS);
     const names = Object.keys(ARMS);
     const peer = names.indexOf('codex-sdk');
@@ -51,6 +49,7 @@ export async function profile(): Promise<Row[]> {
     return [
       ...timed('Warm turn', warm),
       ...timed('First turn of a thread', fresh),
+      ...timed('Changing one of 20,000 files', changing),
       ...busy.map(({ ms, cpu }, arm) =>
         row(
           `16 conversations: ${names[arm]}`,

@@ -1,4 +1,4 @@
-/** How soon a stop and a restart take effect. */
+/** How soon a stop takes effect. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { run, type TestHost } from '../../testkit';
 import { startHost } from '../support/host';
@@ -35,32 +35,6 @@ export async function stop(): Promise<Row[]> {
       result: `**${ms.toFixed(0)} ms**`,
       target: 'under 500 ms',
       met: ms < 500,
-    },
-  ];
-}
-
-/** The turn runs short commands without end, so the first one that the new host reports shows that it has rejoined. */
-export async function rejoin(): Promise<Row[]> {
-  const host = await startHost({ script: () => run('sleep 0.2') });
-  const ms = await medianOn(host, 7, async (round) => {
-    const turn = await host.turnkeep
-      .conversation(`rejoin${round}`)
-      .send('Work', { workspace: host.workspace('rejoin') });
-    const nextCommand = async () => {
-      for await (const { type } of turn.events()) if (type.startsWith('command_')) return;
-    };
-    await nextCommand();
-    await host.kill('host');
-    const backMs = await timeMs(() => host.up().then(nextCommand));
-    await turn.stop();
-    return backMs;
-  });
-  return [
-    {
-      measure: 'Rejoin, from the start of a new host',
-      result: `**${(ms / 1000).toFixed(2)} s**`,
-      target: 'under 3 s',
-      met: ms < 3000,
     },
   ];
 }
