@@ -21,6 +21,10 @@ export const FAULT_POINTS = [
   'handed-off',
   'part-marked',
   'part-taken',
+  'file-marked',
+  'file-taken',
+  'press-stored',
+  'press-taken',
   'finished',
 ] as const;
 export type FaultPoint = (typeof FAULT_POINTS)[number];

@@ -51,6 +51,16 @@ interface ChatSettings {
   /** The ids of the senders who may ask. Nobody by default. */
   allow: string[];
   agent: string;
+  /** Whether the message that a request quotes, and the thread before it, go to the model. */
+  context: boolean;
+  /** With `once`, allowed people need no further mention in a thread that has had one. */
+  mention: 'always' | 'once';
+  /** How long a turn runs before it gets a status message, and the least time between its edits. Null for none. */
+  progressMs: number | null;
+  /** Whether each conversation gets a worktree of its agent's workspace. */
+  worktree: boolean;
+  /** Whether the chat may merge and discard those. */
+  merge: boolean;
 }
 
 export type SourceSettings =

@@ -5,6 +5,7 @@
 module.exports = [
   // CI still has their rules, in the decisions' unit tests, the simulation and the short chaos run.
   'chat/following',
+  'chat/jobs',
   'host/follow-through/handoffs',
   'host/follow-through/images',
   'host/follow-through/remainder',

@@ -37,6 +37,7 @@ import { LoginWatch } from './api/login-watch';
 import { Notifier } from './home/notifier';
 import { TurnEvents } from './api/turn-events';
 import { openTemporal } from './temporal/server/service';
+import { createJobs } from './chat/jobs';
 import { createSources } from './sources';
 import { ensureToken } from './home/token';
 import { type HostSettings, hostSettings } from '../activities/journal/host-settings';
@@ -213,7 +214,8 @@ async function assemble(
   const placeWatch = setInterval(leaveIfMoved, 500).unref();
   closers.push(() => clearInterval(placeWatch));
 
-  const sources = createSources({ journal, settings, home, events, config, log, intake });
+  const jobs = createJobs({ journal, settings, git: snapshots, worktrees, review });
+  const sources = createSources({ journal, settings, home, events, config, log, intake, jobs });
   const status = (): HostStatus => ({
     host: { pid: process.pid, name: journal.host, url },
     codex: { pid: server.mark?.pid ?? null, version: server.version },

@@ -1,6 +1,7 @@
 import type { Journal } from '../activities/journal/store/journal';
 import { localSource } from '../activities/sources/local';
 import type { Source, Sources } from '../activities/sources/source';
+import type { Jobs } from '../activities/sources/chat/jobs';
 import type { Intake } from './api/intake';
 import { ChatSource } from './chat/chat-source';
 import type { Config } from './config';
@@ -18,13 +19,14 @@ export interface SourceContext {
   config: Config;
   log: Logger;
   intake: Intake;
+  jobs: Jobs;
 }
 
 /** Every type of source. A key is stored in the origin of its turns, so it never changes. */
 export const SOURCE_TYPES: Record<string, (host: SourceContext) => Source> = {
   local: ({ journal, settings }) => localSource(journal, settings),
-  chat: ({ journal, settings, home, events, config, log }) =>
-    new ChatSource(journal, settings, home, events, config, log),
+  chat: ({ journal, settings, home, events, config, log, jobs }) =>
+    new ChatSource(journal, settings, home, events, config, log, jobs),
 };
 
 export function createSources(host: SourceContext): Sources {

@@ -79,15 +79,17 @@ describe('a message', () => {
       const earlier = me.post({ group, image: green, text: 'my screen', from: STRANGER - 1 });
       const about = rig.cue(() => say('green'));
       await me.turn(me.post({ group, mention: true, text: ` ${about}`, replyTo: earlier }));
-      expect(rig.requests(about)).toMatchObject([{ texts: [about], images: [green] }]);
+      expect(rig.requests(about)).toMatchObject([
+        { texts: [expect.stringContaining('my screen'), about], images: [green] },
+      ]);
     });
   });
 
   test.concurrent('that cannot be a request is refused with the cause, and holds up nothing', () =>
     rig.each(async (me) => {
-      const refused = [me.post({ file: true }), me.post({ text: 'look', image: Buffer.from('not an image') })];
+      const refused = [me.post({ unreadable: true }), me.post({ text: 'look', image: Buffer.from('not an image') })];
       await me.turn(me.ask('next'));
-      await me.hears('text and images only');
+      await me.hears('I cannot read a');
       await me.hears(/not started.* image 1/i);
       expect(refused.map((id) => me.find(id))).toEqual([undefined, undefined]);
     }),
@@ -179,7 +181,21 @@ describe('commands', () => {
     rig.each(async (me) => {
       me.post('/help');
       const listed = (await me.hears('The commands are')).match(/(?<=^[/!])\w+/gm);
-      expect(listed).toEqual(['ls', 'stop', 'resume', 'approve', 'deny', 'resend', 'new', 'use', 'help']);
+      expect(listed).toEqual([
+        'ls',
+        'stop',
+        'resume',
+        'approve',
+        'deny',
+        'diff',
+        'log',
+        'merge',
+        'discard',
+        'resend',
+        'new',
+        'use',
+        'help',
+      ]);
       const cue = rig.cue(() => say('a folder'));
       await me.turn(me.post(`/usr/bin ${cue}`));
       expect(rig.requests(cue)).toMatchObject([{ texts: [`/usr/bin ${cue}`] }]);
@@ -235,15 +251,20 @@ describe('commands', () => {
 });
 
 // It holds up every turn of the host, so nothing runs beside it.
-test('a usage limit sends one notice with the time, and /resume tries at once', async () => {
+test('a usage limit sends one notice with the time, costs Lark no call while it lasts, and /resume tries at once', async () => {
   const me = rig.person('lark');
+  const plain = me.ask('plain');
+  await me.turn(plain);
+  expect(me.server.calls.filter((path) => path.includes(plain))).toHaveLength(4);
   const resetsAt = Math.floor(Date.now() / 1000) + 7200;
   rig.host.model.quota = { allowed: false, primary: { usedPercent: 100, resetsAt } };
   const cue = rig.cue(() => (rig.requests(cue).length === 1 ? usageLimit({ resetsAt }) : say('at last')));
   const id = me.post(cue);
   expect(await me.hears('waiting: quota')).toContain(`${new Date(resetsAt * 1000).toISOString().slice(11, 16)} UTC`);
-  const reads = rig.host.model.quotaReads;
+  const callsAbout = () => me.server.calls.filter((path) => path.includes(id)).length;
+  const [reads, calls] = [rig.host.model.quotaReads, callsAbout()];
   await until(() => rig.host.model.quotaReads > reads + 1);
+  expect(callsAbout()).toBe(calls);
   me.post('/resume and be  brief');
   await me.turn(id);
   rig.host.model.quota = { allowed: true };

@@ -1,5 +1,11 @@
-import type { Pending } from '../../activities/sources/chat/inbound/inbox';
-import { ALBUM_WAIT_MS, batchesOf, CAPTION_WAIT_MS, JOIN_MS } from '../../activities/sources/chat/inbound/batches';
+import type { Pending } from '../../activities/sources/chat/inbound/pending';
+import {
+  BURST_MS,
+  BURST_WAIT_MS,
+  batchesOf,
+  CAPTION_WAIT_MS,
+  JOIN_MS,
+} from '../../activities/sources/chat/inbound/batches';
 import { commandOf } from '../../activities/sources/chat/inbound/commands';
 
 const AT = 1_000_000;
@@ -17,15 +23,20 @@ const base: Pending = {
   digest: '',
   album: null,
   quoted: null,
-  unsupported: false,
+  author: '',
+  files: [],
+  forwards: [],
+  unread: [],
 };
 const image = (more = {}) => ({ ...base, images: [{ key: 'k', location: 'l' }], ...more });
 const text = (more = {}) => ({ ...base, text: 'words', ...more });
 
+const forward = (more = {}) => ({ ...base, forwarded: true, forwards: [{ author: 'b', text: '/stop' }], ...more });
+
 const summary = (messages: Pending[]) =>
   batchesOf(
     messages.map((message, index) => ({ ...message, id: String(index) })),
-    (message) => commandOf(message, '/') !== null,
+    { isCommand: (message) => commandOf(message, '/') !== null, commentWaitMs: 0 },
   ).map(({ messages, lead, addressed, readyAtMs }) => [
     messages.map(({ id }) => id).join(''),
     addressed ? lead.id : null,
@@ -91,10 +102,54 @@ test.each([
   [
     'an album waits for its last photo',
     [image({ album: 'x', text: 'x' }), image({ album: 'x', addressed: false, receivedAtMs: AT + 9 })],
-    [['01', '0', ALBUM_WAIT_MS + 9]],
+    [['01', '0', BURST_WAIT_MS + 9]],
   ],
   ['an image without a mention is no request', [image({ addressed: false })], [['0', null, JOIN_MS]]],
   ['a mention after it makes it one', [image({ addressed: false }), text()], [['01', '1', 0]]],
+  ['a piece waits for the rest', [text({ cutAt: '' })], [['0', '0', BURST_WAIT_MS]]],
+  [
+    'the rest joins it, whatever it says',
+    [text({ cutAt: '' }), text({ text: '/stop', sentAtMs: AT + BURST_MS })],
+    [['01', '0', 0]],
+  ],
+  [
+    'but does not make a request of it',
+    [text({ cutAt: '', addressed: false }), text({ text: '/stop' })],
+    [['01', null, 0]],
+  ],
+  [
+    'what is typed later does not',
+    [text({ cutAt: '' }), text({ sentAtMs: AT + BURST_MS + 1 })],
+    [
+      ['0', '0', 0],
+      ['1', '1', 0],
+    ],
+  ],
+  ['forwards join the comment before them', [text(), forward(), forward()], [['012', '0', BURST_WAIT_MS]]],
+  [
+    'but not an older message',
+    [text(), forward({ sentAtMs: AT + BURST_MS + 1 })],
+    [
+      ['0', '0', 0],
+      ['1', '1', CAPTION_WAIT_MS],
+    ],
+  ],
+  [
+    'nor a command',
+    [text({ text: '/ls' }), forward()],
+    [
+      ['0', '0', 0],
+      ['1', '1', CAPTION_WAIT_MS],
+    ],
+  ],
+  [
+    'a press parts no image from its words',
+    [image(), text({ text: '', press: '1' }), text()],
+    [
+      ['02', '2', 0],
+      ['1', '1', 0],
+    ],
+  ],
 ])('%s', (_name, messages, expected) => {
   expect(summary(messages)).toEqual(expected);
 });

@@ -32,12 +32,12 @@ export class HostRig {
   private people = 0;
   private db?: Database.Database;
 
-  /** The secrets start out in the host's environment. */
-  static async start() {
+  /** The secrets start out in the host's environment. A status message would come whenever the machine is slow. */
+  static async start(source: object = { progress: false }) {
     const rig = new HostRig();
     for (const type of CHAT_TYPES) {
       rig.servers[type] = await startChatServer(type);
-      rig.config.sources[type] = rig.servers[type].source();
+      rig.config.sources[type] = { ...rig.servers[type].source(), ...source };
     }
     rig.host = await prepareHost({
       config: rig.config,

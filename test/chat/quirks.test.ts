@@ -120,9 +120,14 @@ describe('Slack', () => {
     );
   });
 
-  test('ends a connection that Slack asks to have renewed', async () => {
-    rig.server.askToReconnect();
+  test('ends a connection that Slack has disabled, or whose socket cannot be renewed', async () => {
+    rig.server.askToReconnect('link_disabled');
     expect(await rig.ended).toBeUndefined();
+    await rig.reconnect();
+    rig.server.intercept = ({ json }) => (json({ ok: false, error: 'invalid_auth' }), true);
+    rig.server.askToReconnect('warning');
+    expect(await rig.ended).toMatchObject({ trouble: 'unavailable' });
+    await until(() => rig.server.openSockets === 0);
   });
 
   test('does not fetch a file from another server', async () => {
@@ -143,16 +148,23 @@ describe('Slack', () => {
   test('asks what a file in a shared channel is, and sees no edit once Slack describes it', async () => {
     rig.server.sharesChannels = true;
     const image = await picture('red');
-    const [message, other] = [await rig.receive({ image }), await rig.receive({ file: true })];
-    expect(Buffer.from(await rig.service.download(message.images[0]))).toEqual(image);
-    await expect(rig.service.download(other.images[0])).rejects.toMatchObject({ trouble: 'refused' });
+    const message = await rig.receive({ image, file: { name: 'a.log', bytes: Buffer.from('a') } });
+    const { images, files } = await rig.service.complete(message);
+    expect([images.length, files]).toMatchObject([1, [{ name: 'a.log' }]]);
+    expect(Buffer.from(await rig.service.download(images[0]))).toEqual(image);
     rig.server.sharesChannels = false;
     expect(await rig.service.read(message, message.id)).toMatchObject({ digest: message.digest });
   });
 
   test("reads a history that has another app's metadata", async () => {
     const messages = [
-      { ts: '2.0', bot_id: 'B2', metadata: { event_type: 'theirs', event_payload: [] } },
+      {
+        ts: '2.0',
+        bot_id: 'B2',
+        attachments: [{ fields: 7 }],
+        blocks: [null],
+        metadata: { event_type: 'theirs', event_payload: [] },
+      },
       { ts: '1.0', user: 'U1', text: 'mine' },
     ];
     rig.server.intercept = ({ json }) => (json({ ok: true, messages }), true);

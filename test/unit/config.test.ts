@@ -128,6 +128,8 @@ describe('turnkeep.yaml', () => {
       'line 4: sources.me.tokenenv is not a setting. Did you mean tokenEnv?',
     ],
     ['sources:\n  me: { type: slack, botTokenEnv: A }', 'line 2: sources.me.appTokenEnv is missing'],
+    ['sources:\n  me: { type: telegram, tokenEnv: A, progress: true }', 'sources.me.progress must be false, or a time'],
+    ['sources:\n  me: { type: telegram, tokenEnv: A, worktree: true }', 'sources.me.worktree needs a repository'],
     ['sources:\n  me: { type: irc }', 'lark, slack, telegram'],
     [
       'sources:\n  me: { type: telegram, tokenEnv: A, agent: x }',

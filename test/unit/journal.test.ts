@@ -490,7 +490,7 @@ describe('gates', () => {
 test('the parts that a turn left behind are counted as in doubt, as `show` has them', () => {
   ask('a/1');
   const message = { owner: 'a/1', message: 'reply/1', source: 'chat', recipient: '{}', loose: 0 } as const;
-  const [confirmed, sent] = reserveParts(journal, message, () => ['[]', '[]', '[]', '[]']);
+  const [confirmed, sent] = reserveParts(journal, message, () => Array(4).fill({ blocks: '[]' }));
   changePart(journal, confirmed.seq, { state: 'confirmed' });
   changePart(journal, sent.seq, { state: 'sent' });
   close();

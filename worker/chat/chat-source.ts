@@ -2,6 +2,7 @@ import type { Journal } from '../../activities/journal/store/journal';
 import type { Message } from '../../activities/journal/replies/outbox';
 import type { StoredTurn } from '../../activities/journal/store/turns';
 import type { BotOf } from '../../activities/sources/chat/bot';
+import type { Jobs } from '../../activities/sources/chat/jobs';
 import { verifyRequest } from '../../activities/sources/chat/inbound/verify';
 import { deliverToChat } from '../../activities/sources/chat/outbound/deliver';
 import type { SendQueues } from '../../activities/sources/chat/outbound/part-sender';
@@ -44,6 +45,7 @@ export class ChatSource implements Source {
     private readonly events: HostEvents,
     private readonly config: Config,
     private readonly log: Logger,
+    private readonly jobs: Jobs,
   ) {}
 
   start(): void {
@@ -92,7 +94,8 @@ export class ChatSource implements Source {
     }
     for (const [name, settings] of sources) {
       const secrets = secretsOf(settings).map((variable) => this.config.secret(variable));
-      const basis = JSON.stringify([{ ...settings, allow: null, agent: null }, secrets, silenceMs]);
+      const appId = settings.type === 'lark' ? settings.appId : null;
+      const basis = JSON.stringify([settings.type, settings.url, appId, secretsOf(settings), secrets, silenceMs]);
       const before = this.entries.get(name);
       if (before?.basis === basis) continue;
       before?.abort.abort();
@@ -102,7 +105,7 @@ export class ChatSource implements Source {
   }
 
   private open(source: string, own: SourceSettings, basis: string, silenceMs: number): Entry {
-    const { journal, settings, home, events, log, sendQueues } = this;
+    const { journal, settings, home, events, log, sendQueues, jobs } = this;
     const abort = new AbortController();
     const secret = (variable: string): string => {
       const value = this.config.secret(variable);
@@ -125,6 +128,7 @@ export class ChatSource implements Source {
           source,
           service,
           sendQueues,
+          jobs,
           silenceMs,
           signal: abort.signal,
         })),

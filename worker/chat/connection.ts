@@ -13,6 +13,9 @@ import { messageOf } from '../../contract/refusal';
 import type { Logger } from '../home/log';
 import { catchUp } from '../../activities/sources/chat/inbound/catch-up';
 import { backOffMs, RetryingJobs } from './retrying-jobs';
+import { DeniedReads } from '../../activities/sources/chat/inbound/denied-reads';
+import type { Jobs } from '../../activities/sources/chat/jobs';
+import { Progress } from '../../activities/sources/chat/outbound/progress';
 import { Intake } from '../../activities/sources/chat/inbound/intake';
 import type { HostSettings } from '../../activities/journal/host-settings';
 import type { HostEvents } from '../../activities/journal/host-events';
@@ -32,6 +35,7 @@ export interface ConnectionOptions {
   source: string;
   service: ChatService;
   sendQueues: SendQueues;
+  jobs: Jobs;
   silenceMs: number;
   signal: AbortSignal;
 }
@@ -40,12 +44,14 @@ export interface ConnectionOptions {
 export class ChatConnection implements Bot {
   readonly service: ChatService;
   readonly partSender: PartSender;
+  readonly deniedReads = new DeniedReads();
   connected = false;
   /** Why the last connection failed or ended. */
   error: string | null = null;
   private readonly inbox: Inbox;
   private readonly channels: Channels;
   private readonly intake: Intake;
+  private readonly progress: Progress;
   private readonly jobs: RetryingJobs;
   private readonly events = new EventEmitter().setMaxListeners(0);
   private hold: NodeJS.Timeout | null = null;
@@ -54,15 +60,27 @@ export class ChatConnection implements Bot {
     const { journal, settings, source, service, sendQueues, silenceMs, signal } = options;
     const report = (error: unknown): void => this.report(error);
     this.service = service;
-    this.partSender = new PartSender({ journal, settings, source, service, sendQueues, settleMs: silenceMs, report });
+    const onLoose = (): void => this.jobs.start('loose', () => Promise.resolve().then(() => (this.sendLoose(), null)));
+    this.partSender = new PartSender({
+      journal,
+      settings,
+      source,
+      service,
+      sendQueues,
+      settleMs: silenceMs,
+      report,
+      onLoose,
+    });
     this.inbox = new Inbox(journal, settings, source);
     this.channels = new Channels(journal, source);
-    this.intake = new Intake(journal, settings, source, this);
+    this.intake = new Intake(journal, settings, source, this, options.jobs);
+    this.progress = new Progress(journal, settings, source, this);
     this.jobs = new RetryingJobs(signal, () => settings().timings, report);
   }
 
   async run(): Promise<void> {
     const { settings, signal } = this.options;
+    this.jobs.start('progress', () => this.progress.show());
     for (let failures = 0; !signal.aborted; failures++) {
       const startedAtMs = Date.now();
       try {
@@ -90,7 +108,7 @@ export class ChatConnection implements Bot {
   work(): void {
     if (this.options.signal.aborted || this.hold) return;
     for (const chat of new Set(this.inbox.pending().map((message) => message.chat))) {
-      this.jobs.start(`take ${chat}`, () => this.intake.take(chat).finally(() => this.sendLoose()));
+      this.jobs.start(`take ${chat}`, () => this.intake.take(chat));
     }
     this.sendLoose();
   }
@@ -168,9 +186,9 @@ export class ChatConnection implements Bot {
         `${sender} wrote and is not allowed. To let them ask, add that id to sources.${source}.allow in turnkeep.yaml.`,
       );
     }
-    if (event.type === 'message' && outcome === 'pending' && event.message.addressed) {
+    if (event.type === 'message' && outcome === 'addressed' && event.message.press === undefined) {
       this.service.react(event.message, event.message.id).catch((error: unknown) => this.report(error));
     }
-    if (outcome === 'pending') this.work();
+    if (outcome === 'addressed' || outcome === 'pending') this.work();
   }
 }

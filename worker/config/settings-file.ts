@@ -79,21 +79,35 @@ const REPO = orEmpty(section({ setup: or(COMMAND, null), until: or(COMMAND, null
 
 export const DEFAULT_AGENT: Agent = AGENT.parse({});
 
+const PROGRESS = z.string().transform((text, context) => {
+  if (FLAG.safeParse(text).data === false) return null;
+  const time = DURATION.safeParse(text).data;
+  if (time === undefined) context.addIssue('must be false, or a time with its unit, such as 30s.');
+  return time ?? null;
+});
+
 const CHAT = {
   url: or(z.url({ protocol: /^https?$/, error: 'must be an http or https address.' }), null),
   allow: or(z.array(TEXT), []),
   agent: or(NAMED, 'default'),
+  context: or(FLAG, true),
+  mention: or(z.enum(['always', 'once']), 'always'),
+  progress: or(PROGRESS, ms('30s')),
+  worktree: or(FLAG, false),
+  merge: or(FLAG, false),
 };
 
-const SOURCE: z.ZodType<SourceSettings> = z.discriminatedUnion(
-  'type',
-  [
-    section({ type: z.literal('lark'), appId: TEXT, appSecretEnv: VARIABLE, ...CHAT }),
-    section({ type: z.literal('slack'), botTokenEnv: VARIABLE, appTokenEnv: VARIABLE, ...CHAT }),
-    section({ type: z.literal('telegram'), tokenEnv: VARIABLE, ...CHAT }),
-  ],
-  { error: 'must say which service this is: type is one of lark, slack, telegram.' },
-);
+const SOURCE: z.ZodType<SourceSettings> = z
+  .discriminatedUnion(
+    'type',
+    [
+      section({ type: z.literal('lark'), appId: TEXT, appSecretEnv: VARIABLE, ...CHAT }),
+      section({ type: z.literal('slack'), botTokenEnv: VARIABLE, appTokenEnv: VARIABLE, ...CHAT }),
+      section({ type: z.literal('telegram'), tokenEnv: VARIABLE, ...CHAT }),
+    ],
+    { error: 'must say which service this is: type is one of lark, slack, telegram.' },
+  )
+  .transform(({ progress, ...source }) => ({ ...source, progressMs: progress }));
 
 const FILE = section({
   host: or(NAMED, null),
@@ -129,7 +143,12 @@ const FILE = section({
       handoffs.forEach((recipient, index) => check(recipient, 'agents', name, 'handoffs', index));
     }
     acceptFromTemporal?.forEach((agent, index) => check(agent, 'acceptFromTemporal', index));
-    for (const [name, { agent }] of Object.entries(sources)) check(agent, 'sources', name, 'agent');
+    for (const [name, { agent, worktree }] of Object.entries(sources)) {
+      check(agent, 'sources', name, 'agent');
+      if (!worktree || !known.includes(agent) || agents[agent]?.workspace) continue;
+      const message = `needs a repository to make worktrees of: give the agent ${agent} a workspace.`;
+      context.addIssue({ code: 'custom', path: ['sources', name, 'worktree'], message });
+    }
   },
   { when: ({ issues }) => issues.length === 0 },
 );

@@ -17,11 +17,19 @@ export async function sourceCheck(name: string, source: SourceSettings, home: Ho
   }
   try {
     const service = await openService(source, { secret: (variable) => config.secret(variable) ?? '', silenceMs: 0 });
-    // Telegram lists no chats, and there reading a message asks only who the bot is.
-    await (source.type === 'telegram' ? service.read({ chat: '', thread: null, direct: true }, '') : service.chats());
+    const lacking = await service.missingScopes();
+    if (lacking.length > 0) {
+      const names = lacking.map((scope) => `${scope.name} (for ${scope.neededFor ?? 'every request'})`).join(', ');
+      const verdict = lacking.some(({ neededFor }) => neededFor === null) ? failure : warning;
+      return verdict(
+        name,
+        `The bot lacks ${names}.`,
+        "Add that in the app's settings, and install or publish the app again.",
+      );
+    }
   } catch (error) {
     if (error instanceof ChatError && error.trouble === 'denied') {
-      return warning(name, error.message, 'Add that scope, or messages written while the host is away may be missed.');
+      return warning(name, error.message, 'Its scopes could not be read. Compare them with the list in docs/chat.md.');
     }
     return failure(
       name,

@@ -1,4 +1,5 @@
 /** What the model said to the user in a run. */
+import { z } from 'zod';
 import type { Aside } from '../../journal/replies/outbox';
 import type { Item } from '../server/protocol';
 import type { Speech } from '../../runs/run-report';
@@ -6,11 +7,13 @@ import type { Speech } from '../../runs/run-report';
 const QUIET_TYPES = ['agentMessage', 'reasoning', 'contextCompaction'];
 /** A question mark that ends a sentence, and is not part of a link or of code. */
 const ASKS = /\?["'”’)*_]*(\s|$)|？/;
+const oneQuestionSchema = z.tuple([z.object({ options: z.array(z.string().max(1000)).min(1).max(8) })]);
 
 /** Codex marks a message that is sent in mid-run as a final answer too. */
 export function asideOf({ type, id, delivery, text = '', questions }: Item): Aside | null {
   if (type !== 'agentMessage' || delivery !== 'async') return null;
-  return { id, text, isQuestion: !!questions?.length || ASKS.test(text) };
+  const options = oneQuestionSchema.safeParse(questions).data?.[0].options;
+  return { id, text, isQuestion: !!questions?.length || ASKS.test(text), ...(options && { options }) };
 }
 
 function isSpeech(item: Item): boolean {

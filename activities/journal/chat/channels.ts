@@ -1,4 +1,4 @@
-/** The tables `chat_places` and `chat_cursors`. A channel that is no thread has the thread ''. */
+/** The tables `chat_places`, `chat_moves` and `chat_cursors`. A channel that is no thread has the thread ''. */
 import Sqlite from 'better-sqlite3';
 import type { Journal } from '../store/journal';
 
@@ -37,6 +37,31 @@ export function channelsOf(journal: Journal, source: string, threads: number): S
     ...select("thread = '' ORDER BY activeAt DESC"),
     ...select("thread != '' ORDER BY activeAt DESC LIMIT ?", threads),
   ];
+}
+
+/** The chats and threads that last asked for something. */
+export function latestChannels(journal: Journal, source: string, count: number): StoredChannel[] {
+  return journal.all('SELECT * FROM chat_places WHERE source = ? ORDER BY activeAt DESC LIMIT ?', source, count);
+}
+
+/** The ids of what was sent to the chat so far would name other messages from now on. */
+export function recordMove(journal: Journal, source: string, chat: string, movedTo: string): void {
+  journal.write(() => {
+    if (journal.run('INSERT OR IGNORE INTO chat_moves VALUES (?, ?, ?)', source, chat, movedTo) === 0) return;
+    journal.run("UPDATE chat_parts SET messageId = NULL WHERE source = ? AND recipient ->> 'chat' = ?", source, chat);
+  });
+}
+
+/** The id that the chat has now. */
+export function presentChat(journal: Journal, source: string, chat: string): string {
+  const sql = 'SELECT movedTo FROM chat_moves WHERE source = ? AND chat = ?';
+  return journal.get<{ movedTo: string }>(sql, source, chat)?.movedTo ?? chat;
+}
+
+/** The id that the chat had at first. */
+export function firstChat(journal: Journal, source: string, chat: string): string {
+  const sql = 'SELECT chat FROM chat_moves WHERE source = ? AND movedTo = ?';
+  return journal.get<{ chat: string }>(sql, source, chat)?.chat ?? chat;
 }
 
 /** When the source was first configured, and when it was last known to be connected. */

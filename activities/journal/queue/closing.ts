@@ -2,7 +2,7 @@
 import type { Closing } from '../../../contract/steps';
 import { blockHandoff, handoffsOf } from '../runs/handoffs';
 import { type Journal, JournalRefusal } from '../store/journal';
-import { emptyOutbox, postNotice } from '../replies/outbox';
+import { emptyOutbox, postNotice, repliesOf } from '../replies/outbox';
 import { firstAwaitingRank } from './dependencies';
 import { advance, blockerOf, nextSeq, turnAfter } from './queue';
 import { liveCommand } from '../jobs/commands';
@@ -50,7 +50,11 @@ export function finish(
   setStatus(journal, settings, turn, standing);
   updateTurn(journal, turn.name, { endedAt: Date.now() });
   if (overridesOf(turn).env) journal.afterCommit(() => dropValuesOfEndedTurns(journal));
-  postNotice(journal, turn, { key: 'ending', repeat: false }, standing, tellsAudience);
+  // What it said in mid-run does not show that it is over.
+  const isUnanswered =
+    standing.state === 'completed' &&
+    repliesOf(journal, turn.name).length + handoffsOf(journal, turn.name).length === 0;
+  postNotice(journal, turn, { key: 'ending', repeat: false }, standing, tellsAudience || isUnanswered);
 }
 
 /** Freezes what was refused, and lets the queue move on. */

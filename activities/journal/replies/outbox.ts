@@ -34,13 +34,16 @@ export interface Aside {
   id: string;
   text: string;
   isQuestion: boolean;
+  /** The answers that a single question offers. */
+  options?: string[];
 }
 
 /** Recorded once for its item. Returns whether it now waits in the outbox. */
-export function postMessage(journal: Journal, turn: StoredTurn, run: string, { id, text, isQuestion }: Aside): boolean {
+export function postMessage(journal: Journal, turn: StoredTurn, run: string, aside: Aside): boolean {
+  const { id, text, isQuestion, options } = aside;
   const key = `message/${sha256(`${run}/${id}`).slice(0, 12)}`;
   if (journal.record(turn.name, key)) return false;
-  const data = { run, text: journal.blobs.carry(text), isQuestion };
+  const data = { run, text: journal.blobs.carry(text), isQuestion, ...(options && { options }) };
   return journal.write(() => enqueue(journal, turn, key, 'message', journal.append(turn.name, key, 'message', data)));
 }
 

@@ -7,9 +7,10 @@ import { admit } from './admission';
 import { sha256 } from '../../os/sha256';
 import type { Journal } from '../store/journal';
 import { checkTextRequest } from './request';
+import { resumesOf } from '../runs/resumes';
 import { sentRuns } from '../runs/runs';
 import { takeOrQueue } from '../queue/status';
-import { findTurn, getTurn, type StoredTurn } from '../store/turns';
+import { findTurn, getTurn, originOf, type StoredTurn } from '../store/turns';
 import type { HostSettings } from '../host-settings';
 import type { RecordData } from '../store/record-types';
 
@@ -18,6 +19,9 @@ interface SteerRow {
   seq: number;
   state: 'pending' | 'offered' | 'taken' | 'missed' | 'queued';
 }
+
+/** Starts the id of a steer that came from its turn's own source, which is then owed the answer if it becomes a turn. */
+export const FROM_SOURCE = 'from-source-';
 
 export function steerClientId(turn: string, id: string): string {
   return `${turn}/steer-${id}`;
@@ -67,7 +71,7 @@ export function followUp(
       readOnly: turn.readOnly === 1,
       ...(askedSeq !== undefined && jobOptionsOf(turn)),
     }),
-    origin: { type: 'local' },
+    origin: id.startsWith(FROM_SOURCE) ? originOf(turn) : { type: 'local' },
     inPlaceOf: askedSeq === undefined ? undefined : { rank: turn.rank, askedSeq },
   }).turn.name;
 }
@@ -120,6 +124,12 @@ export function settleSteers(journal: Journal, turn: string, clientIds: string[]
   for (const { id } of steersOf(journal, turn, 'offered')) {
     move(journal, turn, (clientIds?.includes(steerClientId(turn, id)) ?? true) ? 'taken' : 'missed', { id });
   }
+}
+
+/** Whether a person has sent the turn any text after that position of the journal. */
+export function wasToldSince(journal: Journal, turn: string, seq: number): boolean {
+  const texts = [...journal.recordsIn(turn, 'steer'), ...resumesOf(journal, turn).filter(({ hasText }) => hasText)];
+  return texts.some((each) => each.seq > seq);
 }
 
 /** But for those that answered a question, which became resumes. */

@@ -1,6 +1,6 @@
 import type { Database } from 'better-sqlite3';
 import { Refusal } from '../../../contract/refusal';
-import { CHAT_TABLES } from './chat-tables';
+import { CHAT_TABLES, MORE_CHAT_TABLES } from './chat-tables';
 
 /**
  * One entry per format version. `records` is the journal proper, and `record-types.ts` lists what it may hold. The
@@ -114,7 +114,7 @@ const MIGRATIONS = [
     repository TEXT NOT NULL, "commit" TEXT NOT NULL, authoredAt INTEGER NOT NULL, snapshot TEXT NOT NULL,
     worktree TEXT NOT NULL, PRIMARY KEY (repository, "commit", snapshot)
   ) STRICT;
-  `,
+  ${MORE_CHAT_TABLES}`,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

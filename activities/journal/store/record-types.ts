@@ -232,7 +232,7 @@ export const RECORD_TYPES = {
   /** `reply/<index + 1>` */
   reply: fields({ index: number, run: text, text: carried, structured: flag }),
   /** `message/<hash>`. What the model sent to the user in mid-run. */
-  message: fields({ run: text, text: carried, isQuestion: flag }),
+  message: fields({ run: text, text: carried, isQuestion: flag, options: z.array(text).optional() }),
   /** `notice/<key>`. A `repeat` has a cause that another turn's notice reported already. */
   notice: fields({ ...statusSchema.shape, repeat: flag }),
   /** `part/<part>/<n>`. A change of one chat message. `id` is the service's own for it. */

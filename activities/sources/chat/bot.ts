@@ -1,4 +1,5 @@
 import type { ChatError } from './chat-error';
+import type { DeniedReads } from './inbound/denied-reads';
 import type { PartSender } from './outbound/part-sender';
 import type { ChatService } from './service';
 
@@ -6,6 +7,7 @@ import type { ChatService } from './service';
 export interface Bot {
   service: ChatService;
   partSender: PartSender;
+  deniedReads: DeniedReads;
   /** Whether events are arriving as they happen. It waits a moment for a connection that is being made. */
   isListening(): Promise<boolean>;
   report(error: ChatError): void;

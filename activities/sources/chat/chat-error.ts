@@ -22,6 +22,8 @@ export class ChatError extends Error {
     readonly trouble: Trouble,
     message: string,
     readonly retryAfterMs = 0,
+    /** The chat's new id, if it was refused for having one. */
+    readonly movedTo?: string,
   ) {
     super(message);
   }
@@ -33,7 +35,7 @@ export class ChatError extends Error {
 }
 
 export const REQUEST_TIMEOUT_MS = 15_000;
-export const DOWNLOAD_TIMEOUT_MS = 60_000;
+export const TRANSFER_TIMEOUT_MS = 60_000;
 /** A rate limit up to this long is sat through. */
 export const MAX_PATIENCE_MS = 60_000;
 
@@ -48,6 +50,13 @@ export function networkError(error: unknown): ChatError {
     }
   }
   return new ChatError('uncertain', `no answer (${messageOf(error)})`);
+}
+
+/** For a step that only leads up to a send: however it fails, no message was made. */
+export function beforeSending(error: unknown): never {
+  throw error instanceof ChatError && error.trouble === 'uncertain'
+    ? new ChatError('unavailable', error.message)
+    : error;
 }
 
 /** For one thread of a chat, which must not cost the chat's other messages if the bot cannot read it. */

@@ -1,12 +1,21 @@
 import { createHash } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
-import { text as readText } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
+import { Busboy, type BusboyHeaders } from '@fastify/busboy';
 import { type WebSocket, WebSocketServer } from 'ws';
 
 /** People and groups are numbers, which each server turns into its service's ids. */
 const ALLOWED = Array.from({ length: 60 }, (_, index) => index + 1);
 export const STRANGER = 999;
+
+export interface Upload {
+  name: string;
+  bytes: Buffer;
+  type?: string;
+  /** The JPEG that the service makes of an image. */
+  thumbnail?: Buffer;
+}
 
 export interface Post {
   text?: string;
@@ -19,8 +28,17 @@ export interface Post {
   /** Further images in the same message, which Telegram does not have. */
   moreImages?: Buffer[];
   album?: string;
-  /** Attaches a file that is no image. */
-  file?: boolean;
+  file?: Upload;
+  /** What no adapter can read: a sticker, or on Slack a file that is hidden from the bot. */
+  unreadable?: boolean;
+  /** Someone else's messages. `forward()` posts them with a comment. */
+  forwards?: { author: string; text: string }[];
+  /** Pasted cells, which only Slack has. */
+  table?: string[][];
+  /** A monitoring bot's post, with the words where its service has them: in a card, an attachment, or the text. */
+  alert?: string;
+  /** The person posts through an app, which only Slack shows. */
+  viaApp?: boolean;
   replyTo?: string;
   /** The message whose thread this one is in. */
   thread?: string;
@@ -54,17 +72,22 @@ export interface Reply {
   mentions: boolean;
   atMs: number;
   request: Record<string, unknown>;
+  buttons: { label: string; data: unknown }[];
+  file?: Upload;
+  /** What it showed before each edit. */
+  earlier: string[];
 }
 
 /**
  * `lose_answer` takes the message and drops the connection, `lose_request` only drops it, `limit` answers with a rate
- * limit of two seconds, and `refuse_rich` refuses the formatting.
+ * limit of two seconds, `refuse_rich` refuses the formatting, and `refuse` the message in any form.
  */
-export type SendFault = 'lose_answer' | 'lose_request' | 'limit' | 'refuse_rich';
+export type SendFault = 'lose_answer' | 'lose_request' | 'limit' | 'refuse_rich' | 'refuse';
 
 export interface Call {
   url: URL;
   body: string;
+  bytes: Buffer;
   request: IncomingMessage;
   response: ServerResponse;
   json(body: unknown, status?: number, headers?: Record<string, string>): void;
@@ -73,8 +96,13 @@ export interface Call {
 /** What the three services have in common, as a person in the chat and a faulty network see it. */
 export abstract class ChatServer {
   url = '';
+  connections = 0;
   readonly posts = new Map<string, Posted>();
   readonly acknowledged = new Set<string>();
+  /** The path of each HTTP call. */
+  readonly calls: string[] = [];
+  /** The scopes that the bot was not given. */
+  readonly lacks = new Set<string>();
   readonly downloads: string[] = [];
   readonly reactions = new Set<string>();
   /** When each try at sending a message arrived. */
@@ -97,6 +125,8 @@ export abstract class ChatServer {
   private readonly sockets = new Set<Socket>();
   private readonly http = createServer((request, response) => void this.serve(request, response));
   private port = 0;
+  private presses = 0;
+  private lastMs = 0;
 
   abstract readonly type: 'lark' | 'slack' | 'telegram';
   /** The variables that `source()` names, with the values that the service accepts now. */
@@ -104,6 +134,9 @@ export abstract class ChatServer {
   abstract userId(person: number): string;
   /** Sends the event of a message once more. */
   abstract redeliver(id: string): void;
+  protected abstract announcePress(id: string, reply: Reply, data: unknown, from: number): void;
+  /** The service's way to refuse a message for what it says. */
+  protected abstract refuse(call: Call): void;
   protected abstract credentials(): Record<string, string>;
   protected abstract chatOf(post: Post & { from: number }): string;
   protected abstract newId(): string;
@@ -119,6 +152,7 @@ export abstract class ChatServer {
       this.greet?.(peer);
     });
     this.http.on('connection', (socket) => {
+      this.connections++;
       this.sockets.add(socket);
       socket.on('close', () => this.sockets.delete(socket));
     });
@@ -170,9 +204,10 @@ export abstract class ChatServer {
     const post = { from: 1, text: '', ...(typeof input === 'string' ? { text: input } : input) };
     const message = {
       ...post,
+      bot: post.bot ?? post.alert !== undefined,
       id: this.newId(),
       chat: this.chatOf(post),
-      atMs: this.now(),
+      atMs: this.tick(),
       edited: false,
       deleted: false,
     };
@@ -181,7 +216,19 @@ export abstract class ChatServer {
     return message.id;
   }
 
-  edit(id: string, change: Pick<Post, 'text' | 'image' | 'moreImages'>): void {
+  /** Forwards messages with a comment, as the service's client does. Returns the id of the message with the comment. */
+  forward(comment: Post, forwards: NonNullable<Post['forwards']>): string {
+    return this.post({ ...comment, forwards });
+  }
+
+  /** Returns a way to send the event of this very press again. A client may still show a button that was removed. */
+  press(reply: Reply, { data }: Reply['buttons'][number], from = 1): () => void {
+    const id = `press${++this.presses}`;
+    this.announcePress(id, reply, data, from);
+    return () => this.announcePress(id, reply, data, from);
+  }
+
+  edit(id: string, change: Pick<Post, 'text' | 'image' | 'moreImages' | 'file' | 'mention'>): void {
     this.announce('edited', Object.assign(this.message(id), change, { edited: true }));
   }
 
@@ -205,6 +252,17 @@ export abstract class ChatServer {
     return Date.now() + this.clockOffsetMs;
   }
 
+  /** No two messages have the same millisecond. */
+  protected tick(): number {
+    this.lastMs = Math.max(this.lastMs + 1, Date.now());
+    return this.lastMs + this.clockOffsetMs;
+  }
+
+  protected change(reply: Reply, now: Pick<Reply, 'text' | 'buttons' | 'request'>): void {
+    reply.earlier.push(reply.text);
+    Object.assign(reply, now);
+  }
+
   /** Plays the next fault around `take`, which stores the message and returns the way to answer. */
   protected async sending(call: Call, limit: () => void, take: (refuseRich: boolean) => () => void): Promise<void> {
     this.sendTimesMs.push(Date.now());
@@ -212,6 +270,7 @@ export abstract class ChatServer {
     const [, faults = this.faults] = [...this.faultsByWord].find(([word]) => call.body.includes(word)) ?? [];
     const fault = faults.shift();
     if (fault === 'limit') return limit();
+    if (fault === 'refuse') return this.refuse(call);
     if (fault === 'lose_request') return void call.response.destroy();
     const answer = take(fault === 'refuse_rich');
     await this.afterSend?.();
@@ -220,13 +279,32 @@ export abstract class ChatServer {
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const body = await readText(request).catch(() => null);
-    if (body === null) return;
+    const bytes = await buffer(request).catch(() => null);
+    if (bytes === null) return;
     const json: Call['json'] = (value, status = 200, headers = {}) =>
       void response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(value));
-    const call = { url: new URL(request.url ?? '/', this.url), body, request, response, json };
+    const call = { url: new URL(request.url ?? '/', this.url), body: String(bytes), bytes, request, response, json };
+    this.calls.push(call.url.pathname);
     if (!this.intercept?.(call)) await this.handle(call);
   }
+}
+
+/** The fields of a multipart body, and its one file. */
+export function formOf({ bytes, request }: Call): Promise<{ fields: Record<string, string>; file: Upload }> {
+  return new Promise((resolve, reject) => {
+    const fields: Record<string, string> = {};
+    let file: Promise<Upload>;
+    new Busboy({ headers: request.headers as BusboyHeaders })
+      .on('field', (name, value) => (fields[name] = value))
+      .on('file', (_field, stream, name) => (file = buffer(stream).then((content) => ({ name, bytes: content }))))
+      .on('finish', async () => resolve({ fields, file: await file }))
+      .on('error', reject)
+      .end(bytes);
+  });
+}
+
+export function keyOf(id: string, { bytes }: Upload): string {
+  return createHash('md5').update(id).update(bytes).digest('hex');
 }
 
 /** A message's images, each under a key that follows from the message and the bytes. */

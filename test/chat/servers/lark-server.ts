@@ -2,7 +2,18 @@ import { randomUUID } from 'node:crypto';
 import { marked } from 'marked';
 import { parse } from 'protobufjs';
 import type { WebSocket } from 'ws';
-import { type Call, ChatServer, imagesOf, page, type Post, type Posted, type Reply } from './chat-server';
+import {
+  type Call,
+  ChatServer,
+  formOf,
+  imagesOf,
+  keyOf,
+  page,
+  type Post,
+  type Posted,
+  type Reply,
+  type Upload,
+} from './chat-server';
 
 const Frame = parse(`
   syntax = "proto2";
@@ -17,6 +28,15 @@ const APP_ID = 'cli_00112233445566ff';
 const BOT = 'ou_bot';
 const CLIENT_CONFIG = { PingInterval: 2.5, ReconnectCount: -1, ReconnectInterval: 120, ReconnectNonce: 30 };
 const HOUR_MS = 3_600_000;
+const SCOPES = [
+  ...[
+    'im:message:send_as_bot',
+    'im:message:readonly',
+    'im:message.p2p_msg:readonly',
+    'im:message.reactions:write_only',
+  ],
+  ...['im:message.group_at_msg:readonly', 'im:message.group_msg', 'im:chat:readonly', 'im:resource'],
+];
 
 export class LarkServer extends ChatServer {
   readonly type = 'lark';
@@ -24,6 +44,7 @@ export class LarkServer extends ChatServer {
   recalledReadsAs: 'flag' | 'error' = 'flag';
   repeatedUuidGives: 'message' | 'error' = 'message';
   private count = 0;
+  private readonly uploads = new Map<string, Upload>();
   private readonly tokens = new Set<string>();
   private readonly unacknowledged = new Map<string, { id: string; event: object }>();
 
@@ -48,6 +69,30 @@ export class LarkServer extends ChatServer {
     this.announce('posted', { ...this.message(id), missed: false });
   }
 
+  /** Under a new id, with its first time. */
+  redeliverAsNew(id: string) {
+    const copy = { ...this.message(id), id: this.newId() };
+    this.posts.set(copy.id, copy);
+    this.announce('posted', copy);
+    return copy.id;
+  }
+
+  /** The messages come merged into one, and the comment follows. */
+  override forward(comment: Post, forwards: NonNullable<Post['forwards']>) {
+    const merged = this.post({ from: comment.from ?? 1, group: comment.group, forwards });
+    return comment.text ? this.post(comment) : merged;
+  }
+
+  protected announcePress(id: string, reply: Reply, value: unknown, from: number) {
+    const context = { open_message_id: reply.id, open_chat_id: reply.chat };
+    const press = { operator: { open_id: this.userId(from) }, action: { tag: 'button', value }, context };
+    this.push(id, 'card.action.trigger', press, id);
+  }
+
+  protected refuse({ json }: Call) {
+    json({ code: 230028, msg: 'The messages do NOT pass the audit.' }, 400);
+  }
+
   protected credentials() {
     return { appId: APP_ID, appSecretEnv: 'LARK_APP_SECRET' };
   }
@@ -65,7 +110,7 @@ export class LarkServer extends ChatServer {
     if (change === 'deleted')
       this.push(id, 'im.message.recalled_v1', { message_id: id, chat_id: chat, recall_type: 'message_owner' });
     if (change !== 'posted' || message.missed) return;
-    const { msg_type, body, sender, mentions, ...rest } = this.item({ ...message, deleted: false });
+    const { msg_type, body, sender, mentions, ...rest } = this.item({ ...message, deleted: false }, {});
     this.push(id, 'im.message.receive_v1', {
       sender: { sender_id: { open_id: sender.id }, sender_type: message.bot ? 'bot' : 'user' },
       message: {
@@ -79,9 +124,9 @@ export class LarkServer extends ChatServer {
   }
 
   /** Sends any event, as the service would. */
-  push(id: string, event_type: string, body: object) {
+  push(id: string, event_type: string, body: object, event_id: string = randomUUID()) {
     const key = randomUUID();
-    const event = { schema: '2.0', header: { event_id: key, event_type, app_id: APP_ID }, event: body };
+    const event = { schema: '2.0', header: { event_id, event_type, app_id: APP_ID }, event: body };
     this.unacknowledged.set(key, { id, event });
     const [peer] = this.peers;
     if (peer) this.transmit(peer, key, event);
@@ -124,8 +169,8 @@ export class LarkServer extends ChatServer {
     return root?.replace('om_', 'omt_');
   }
 
-  private item(message: Posted) {
-    const { text, image, mention, deleted } = message;
+  private item(message: Posted, { with_sender_name }: Record<string, string> = {}) {
+    const { text, image, mention, deleted, file, alert } = message;
     const keys = [...imagesOf(message).keys()].map((key) => `img_v3_${key}`);
     const lines: object[][] = text.split('\n').map((line) => [{ tag: 'text', text: line, style: [] }]);
     if (mention) lines[0].unshift({ tag: 'at', user_id: '@_user_1', user_name: 'Keeper', style: [] });
@@ -135,7 +180,15 @@ export class LarkServer extends ChatServer {
         text || mention || keys.length > 1
           ? ['post', { title: '', content: [...lines, ...keys.map((image_key) => [{ tag: 'img', image_key }])] }]
           : ['image', { image_key: keys[0] }];
-    if (message.file) [msg_type, content] = ['file', { file_key: 'file_v3_1', file_name: 'notes.pdf' }];
+    const named = file && { file_key: `file_v3_${keyOf(message.id, file)}`, file_name: file.name };
+    if (named)
+      [msg_type, content] = text
+        ? ['post', { title: '', content: lines, files: [{ ...named, is_folder: false }] }]
+        : ['file', named];
+    if (message.unreadable) [msg_type, content] = ['sticker', { file_key: 'sticker_1' }];
+    if (alert) [msg_type, content] = ['interactive', { title: 'Firing', elements: [[{ tag: 'text', text: alert }]] }];
+    if (message.forwards) msg_type = 'merge_forward';
+    const sender_name = with_sender_name === 'true' ? (message.bot ? 'Monitor' : `Person ${message.from}`) : undefined;
     const parent = message.replyTo ?? message.thread;
     return {
       message_id: message.id,
@@ -147,19 +200,45 @@ export class LarkServer extends ChatServer {
       create_time: String(message.atMs),
       deleted,
       updated: message.edited,
-      sender: { id: this.userId(message.from), id_type: 'open_id', sender_type: message.bot ? 'app' : 'user' },
-      body: { content: deleted ? 'This message was recalled' : JSON.stringify(content) },
+      sender: {
+        id: this.userId(message.from),
+        id_type: 'open_id',
+        sender_type: message.bot ? 'app' : 'user',
+        sender_name,
+      },
+      body: {
+        content: deleted
+          ? 'This message was recalled'
+          : message.forwards
+            ? 'Merged and Forwarded Message'
+            : JSON.stringify(content),
+      },
       mentions: mention ? [{ key: '@_user_1', id: APP_ID, id_type: 'app_id', name: 'Keeper' }] : undefined,
     };
   }
 
-  private replyItem({ id, chat, thread, replyTo, atMs, request, rich }: Reply, wholeCards: boolean) {
+  private mergedItems({ id, forwards = [] }: Posted) {
+    return forwards.map(({ author, text }, index) => ({
+      message_id: `${id}_${index}`,
+      upper_message_id: id,
+      msg_type: 'text',
+      create_time: '1',
+      sender: { id: 'ou_elsewhere', id_type: 'open_id', sender_type: 'user', sender_name: author },
+      body: { content: JSON.stringify({ text }) },
+    }));
+  }
+
+  private replyItem({ id, chat, thread, replyTo, atMs, request, rich, file }: Reply, wholeCards: boolean) {
     const stub = JSON.stringify({ title: null, elements: [[{ tag: 'text', text: 'Upgrade the client to see this' }]] });
     const content = rich
       ? wholeCards
         ? request.content
         : stub
-      : JSON.stringify(Object.values(JSON.parse(String(request.content)))[0]);
+      : JSON.stringify(
+          file
+            ? { ...JSON.parse(String(request.content)), file_name: file.name }
+            : Object.values(JSON.parse(String(request.content)))[0],
+        );
     const sender = { id: APP_ID, id_type: 'app_id', sender_type: 'app' };
     return {
       message_id: id,
@@ -175,9 +254,11 @@ export class LarkServer extends ChatServer {
     };
   }
 
-  protected handle(call: Call) {
+  protected async handle(call: Call) {
     const { url, json, request, response } = call;
-    const body = JSON.parse(call.body || '{}');
+    const isUpload = url.pathname === '/open-apis/im/v1/files';
+    const body = JSON.parse((!isUpload && call.body) || '{}');
+    const query = Object.fromEntries(url.searchParams);
     const ok = (data: object) => json({ code: 0, msg: 'success', data });
     const secret = this.secrets.LARK_APP_SECRET;
     if (url.pathname === '/callback/ws/endpoint') {
@@ -199,6 +280,26 @@ export class LarkServer extends ChatServer {
     }
     if (url.pathname === '/open-apis/bot/v3/info')
       return json({ code: 0, msg: 'ok', bot: { open_id: BOT, app_name: 'Keeper' } });
+    if (url.pathname === '/open-apis/application/v6/scopes')
+      return ok({
+        scopes: SCOPES.map((scope_name) => ({
+          scope_name,
+          scope_type: 'tenant',
+          grant_status: this.lacks.has(scope_name) ? 2 : 1,
+        })),
+      });
+    const needed = isUpload
+      ? 'im:resource'
+      : request.method === 'GET' && url.pathname.includes('/messages') && 'im:message:readonly';
+    if (needed && this.lacks.has(needed))
+      return json({ code: 99991672, msg: `Access denied. One of the following scopes is required: [${needed}].` }, 400);
+    if (isUpload) {
+      const { fields, file } = await formOf(call);
+      if (!file?.bytes.length || !fields.file_type) return json({ code: 234010, msg: "File's size can't be 0." }, 400);
+      const file_key = `file_v3_up${this.uploads.size}`;
+      this.uploads.set(file_key, { name: fields.file_name, bytes: file.bytes });
+      return ok({ file_key });
+    }
     const paged = (all: object[]) => {
       const { items, next } = page(all, url.searchParams.get('page_token'));
       ok({ items, has_more: next !== '', page_token: next });
@@ -212,12 +313,22 @@ export class LarkServer extends ChatServer {
     if (url.pathname === '/open-apis/im/v1/messages') {
       if (Number(url.searchParams.get('page_size')) > 50)
         return json({ code: 99992402, msg: 'field validation failed' }, 400);
-      return paged(this.list(Object.fromEntries(url.searchParams)));
+      return paged(this.list(query));
     }
     const [, id, action, key] = /^\/open-apis\/im\/v1\/messages\/([^/]+)\/?([^/]*)\/?(.*)$/.exec(url.pathname) ?? [];
     const message = this.posts.get(id);
     const reply = this.sent.find((sent) => sent.id === id);
-    if (reply && action === '') return ok({ items: [this.replyItem(reply, false)] });
+    if (reply && request.method === 'PATCH') {
+      const card = JSON.parse(body.content);
+      if (!reply.rich || !card.config.update_multi)
+        return json({ code: 230001, msg: 'This message is NOT a card.' }, 400);
+      if (reply.earlier.length >= 20)
+        return json({ code: 230072, msg: 'The message has reached the number of times it can be edited.' }, 400);
+      this.change(reply, { ...shownBy(card), request: { ...reply.request, content: body.content } });
+      return ok({});
+    }
+    if (reply && action === '')
+      return ok({ items: [this.replyItem(reply, query.card_msg_content_type === 'user_card_content')] });
     if (!message) return json({ code: 230001, msg: 'Your request contains an invalid request parameter.' }, 400);
     if (action === 'reply') {
       const limit = () =>
@@ -227,16 +338,18 @@ export class LarkServer extends ChatServer {
     if (message.deleted && (action !== '' || this.recalledReadsAs === 'error')) {
       return json({ code: 230110, msg: 'Action unavailable as the message has been deleted.' }, 400);
     }
-    if (action === '') return ok({ items: [this.item(message)] });
+    if (action === '') return ok({ items: [this.item(message, query), ...this.mergedItems(message)] });
     if (action === 'reactions') {
       this.reactions.add(id);
       return ok({ reaction_id: randomUUID() });
     }
-    if (url.searchParams.get('type') !== 'image' || !this.item(message).body.content.includes(key)) {
+    if (query.type !== (key.startsWith('img_') ? 'image' : 'file') || !this.item(message).body.content.includes(key)) {
       return json({ code: 234003, msg: 'File not in message.' }, 400);
     }
     this.downloads.push(id);
-    response.writeHead(200, { 'content-type': 'image/png' }).end(imagesOf(message).get(key.replace('img_v3_', '')));
+    response
+      .writeHead(200, { 'content-type': 'image/png' })
+      .end(imagesOf(message).get(key.replace('img_v3_', '')) ?? message.file!.bytes);
   }
 
   private list({
@@ -245,9 +358,10 @@ export class LarkServer extends ChatServer {
     start_time,
     sort_type,
     card_msg_content_type,
+    ...query
   }: Record<string, string>) {
     const all = [
-      ...[...this.posts.values()].map((message) => this.item(message)),
+      ...[...this.posts.values()].map((message) => this.item(message, query)),
       ...this.sent.map((reply) => this.replyItem(reply, card_msg_content_type === 'user_card_content')),
     ].sort((a, b) => a.message_id.localeCompare(b.message_id));
     const items = all.filter((item) =>
@@ -276,8 +390,9 @@ export class LarkServer extends ChatServer {
     if (earlier) return this.repeatedUuidGives === 'message' ? taken(earlier) : refuse(230001, 'repeated uuid');
     const content = JSON.parse(request.content);
     const rich = request.msg_type === 'interactive';
-    let text: string;
-    let mentions: boolean;
+    const file = this.uploads.get(content.file_key);
+    let shown = { text: '', buttons: [] };
+    let mentions = false;
     if (rich) {
       const [{ content: markdown, element_id }] = content.body.elements;
       const tables = marked.lexer(markdown).filter(({ type }) => type === 'table').length;
@@ -290,11 +405,11 @@ export class LarkServer extends ChatServer {
         return refuse(230099, 'Failed to create card content');
       }
       mentions = /<at\s/.test(request.content);
-      text = markdown.replace(/&nbsp;|&#(\d+);/g, (_, code) => String.fromCharCode(Number(code ?? 32)));
-    } else {
+      shown = shownBy(content);
+    } else if (!file) {
       const lines = (content.en_us ?? content.zh_cn).content;
       mentions = lines.flat().some(({ tag }) => tag !== 'text');
-      text = lines.map((line) => line.map((element) => element.text).join('')).join('\n');
+      shown.text = lines.map((line) => line.map((element) => element.text).join('')).join('\n');
     }
     const thread = request.reply_in_thread || to.thread ? (this.threadOf(to) ?? to.id.replace('om_', 'omt_')) : null;
     const reply = {
@@ -302,13 +417,26 @@ export class LarkServer extends ChatServer {
       chat: to.chat,
       thread,
       replyTo: to.id,
-      text,
+      ...shown,
+      file,
+      earlier: [],
       rich,
       mentions,
-      atMs: this.now(),
+      atMs: this.tick(),
       request,
     };
     this.sent.push(reply);
     return taken(reply);
   }
+}
+
+function shownBy({
+  body: {
+    elements: [{ content }, ...buttons],
+  },
+}) {
+  return {
+    text: content.replace(/&nbsp;|&#(\d+);/g, (_, code) => String.fromCharCode(Number(code ?? 32))),
+    buttons: buttons.map(({ text, behaviors }) => ({ label: text.content, data: behaviors[0].value })),
+  };
 }

@@ -9,12 +9,14 @@ import {
   startCursor,
   advanceCursor,
   cursorOf,
+  firstChat,
+  latestChannels,
+  type StoredChannel,
 } from '../../../journal/chat/channels';
 import type { HostSettings } from '../../../journal/host-settings';
 
 const DAY_MS = 86_400_000;
 const CATCH_UP_DAYS = 7;
-const FOLLOWED_THREADS = 50;
 
 export class Channels {
   constructor(
@@ -22,15 +24,30 @@ export class Channels {
     private readonly source: string,
   ) {}
 
-  /** The agent is part of the name, so a source that is given another agent starts new conversations. */
-  conversationAt({ chat, thread }: Channel, settings: HostSettings): { name: string; agent: string } {
+  /** The agent and `worktree` are part of the name, so a source whose settings change in those starts new conversations. */
+  conversationAt(channel: Channel, settings: HostSettings): { name: string; agent: string } {
+    const { chat, thread } = this.asAtFirst(channel);
+    const own = settings.sources.get(this.source);
     const chosen = findChannel(this.journal, { source: this.source, chat, thread: thread ?? '' });
-    const agent = chosen?.agent ?? settings.sources.get(this.source)?.agent ?? 'default';
-    const hash = digestOf(this.source, chat, thread, chosen?.openedBy ?? null, agent);
+    const agent = chosen?.agent ?? own?.agent ?? 'default';
+    const hash = digestOf(
+      this.source,
+      chat,
+      thread,
+      chosen?.openedBy ?? null,
+      agent,
+      ...(own?.worktree ? ['worktree'] : []),
+    );
     return { name: `${this.source.slice(0, 40)}-${hash.slice(0, 12)}`, agent };
   }
 
-  noteActive({ chat, thread, direct }: Channel): void {
+  /** A chat that has moved keeps its conversation, and numbers its messages from one again. */
+  turnIdOf(message: Channel & { id: string }): string {
+    return this.asAtFirst(message).chat === message.chat ? message.id : `m${message.id}`;
+  }
+
+  noteActive(channel: Channel): void {
+    const { chat, thread, direct } = this.asAtFirst(channel);
     for (const each of new Set(['', thread ?? '']))
       noteChannelActive(this.journal, { source: this.source, chat, thread: each }, direct);
   }
@@ -38,17 +55,17 @@ export class Channels {
   /** `openedBy` is the message that asked for it. Without `agent`, the channel keeps the one that it has. */
   startConversation(channel: Channel, openedBy: string, agent?: string): void {
     this.noteActive(channel);
-    const where = { source: this.source, chat: channel.chat, thread: channel.thread ?? '' };
+    const where = { source: this.source, chat: this.asAtFirst(channel).chat, thread: channel.thread ?? '' };
     updateChannel(this.journal, where, agent === undefined ? { openedBy } : { openedBy, agent });
   }
 
   /** Every chat that has asked for something, and the latest threads. */
-  known(): Channel[] {
-    return channelsOf(this.journal, this.source, FOLLOWED_THREADS).map(({ chat, thread, direct }) => ({
-      chat,
-      thread: thread || null,
-      direct: direct === 1,
-    }));
+  known(threads: number): Channel[] {
+    return channelsOf(this.journal, this.source, threads).map(channelOf);
+  }
+
+  latest(count: number): Channel[] {
+    return latestChannels(this.journal, this.source, count).map(channelOf);
   }
 
   /** Nothing that was written before a source was first configured is ever a request. */
@@ -66,4 +83,12 @@ export class Channels {
     const since = cursor ? Math.max(cursor.startedAt, cursor.heardAt - 2 * CLOCK_SKEW_MS) : Date.now();
     return Math.max(since, Date.now() - CATCH_UP_DAYS * DAY_MS);
   }
+
+  private asAtFirst(channel: Channel): Channel {
+    return { ...channel, chat: firstChat(this.journal, this.source, channel.chat) };
+  }
+}
+
+function channelOf({ chat, thread, direct }: StoredChannel): Channel {
+  return { chat, thread: thread || null, direct: direct === 1 };
 }

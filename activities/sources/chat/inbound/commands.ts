@@ -6,30 +6,16 @@ import { deliveriesOf, isInDoubt, resend } from '../../../journal/replies/parts'
 import { questionOf } from '../../../journal/runs/questions';
 import { liveRun } from '../../../journal/runs/runs';
 import { findTurn, type StoredTurn } from '../../../journal/store/turns';
-import type { Inbox } from './inbox';
 import { type Block, literal } from '../outbound/markup/blocks';
 import { handleOf } from '../outbound/notices';
-import { chatOf, type Recipient } from '../origin';
-import type { Channels } from './channels';
-import type { ChatMessage, CommandName } from '../service';
+import { type CommandName, COMMANDS, isCommandName } from '../command-names';
+import type { ChatMessage } from '../service';
 import { Refusal } from '../../../../contract/refusal';
-import type { HostSettings } from '../../../journal/host-settings';
+import type { JobCommandName } from './job-commands';
+import { TIME_SLACK_MS } from './questions';
+import { type CommandScope, named, nearest, only, REACHABLE_FINISHED } from './targets';
 
-const USAGE: Record<CommandName, string> = {
-  ls: ': the turns of this chat',
-  stop: ' [#N | all]: end a turn',
-  resume: ' [#N] [TEXT]: go on with a turn that is held or waiting',
-  approve: ' [ID]: allow what Codex asks',
-  deny: ' [ID]: refuse it',
-  resend: ' [#N]: send again what may not have arrived',
-  new: ': start a new conversation',
-  use: ' AGENT: start one with another agent',
-  help: ': this list',
-};
 const LISTED_FINISHED = 5;
-const REACHABLE_FINISHED = 200;
-/** Telegram rounds a message's time down to the second. */
-const TIME_SLACK_MS = 1000;
 
 export interface Command {
   name: CommandName;
@@ -37,25 +23,15 @@ export interface Command {
 }
 
 /** Anything else that starts with a slash, such as a path, is a request. Telegram sends `/start` on first contact. */
-export function commandOf({ text, images, addressed }: ChatMessage, prefix: string): Command | null {
+export function commandOf({ text, images, files, addressed }: ChatMessage, prefix: string): Command | null {
   const [, mark, word = '', rest = ''] = /^\s*(\S)([a-z]+)(?:\s([\s\S]*))?$/i.exec(text) ?? [];
-  if (!addressed || images.length > 0 || (mark !== '/' && mark !== prefix)) return null;
+  if (!addressed || images.length + files.length > 0 || (mark !== '/' && mark !== prefix)) return null;
   const name = word === 'start' && !/\s/.test(rest.trim()) ? 'help' : word.toLowerCase();
-  return Object.hasOwn(USAGE, name) ? { name: name as CommandName, rest } : null;
-}
-
-export interface CommandScope {
-  journal: Journal;
-  settings: HostSettings;
-  inbox: Inbox;
-  channels: Channels;
-  to: Recipient;
-  sentAtMs: number;
-  prefix: string;
+  return isCommandName(name) ? { name, rest } : null;
 }
 
 /** Acts on this chat's own turns only, and returns the answer. Throws a `Refusal` if it did nothing. */
-export function runCommand(scope: CommandScope, { name, rest }: Command): Block[] {
+export function runCommand(scope: CommandScope, name: Exclude<CommandName, JobCommandName>, rest: string): Block[] {
   const { journal, settings, inbox, channels, to, prefix } = scope;
   const turns = inbox.turnsOf(to.chat, name === 'ls' ? LISTED_FINISHED : REACHABLE_FINISHED);
   const open = turns.filter(({ endedAt, stop: cause }) => endedAt === null && cause === null);
@@ -66,7 +42,7 @@ export function runCommand(scope: CommandScope, { name, rest }: Command): Block[
       return say(
         [
           'Write what you want done. The commands are:',
-          ...Object.entries(USAGE).map(([each, usage]) => prefix + each + usage),
+          ...Object.entries(COMMANDS).map(([each, [args, does]]) => `${`${prefix}${each} ${args}`.trim()}: ${does}`),
         ].join('\n'),
       );
     case 'ls':
@@ -106,7 +82,13 @@ export function runCommand(scope: CommandScope, { name, rest }: Command): Block[
       if (turn.reason === 'approval')
         throw new Refusal('conflict', `${handleOf(turn)} asks for approval: ${prefix}approve or ${prefix}deny.`);
       const text = isNamed ? after : rest;
-      resume(journal, settings, turn.name, `chat-${to.replyTo}`, text.trim() === '' ? undefined : text);
+      resume(
+        journal,
+        settings,
+        turn.name,
+        `chat-${channels.turnIdOf({ ...to, id: to.replyTo })}`,
+        text.trim() === '' ? undefined : text,
+      );
       return say(`Resuming ${handleOf(turn)}.`);
     }
     case 'approve':
@@ -156,27 +138,4 @@ function describe({ journal, prefix }: CommandScope, turn: StoredTurn): string {
   ]
     .filter(Boolean)
     .join('\n');
-}
-
-/** A command in a thread means that thread's turns. One outside any thread falls back on the whole chat. */
-function nearest({ to }: CommandScope, turns: StoredTurn[]): StoredTurn[] {
-  const here = turns.filter((turn) => chatOf(turn).ref.thread === to.thread);
-  return here.length === 0 && (to.thread === null || to.thread === to.replyTo) ? turns : here;
-}
-
-function named({ prefix }: CommandScope, turns: StoredTurn[], word: string): StoredTurn {
-  const turn = turns.find((each) => [handleOf(each), String(each.seq), each.name].includes(word));
-  if (turn) return turn;
-  throw new Refusal(
-    'not_found',
-    `This chat has no turn ${JSON.stringify(word.slice(0, 140))}. ${prefix}ls lists its turns.`,
-  );
-}
-
-function only({ prefix }: CommandScope, verb: string, [turn, ...others]: StoredTurn[]): StoredTurn {
-  if (turn && others.length === 0) return turn;
-  const what = turn
-    ? `That could mean ${[turn, ...others].map(handleOf).join(' or ')}: say which.`
-    : `There is nothing to ${verb} here.`;
-  throw new Refusal('conflict', `${what} ${prefix}ls lists this chat's turns.`);
 }

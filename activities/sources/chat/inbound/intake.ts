@@ -1,21 +1,35 @@
-import { admit } from '../../../journal/requests/admission';
+import { faultPoint } from '../../../fault-points';
+import { admit, agentNamed } from '../../../journal/requests/admission';
 import type { Journal } from '../../../journal/store/journal';
 import { looseParts } from '../../../journal/replies/parts';
-import { findConversation } from '../../../journal/store/turns';
+import { addNote } from '../../../journal/runs/notes';
+import { findConversation, getTurn } from '../../../journal/store/turns';
+import { workspaceOfAgent } from '../../../workspaces/paths';
+import type { Jobs } from '../jobs';
 import { ChatError } from '../chat-error';
+import type { CommandName } from '../command-names';
 import type { Bot } from '../bot';
-import { Inbox, type Pending } from './inbox';
-import { type Block, literal } from '../outbound/markup/blocks';
-import { chatOrigin, isAllowed, recipientOfPart } from '../origin';
+import { Inbox } from './inbox';
+import type { Pending } from './pending';
+import { literal } from '../outbound/markup/blocks';
+import type { Outgoing } from '../outbound/outgoing';
+import { chatOrigin, isAllowed, recipientOfPart, settingsOfSource } from '../origin';
 import { Channels } from './channels';
-import { Refusal } from '../../../../contract/refusal';
-import { type Batch, batchesOf } from './batches';
+import { messageOf, Refusal } from '../../../../contract/refusal';
+import { type Batch, batchesOf, hasAttachments } from './batches';
 import { type Command, commandOf, runCommand } from './commands';
+import { isJobCommand, runJobCommand } from './job-commands';
+import { buttonPressed, press } from './presses';
+import { answerQuestion, questionAnsweredBy } from './questions';
 import { recipientOf, requestOf } from './requests';
 import type { HostSettings } from '../../../journal/host-settings';
 
-/** An image that still cannot be fetched after this many tries while the service is up stops holding up its chat. */
+/** An image or a file that still cannot be fetched after this many tries while the service is up stops holding up its chat. */
 const DOWNLOAD_TRIES = 8;
+/** These wait for the requests before them, as a request does. */
+const IN_ORDER: (CommandName | undefined)[] = ['new', 'use', 'merge', 'discard', undefined];
+const LATE_MENTION =
+  'It was edited before I saw a mention in it, and an edit never starts work. Send it as a new message.';
 
 /** Turns one source's stored messages into turns and commands. Each step is safe to repeat. */
 export class Intake {
@@ -28,6 +42,7 @@ export class Intake {
     private readonly settings: () => HostSettings,
     private readonly source: string,
     private readonly bot: Bot,
+    private readonly jobs: Jobs,
   ) {
     this.inbox = new Inbox(journal, settings, source);
     this.channels = new Channels(journal, source);
@@ -37,7 +52,10 @@ export class Intake {
   async take(chat: string): Promise<number | null> {
     const batches = batchesOf(
       this.inbox.pending().filter((message) => message.chat === chat),
-      (message) => this.commandOf(message) !== null,
+      {
+        isCommand: (message) => this.commandOf(message) !== null,
+        commentWaitMs: this.bot.service.traits.commentWaitMs,
+      },
     );
     const ready = batches.filter(({ readyAtMs }) => readyAtMs <= Date.now());
     for (const [index, batch] of ready.entries()) {
@@ -47,7 +65,7 @@ export class Intake {
         // Requests keep their order, but a stop must not wait for a download.
         const urgent = ready
           .slice(index + 1)
-          .filter(({ lead }) => !['new', 'use', undefined].includes(this.commandOf(lead)?.name));
+          .filter(({ lead }) => lead.press !== undefined || !IN_ORDER.includes(this.commandOf(lead)?.name));
         for (const command of urgent) await this.takeBatch(command);
         throw error;
       }
@@ -67,54 +85,120 @@ export class Intake {
   }
 
   private async takeBatch(batch: Batch): Promise<void> {
-    const { journal, inbox, channels, source } = this;
-    const { messages, lead } = batch;
-    const { service, partSender } = this.bot;
-    const to = recipientOf(lead, service.traits);
-    const answer = (blocks: (settings: HostSettings) => Block[]): void =>
-      inbox.settle(messages, (settings) => {
-        const words = blocks(settings);
-        channels.noteActive(to);
-        partSender.reserve(
-          { owner: `${source}:${lead.chat}:${lead.id}`, message: 'answer', loose: 1 },
-          to,
-          () => words,
-        );
-        return null;
-      });
-    if (!batch.addressed || !isAllowed(this.settings(), source, lead.sender)) {
-      inbox.settle(messages, () => null);
+    const { messages, lead, text } = batch;
+    if (!batch.addressed || !isAllowed(this.settings(), this.source, lead.sender)) {
+      this.inbox.settle(messages, () => null);
       return;
     }
-    const command = this.commandOf(lead);
+    if (lead.press !== undefined) {
+      this.takePress(lead);
+      return;
+    }
+    const command = this.commandOf({ ...lead, text, addressed: true });
     try {
-      if (command) {
-        answer((settings) =>
-          runCommand(
-            { journal, settings, inbox, channels, to, sentAtMs: lead.sentAtMs, prefix: service.traits.commandPrefix },
-            command,
-          ),
-        );
-        return;
-      }
-      const { name: conversation, agent } = channels.conversationAt(to, this.settings());
-      const { request, ref } = await requestOf(service, batch, {
-        agent,
-        isNew: !findConversation(journal, conversation),
-      });
-      inbox.settle(messages, (settings) => {
-        channels.noteActive(to);
-        return admit(journal, settings, { conversation, id: lead.id, request, origin: chatOrigin(source, ref) }).turn
-          .name;
-      });
+      if (lead.isLateMention) throw new Refusal('invalid', LATE_MENTION);
+      if (command) await this.takeCommand(batch, command);
+      else await this.takeRequest(batch);
     } catch (error) {
       if (!(error instanceof Refusal) && !(error instanceof ChatError && (await this.isHopeless(lead, error))))
         throw error;
-      answer(() => [
-        literal(command ? error.message : `This was not started, and nothing of it was kept. ${error.message}`),
-      ]);
+      const words = command ? error.message : `This was not started, and nothing of it was kept. ${error.message}`;
+      this.inbox.settle(messages, () => this.answer(lead, { blocks: [literal(words)] }));
     }
     this.failures.delete(keyOf(lead));
+  }
+
+  /** For the transaction that settles the message, which then has made no turn. */
+  private answer(lead: Pending, outgoing: Outgoing, to = recipientOf(lead, this.bot.service.traits)): null {
+    const owner = `${this.source}:${lead.chat}:${lead.id}`;
+    this.channels.noteActive(to);
+    this.bot.partSender.reserve({ owner, message: 'answer', loose: 1 }, to, () => outgoing);
+    return null;
+  }
+
+  private async takeCommand({ messages, lead }: Batch, { name, rest }: Command): Promise<void> {
+    const { journal, inbox, channels } = this;
+    const { traits } = this.bot.service;
+    const to = recipientOf(lead, traits);
+    const scope = { journal, inbox, channels, to, sentAtMs: lead.sentAtMs, prefix: traits.commandPrefix };
+    if (isJobCommand(name)) {
+      const outgoing = await runJobCommand({ ...scope, settings: this.settings() }, this.jobs, name, rest).catch(
+        asRefusal,
+      );
+      inbox.settle(messages, () => this.answer(lead, outgoing));
+      return;
+    }
+    const unused =
+      lead.forwards.length + lead.unread.length > 0 ? [literal('What came with the command was not used.')] : [];
+    inbox.settle(messages, (settings) =>
+      this.answer(lead, { blocks: [...runCommand({ ...scope, settings }, name, rest), ...unused] }),
+    );
+  }
+
+  private takePress(lead: Pending): void {
+    const { journal, inbox } = this;
+    faultPoint('press-stored');
+    const pressed = buttonPressed(journal, this.source, lead);
+    if (!pressed) {
+      inbox.settle([lead], () => null);
+      return;
+    }
+    const say = (words: string): null =>
+      this.answer(lead, { blocks: [literal(words)] }, { ...recipientOfPart(pressed.part), sender: lead.sender });
+    try {
+      inbox.settle([lead], (settings) => {
+        const { words, turn } = press(journal, settings, lead, pressed);
+        say(words);
+        return turn;
+      });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      inbox.settle([lead], () => say(error.message));
+      return;
+    }
+    faultPoint('press-taken');
+    this.bot.partSender.removeButtons(pressed.part);
+  }
+
+  private async takeRequest(batch: Batch): Promise<void> {
+    const { journal, inbox, channels, source } = this;
+    const { messages, lead, text } = batch;
+    const { service } = this.bot;
+    const to = recipientOf(lead, service.traits);
+    const question = questionAnsweredBy(journal, source, lead);
+    const asker = question && getTurn(journal, question.owner);
+    if (asker?.placed && !messages.some((message) => hasAttachments(message) || message.unread.length > 0)) {
+      inbox.settle(messages, (settings) => answerQuestion(journal, settings, asker, lead, text));
+      return;
+    }
+
+    const here = channels.conversationAt(to, this.settings());
+    const { name: conversation, agent } = asker ? { name: asker.conversation, agent: asker.agent } : here;
+    const own = settingsOfSource(this.settings(), source);
+    const isNew = !findConversation(journal, conversation);
+    const { request, ref, leftOut } = await requestOf(service, batch, {
+      agent,
+      isNew,
+      withWords: own.context,
+      isAllowed: (sender) => isAllowed(this.settings(), source, sender),
+    });
+    const folder = own.worktree && isNew ? workspaceOfAgent(agentNamed(this.settings(), agent)) : null;
+    const { binding, warnings = [] } = folder === null ? {} : await this.jobs.planWorktree(conversation, folder);
+    inbox.settle(messages, (settings) => {
+      channels.noteActive(to);
+      const id = channels.turnIdOf(lead);
+      const { name } = admit(journal, settings, {
+        conversation,
+        id,
+        request,
+        origin: chatOrigin(source, ref),
+        binding,
+      }).turn;
+      for (const warning of warnings) addNote(journal, name, { kind: 'warning', text: warning });
+      if (leftOut.length > 0)
+        this.answer(lead, { blocks: [literal(`This goes to the agent without ${[...new Set(leftOut)].join('; ')}.`)] });
+      return name;
+    });
   }
 
   private async isHopeless(lead: Pending, error: ChatError): Promise<boolean> {
@@ -129,4 +213,9 @@ export class Intake {
 /** Telegram numbers the messages of each chat apart. */
 function keyOf({ chat, id }: Pending): string {
   return `${chat}/${id}`;
+}
+
+/** A command that cannot be done must not stand in the way of its chat's later messages. */
+function asRefusal(error: unknown): never {
+  throw error instanceof Refusal ? error : new Refusal('conflict', `That failed on the host: ${messageOf(error)}`);
 }

@@ -1,9 +1,11 @@
+import { checkFileCount, MAX_FILE_BYTES } from '../../../../contract/jobs/attachments';
+import { checkImageSizes } from '../../../../contract/jobs/limits';
+import { Refusal } from '../../../../contract/refusal';
 import { checkRequest, type CheckedRequest } from '../../../journal/requests/request';
 import type { Recipient, Ref } from '../origin';
 import type { ChatImage, ChatMessage, ChatService, Traits } from '../service';
-import { checkImageSizes } from '../../../../contract/jobs/limits';
-import { Refusal } from '../../../../contract/refusal';
 import type { Batch } from './batches';
+import { contextOf, type ContextRules, fileNameOf, quotationOf } from './context';
 
 export function recipientOf(
   { id, sender, chat, thread, direct }: ChatMessage,
@@ -12,45 +14,66 @@ export function recipientOf(
   return { sender, chat, direct, replyTo: id, thread: thread ?? (answersInThreads && !direct ? id : null) };
 }
 
-/** Downloads the batch's images. Throws a `Refusal` for what cannot be a request. */
+/** Downloads what the batch carries and refers to. Throws a `Refusal` for what cannot be a request. */
 export async function requestOf(
   service: ChatService,
-  { messages, lead }: Batch,
-  conversation: { agent: string; isNew: boolean },
-): Promise<{ request: CheckedRequest; ref: Ref }> {
-  if (messages.some(({ unsupported }) => unsupported)) throw new Refusal('invalid', 'I can read text and images only.');
-  const quoted = await quotedImages(service, messages, conversation.isNew);
-  const wanted = [...(quoted?.images ?? []), ...messages.flatMap(({ images }) => images)];
-  // Too many are refused before any is downloaded.
-  checkImageSizes(wanted.map(() => 1));
-  const images: Uint8Array[] = [];
-  for (const image of wanted) images.push(await service.download(image));
-  const text = messages
-    .map((message) => message.text)
-    .filter((each) => each.trim() !== '')
-    .join('\n\n');
+  batch: Batch,
+  rules: ContextRules & { agent: string },
+): Promise<{ request: CheckedRequest; ref: Ref; leftOut: string[] }> {
+  const { lead, text } = batch;
+  const messages: ChatMessage[] = [];
+  for (const message of batch.messages) messages.push(await service.complete(message));
+  mustBeUnderstood(messages, text);
+
+  const wanted = { images: messages.flatMap(({ images }) => images), files: messages.flatMap(({ files }) => files) };
+  // What is known to be too much is refused before anything is downloaded.
+  checkImageSizes(wanted.images.map(() => 1));
+  checkFileCount(wanted.files.length);
+  const large = wanted.files.find(({ bytes }) => (bytes ?? 0) > MAX_FILE_BYTES);
+  if (large)
+    throw new Refusal('invalid', `${JSON.stringify(large.name)} is over 20 MiB. Compress it, or send a part of it.`);
+  const context = await contextOf(service, messages, rules);
+  const { images, files } = context;
+  for (const image of wanted.images) images.push(await service.download(image));
+  for (const file of wanted.files) files.push({ name: fileNameOf(file), bytes: await service.download(file) });
+  const forwards = messages
+    .flatMap((message) => message.forwards)
+    .map(({ author, text: words }) => quotationOf('forward', author, words.trim() === '' ? NO_WORDS : words));
+  const quotations = [...context.quotations, ...forwards];
+  if (text.trim() === '' && images.length + files.length === 0)
+    throw new Refusal('invalid', 'Write what you want done.');
+
   const keysOf = (some: ChatImage[]): string[] => some.map(({ key }) => key);
   return {
-    request: await checkRequest({ text, images, agent: conversation.agent }),
+    request: await checkRequest({ text, images, files, quotations, agent: rules.agent }),
     ref: {
       ...recipientOf(lead, service.traits),
-      messages: messages.map(({ id, thread, digest, images }) => ({ id, thread, digest, imageKeys: keysOf(images) })),
-      quoted: quoted && { id: quoted.id, thread: quoted.thread, imageKeys: keysOf(quoted.images) },
+      messages: messages.map(({ id, thread, digest, images, files }) => ({
+        id,
+        thread,
+        digest,
+        imageKeys: keysOf(images),
+        fileKeys: keysOf(files),
+      })),
+      quoted: context.seen,
     },
+    leftOut: [...messages.flatMap(({ unread }) => unread), ...context.leftOut],
   };
 }
 
-/** Every message of a thread replies to its first, whose images the conversation needs only once. */
-async function quotedImages(
-  service: ChatService,
-  messages: ChatMessage[],
-  isNewConversation: boolean,
-): Promise<Pick<ChatMessage, 'id' | 'thread' | 'images'> | null> {
-  const reply = messages.find(({ quoted }) => quoted && !messages.some(({ id }) => id === quoted.id));
-  if (!reply?.quoted || (reply.quoted.opensThread && !isNewConversation)) return null;
-  const { id, images } = reply.quoted;
-  const parent = images ? { images } : await service.read(reply, id);
-  return typeof parent === 'string' || parent.images.length === 0
-    ? null
-    : { id, thread: reply.thread, images: parent.images };
+const NO_WORDS = '[A message without words]';
+
+/** A request never runs without a part that its sender added, nor on someone else's words alone. */
+function mustBeUnderstood(messages: ChatMessage[], text: string): void {
+  const unread = messages.filter(({ forwarded }) => !forwarded).flatMap((message) => message.unread);
+  if (unread.length > 0)
+    throw new Refusal(
+      'invalid',
+      `I cannot read ${[...new Set(unread)].join(' or ')}. Send it again without that, or with it as a file.`,
+    );
+  if (text.trim() === '' && messages.some(({ forwarded, forwards }) => forwarded === true || forwards.length > 0))
+    throw new Refusal(
+      'invalid',
+      "A forward is someone else's words, and no order. Send it with a comment that says what you want done.",
+    );
 }

@@ -4,6 +4,9 @@ import type { StoredTurn } from '../../../journal/store/turns';
 import type { Bot, BotOf } from '../bot';
 import { ChatError } from '../chat-error';
 import { chatOf, isAllowed, type Ref } from '../origin';
+import { resumesOf } from '../../../journal/runs/resumes';
+import { unreadableNotice } from '../outbound/notices';
+import type { Outgoing } from '../outbound/outgoing';
 import { Inbox } from './inbox';
 import type { HostSettings } from '../../../journal/host-settings';
 
@@ -20,11 +23,21 @@ export async function verifyRequest(
   if (ref.messages.some(({ id }) => inbox.find(ref.chat, id)?.deleted)) return 'deleted';
   const bot = await botOf(source);
   if (!bot) return 'unreachable';
+  const resumes = resumesOf(journal, turn.name).length;
+  if (bot.deniedReads.isPaused(turn.name, resumes, settings().timings)) return 'unreachable';
   try {
-    return await compare(bot, inbox, ref);
+    const verdict = await compare(bot, inbox, ref);
+    bot.deniedReads.noteAllowed(turn.name);
+    return verdict;
   } catch (error) {
     if (!(error instanceof ChatError)) throw error;
     bot.report(error);
+    if (error.passing) return 'unreachable';
+    bot.deniedReads.note(turn.name, resumes);
+    // A notice would wait for this very check.
+    const notice = (): Outgoing => unreadableNotice(turn, error, bot.service.traits.commandPrefix);
+    if (turn.endedAt === null)
+      bot.partSender.reserve({ owner: `${turn.name}:unreadable`, message: 'notice', loose: 1 }, ref, notice);
     return 'unreachable';
   }
 }
@@ -44,5 +57,6 @@ async function compare(bot: Bot, inbox: Inbox, { chat, direct, messages, quoted 
   if (quoted === null) return verdict;
   const now = await bot.service.read({ chat, thread: quoted.thread, direct }, quoted.id);
   if (now === 'unknown') return verdict;
-  return now === 'deleted' || now.images.map(({ key }) => key).join() !== quoted.imageKeys.join() ? 'edited' : verdict;
+  const keys = now === 'deleted' ? [] : [...now.images, ...now.files].map(({ key }) => key);
+  return [...quoted.imageKeys, ...quoted.fileKeys].every((key) => keys.includes(key)) ? verdict : 'edited';
 }

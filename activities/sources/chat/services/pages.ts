@@ -10,14 +10,17 @@ export interface Page<T> {
 }
 
 /** The SDKs' own iterators cannot go on after an error. */
-export async function allPages<T>(read: (cursor: string | undefined) => Promise<Page<T>>): Promise<T[]> {
+export async function allPages<T>(
+  read: (cursor: string | undefined) => Promise<Page<T>>,
+  isEnough?: (items: T[]) => boolean,
+): Promise<T[]> {
   const items: T[] = [];
   let cursor: string | undefined;
   do {
     const page = await patiently(() => read(cursor));
     items.push(...page.items);
     cursor = page.next;
-  } while (cursor);
+  } while (cursor && !isEnough?.(items));
   return items;
 }
 

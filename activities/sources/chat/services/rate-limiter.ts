@@ -20,12 +20,12 @@ export class RateLimiter {
     }
   }
 
-  private scrubbed(call: string, { trouble, message, retryAfterMs }: ChatError): ChatError {
+  private scrubbed(call: string, { trouble, message, retryAfterMs, movedTo }: ChatError): ChatError {
     if (trouble === 'limited') this.closedUntil.set(call, Date.now() + retryAfterMs);
     const clean = this.secrets()
       .filter((secret) => secret !== '')
       .flatMap((secret) => [secret, encodeURIComponent(secret)])
       .reduce((text, secret) => text.replaceAll(secret, '[secret]'), message);
-    return new ChatError(trouble, `${this.service} ${call}: ${clean.slice(0, 300)}`, retryAfterMs);
+    return new ChatError(trouble, `${this.service} ${call}: ${clean.slice(0, 300)}`, retryAfterMs, movedTo);
   }
 }

@@ -9,7 +9,8 @@ import {
 import { Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import type { z } from 'zod';
-import { ChatError, DOWNLOAD_TIMEOUT_MS, REQUEST_TIMEOUT_MS } from '../../chat-error';
+import { ChatError, REQUEST_TIMEOUT_MS, TRANSFER_TIMEOUT_MS } from '../../chat-error';
+import { agentFor } from '../proxy';
 import { RateLimiter } from '../rate-limiter';
 import { classifyLark, refusalOf, responseSchema, STALE_TOKEN, verdictSchema } from './errors';
 
@@ -24,10 +25,23 @@ const ignore = (): void => undefined;
 /** The SDK's own logger prints whole requests, with the app's secret, on stdout. */
 export const SILENT: Logger = { error: ignore, warn: ignore, info: ignore, debug: ignore, trace: ignore };
 
+/** The SDK's HTTP client, which on its own would not tunnel to every proxy, nor agree with the socket on which to use. */
+export function httpFor(domain: string): HttpInstance {
+  const agent = agentFor(domain);
+  const route = { proxy: false, httpAgent: agent, httpsAgent: agent };
+  const http = defaultHttpInstance as HttpInstance;
+  return {
+    ...http,
+    request: (options) => http.request({ ...options, ...route }),
+    post: (url, data, options) => http.post(url, data, { ...options, ...route }),
+  };
+}
+
 /** The SDK's client, with what it lacks: timeouts, errors for codes sent with HTTP 200, and a way to drop a token. */
 export class LarkApi {
   readonly limiter: RateLimiter;
   private readonly client: Client;
+  private readonly http: HttpInstance;
   private token: { value: string; expiresAtMs: number } | null = null;
   private lastToken = '';
 
@@ -40,7 +54,7 @@ export class LarkApi {
         return Promise.resolve(true);
       },
     };
-    const http = defaultHttpInstance as HttpInstance;
+    const http = (this.http = httpFor(app.domain));
     const httpInstance: HttpInstance = {
       ...http,
       request: <R>(options: HttpRequestOptions<unknown>) => this.request<R>(options),
@@ -63,12 +77,13 @@ export class LarkApi {
   }
 
   private async request<R>(options: HttpRequestOptions<unknown>): Promise<R> {
+    const isTransfer = options.responseType === 'stream' || options.url?.endsWith('/files');
     // A signal, unlike the SDK's timeout, also ends a body that stalls.
     const bounded = {
       ...options,
-      signal: AbortSignal.timeout(options.responseType === 'stream' ? DOWNLOAD_TIMEOUT_MS : REQUEST_TIMEOUT_MS),
+      signal: AbortSignal.timeout(isTransfer ? TRANSFER_TIMEOUT_MS : REQUEST_TIMEOUT_MS),
     };
-    const body = await (defaultHttpInstance as HttpInstance).request<R>(bounded).catch(async (error: unknown) => {
+    const body = await this.http.request<R>(bounded).catch(async (error: unknown) => {
       const response = responseSchema.safeParse(error).data?.response;
       if (!response) throw error;
       const data = response.data instanceof Readable ? await json(response.data).catch(() => null) : response.data;

@@ -2,11 +2,18 @@ import { EventDispatcher, WSClient } from '@larksuiteoapi/node-sdk';
 import { z } from 'zod';
 import { messageOf } from '../../../../../contract/refusal';
 import { ChatError, REQUEST_TIMEOUT_MS } from '../../chat-error';
-import type { ChatEvent, Listener } from '../../service';
-import { type LarkApp, SILENT } from './api';
+import { type ChatEvent, type Listener, pressOf } from '../../service';
+import { agentFor } from '../proxy';
+import { httpFor, type LarkApp, SILENT } from './api';
 import { isFromPerson, messageOfItem, receivedSchema } from './inbound';
 
 const recalledSchema = z.object({ chat_id: z.string(), message_id: z.string() });
+const pressSchema = z.object({
+  event_id: z.string(),
+  operator: z.object({ open_id: z.string() }),
+  context: z.object({ open_chat_id: z.string() }),
+  action: z.object({ value: z.object({ data: z.string() }) }),
+});
 
 /** One long connection. The SDK's own reconnection is off: it would give up on a refused secret, and catch nothing up. */
 export async function holdConnection(
@@ -23,6 +30,8 @@ export async function holdConnection(
       listener.signal.addEventListener('abort', () => resolve());
       client = new WSClient({
         ...app,
+        agent: agentFor(app.domain),
+        httpInstance: httpFor(app.domain),
         logger: SILENT,
         autoReconnect: false,
         handshakeTimeoutMs: REQUEST_TIMEOUT_MS,
@@ -65,6 +74,17 @@ function dispatcherFor(self: string[], listener: Listener, fail: (error: unknown
     'im.message.recalled_v1': storing((data) => {
       const { chat_id, message_id } = recalledSchema.parse(data);
       return { type: 'deleted', chat: chat_id, id: message_id };
+    }),
+    'card.action.trigger': storing((data) => {
+      const press = pressSchema.safeParse(data).data;
+      if (!press) return null;
+      const { event_id, operator, context, action } = press;
+      return pressOf({
+        event: event_id,
+        chat: context.open_chat_id,
+        sender: operator.open_id,
+        data: action.value.data,
+      });
     }),
   });
 }

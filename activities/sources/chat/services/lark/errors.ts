@@ -49,7 +49,8 @@ export function refusalOf(status: number, body: unknown, resetSeconds = 1): Chat
 
 function troubleWithoutCode(status: number, said: string): Trouble {
   if (status === 429) return 'limited';
-  if (status === 401) return 'unavailable';
+  // The others come from a proxy on the way.
+  if ([401, 403, 407].includes(status) && (status === 401 || said === '')) return 'unavailable';
   if (status >= 500 || status === 408 || /internal (server )?error/i.test(said)) return 'uncertain';
   return /message (is|was|has been) (withdrawn|recalled|deleted)/i.test(said) ? 'gone' : 'refused';
 }

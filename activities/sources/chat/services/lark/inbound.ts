@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { fenced } from '../../outbound/markup/plain';
 import { type ChatMessage, digestOf, withoutMentions } from '../../service';
+import { contentOf } from './content';
 
 const optional = z.string().nullish();
 
@@ -13,7 +13,8 @@ export const itemSchema = z.object({
   msg_type: z.string().default(''),
   create_time: z.coerce.number().default(0),
   deleted: z.boolean().default(false),
-  sender: z.object({ id: z.string(), sender_type: z.string() }).partial().default({}),
+  updated: z.boolean().optional(),
+  sender: z.object({ id: z.string(), sender_type: z.string(), sender_name: z.string() }).partial().default({}),
   body: z.object({ content: z.string() }).default({ content: '' }),
   mentions: z.array(z.object({ key: z.string(), id: z.string(), name: z.string().default('') })).nullish(),
 });
@@ -47,77 +48,6 @@ export const receivedSchema = z
     } satisfies Item,
   }));
 
-const elementSchema = z.object({
-  tag: z.string(),
-  text: optional,
-  href: optional,
-  user_id: optional,
-  user_name: optional,
-  image_key: optional,
-  language: optional,
-  emoji_type: optional,
-});
-const postSchema = z.object({ title: optional, content: z.array(z.array(elementSchema)) });
-const anyPostSchema = z.union([
-  postSchema,
-  z.record(z.string(), postSchema).transform((locales) => Object.values(locales)[0]),
-]);
-
-/** Its text has Lark's placeholders, such as `@_user_1`, where people are mentioned. */
-interface Content {
-  text: string;
-  keys: string[];
-  unsupported: boolean;
-}
-
-export function contentOf(item: Item): Content {
-  try {
-    const body: unknown = JSON.parse(item.body.content);
-    if (item.msg_type === 'text')
-      return { text: z.object({ text: z.string() }).parse(body).text, keys: [], unsupported: false };
-    if (item.msg_type === 'image')
-      return { text: '', keys: [z.object({ image_key: z.string() }).parse(body).image_key], unsupported: false };
-    if (item.msg_type === 'post') return postContent(postSchema.parse(anyPostSchema.parse(body)), item);
-  } catch {
-    // The sender is told that it cannot be read, as for any other kind of message.
-  }
-  return { text: '', keys: [], unsupported: true };
-}
-
-function postContent({ title, content }: z.infer<typeof postSchema>, item: Item): Content {
-  const textOf = (element: z.infer<typeof elementSchema>): string => {
-    const text = element.text ?? '';
-    switch (element.tag) {
-      case 'a':
-        return !element.href || element.href === text || element.href === `http://${text}`
-          ? text
-          : `[${text}](${element.href})`;
-      case 'at':
-        return (
-          item.mentions?.find(({ key, id }) => [key, id].includes(element.user_id ?? ''))?.key ??
-          `@${element.user_name || 'all'}`
-        );
-      case 'code_block':
-        return fenced(text.replace(/\n$/, ''), element.language?.toLowerCase().replace('plain_text', '') ?? '');
-      case 'emotion':
-        return `[${element.emoji_type ?? ''}]`;
-      case 'hr':
-        return '---';
-      default:
-        return text;
-    }
-  };
-  const lines = content
-    .filter((line) => line.length === 0 || line.some(({ tag }) => tag !== 'img'))
-    .map((line) => line.map(textOf).join(''));
-  const elements = content.flat();
-  return {
-    text: (title ? [title, ...lines] : lines).join('\n'),
-    keys: elements.flatMap(({ tag, image_key }) => (tag === 'img' && image_key ? [image_key] : [])),
-    unsupported: elements.some(({ tag }) => tag === 'media'),
-  };
-}
-
 export function isFromPerson(item: Item): boolean {
   return item.sender.sender_type === 'user' && item.msg_type !== 'system' && !item.deleted;
 }
@@ -128,7 +58,7 @@ export function messageOfItem(
   { chat, direct }: { chat: string; direct: boolean },
   self: string[],
 ): ChatMessage {
-  const { text, keys, unsupported } = contentOf(item);
+  const { text, imageKeys, files, unread } = contentOf(item);
   const mentions = item.mentions ?? [];
   const pieces = [''];
   for (const token of text.split(/(@_user_\d+)/)) {
@@ -137,22 +67,49 @@ export function messageOfItem(
     else pieces.push((pieces.pop() ?? '') + (mention ? `@${mention.name}` : token));
   }
   const thread = item.thread_id || null;
+  const sender = item.sender.id ?? '';
+  const author = item.sender.sender_name ?? sender;
+  const words = withoutMentions(pieces);
+  // A person cannot write a card.
+  const isCard = item.msg_type === 'interactive';
+  // With the placeholders, so that a person who changes their name does not edit the message.
+  const digest = digestOf(isCard ? '' : text, ...imageKeys, ...files.map(({ key }) => key));
   return {
     id: item.message_id,
     chat,
     thread,
     direct,
-    sender: item.sender.id ?? '',
+    sender,
+    author,
     sentAtMs: item.create_time,
     addressed: direct || mentions.some(({ id }) => self.includes(id)),
-    text: withoutMentions(pieces),
-    images: keys.map((key) => ({ key, location: item.message_id })),
-    // With the placeholders, so that a person who changes their name does not edit the message.
-    digest: digestOf(text, ...keys),
+    text: isCard ? '' : words,
+    images: imageKeys.map((key) => ({ key, location: item.message_id })),
+    files: files.map((file) => ({ ...file, location: item.message_id, bytes: null })),
+    forwards: isCard ? [{ author: item.sender.sender_type === 'user' ? 'a card' : author, text: words }] : [],
+    unread,
+    digest,
     album: null,
     quoted: item.parent_id
-      ? { id: item.parent_id, images: null, opensThread: thread !== null && item.parent_id === item.root_id }
+      ? { id: item.parent_id, opensThread: thread !== null && item.parent_id === item.root_id }
       : null,
-    unsupported,
+    forwarded: isCard || item.msg_type === 'merge_forward',
+    edited: item.updated,
+    // An old message can come again under a new id, with its first time.
+    ...(item.create_time > 0 && { copyKey: digestOf(sender, String(item.create_time), item.msg_type, digest) }),
   };
+}
+
+/** Adds the messages that a merged forward holds. Lark does not hand over their images and files. */
+export function withMerged(message: ChatMessage, items: Item[], self: string[]): ChatMessage {
+  const merged = items
+    .filter(({ message_id, msg_type }) => message_id !== message.id && msg_type !== 'merge_forward')
+    .map((item) => messageOfItem(item, message, self));
+  const unread = merged.flatMap(({ images, files, unread: others }) => [
+    ...images.map(() => 'a forwarded image'),
+    ...files.map(({ name }) => `the forwarded file ${JSON.stringify(name)}`),
+    ...others,
+  ]);
+  const forwards = merged.flatMap(({ author, text, forwards: cards }) => (text ? [{ author, text }] : cards));
+  return { ...message, forwards: [...message.forwards, ...forwards], unread: [...message.unread, ...unread] };
 }

@@ -2,11 +2,11 @@ import type { Block, Row, Span } from '../../outbound/markup/blocks';
 import { fenced, fenceFor, plainText } from '../../outbound/markup/plain';
 import type { Part } from '../../service';
 
-/** Lark allows 30 KB for the whole request, in which the content is a JSON string inside JSON. */
-const MAX_CONTENT_BYTES = 28_000;
+/** Lark allows 30 KB for the whole request, in which the content is a JSON string inside JSON. Buttons take the rest. */
+const MAX_CONTENT_BYTES = 26_000;
 
-export interface LarkContent {
-  msg_type: 'interactive' | 'post';
+export interface Rendered {
+  msg_type: 'interactive' | 'post' | 'file';
   content: string;
 }
 
@@ -16,8 +16,8 @@ export function fitsLark(blocks: Block[]): boolean {
   );
 }
 
-export function renderLark({ blocks, key, plain }: Part): LarkContent {
-  return plain || hasMentionInCode(blocks) ? post(blocks) : card(blocks, markOf(key));
+export function renderLark({ blocks, key, plain, buttons }: Part): Rendered {
+  return plain || hasMentionInCode(blocks) ? post(blocks) : card(blocks, markOf(key), buttons);
 }
 
 /** The id of a card's element, by which the card is known again: a letter first, and 20 characters at most. */
@@ -36,22 +36,27 @@ function hasMentionInCode(blocks: Block[]): boolean {
 }
 
 /** Unlike a text message, the text elements of a post have no markup at all. */
-function post(blocks: Block[]): LarkContent {
+function post(blocks: Block[]): Rendered {
   return {
     msg_type: 'post',
     content: JSON.stringify({ en_us: { content: [[{ tag: 'text', text: plainText(blocks) }]] } }),
   };
 }
 
-function card(blocks: Block[], mark: string): LarkContent {
+function card(blocks: Block[], mark: string, buttons: Part['buttons'] = []): Rendered {
   const summary = plainText(blocks.slice(0, 1)).slice(0, 80).toWellFormed().replace(/[<>]/g, ' ');
   const element = { tag: 'markdown', element_id: mark, content: blocks.map(markdownOf).join('\n\n') };
+  const pressable = buttons.map(({ label, data }) => ({
+    tag: 'button',
+    text: { tag: 'plain_text', content: label.replace(/[<>]/g, ' ') },
+    behaviors: [{ type: 'callback', value: { data } }],
+  }));
   return {
     msg_type: 'interactive',
     content: JSON.stringify({
       schema: '2.0',
-      config: { summary: { content: summary } },
-      body: { elements: [element] },
+      config: { update_multi: true, summary: { content: summary } },
+      body: { elements: [element, ...pressable] },
     }),
   };
 }

@@ -1,23 +1,27 @@
 import { z } from 'zod';
-import { ChatError, noneIfClosed } from '../../chat-error';
-import { readImage } from '../download';
+import { beforeSending, ChatError, noneIfClosed } from '../../chat-error';
+import { readBounded } from '../download';
+import { missingOf, type NeededScope } from '../scopes';
 import { plainText } from '../../outbound/markup/plain';
 import { allPages, type Page } from '../pages';
 import {
   type Address,
+  type ChatFile,
   type ChatImage,
   type ChatMessage,
   type ChatService,
   CLOCK_SKEW_MS,
   type Listener,
+  type MissingScope,
   type Part,
   type Channel,
   type Recovery,
 } from '../../service';
 import { LarkApi, type LarkApp } from './api';
 import { holdConnection } from './connection';
-import { contentOf, isFromPerson, type Item, itemSchema, messageOfItem } from './inbound';
-import { fitsLark, markOf, renderLark } from './render';
+import { contentOf } from './content';
+import { isFromPerson, type Item, itemSchema, messageOfItem, withMerged } from './inbound';
+import { fitsLark, markOf, type Rendered, renderLark } from './render';
 
 /** Lark drops a second message with the same `uuid` for an hour. */
 const DEDUPE_MS = 50 * 60_000;
@@ -37,9 +41,36 @@ const itemsSchema = pageOf(itemSchema);
 const chatsSchema = pageOf(z.object({ chat_id: z.string() }));
 const botSchema = z.object({ bot: z.object({ open_id: z.string() }) });
 const sentSchema = z.object({ code: z.literal(0), data: z.object({ message_id: z.string().optional() }).nullish() });
+const uploadedSchema = z.object({ file_key: z.string() });
+const scopesSchema = z.object({
+  data: z.object({
+    scopes: z.array(z.object({ scope_name: z.string(), grant_status: z.number(), scope_type: z.string().optional() })),
+  }),
+});
+const GRANTED = 1;
+
+const SCOPES: NeededScope[] = [
+  ['im:message:send_as_bot', null, 'im:message'],
+  ['im:message:readonly', null, 'im:message'],
+  ['im:message.p2p_msg:readonly', 'direct messages', 'im:message.p2p_msg'],
+  ['im:message.group_at_msg:readonly', 'groups', 'im:message.group_at_msg', 'im:message.group_msg'],
+  ['im:message.group_msg', 'groups'],
+  ['im:chat:readonly', 'catching up', 'im:chat', 'im:chat:read'],
+  ['im:resource', 'sending files', 'im:resource:upload'],
+  ['im:message.reactions:write_only', 'reactions', 'im:message'],
+];
+
+/** Without these, a card reads as a stub and an author as an id. */
+const IN_FULL = { card_msg_content_type: 'user_card_content', with_sender_name: true };
 
 export class Lark implements ChatService {
-  readonly traits = { answersInThreads: false, commandPrefix: '/', gapMs: { direct: 250, group: 250 } };
+  readonly traits = {
+    answersInThreads: false,
+    commandPrefix: '/',
+    gapMs: { direct: 250, group: 250 },
+    commentWaitMs: 0,
+    countsCalls: true,
+  };
   readonly fits = fitsLark;
   private readonly app: LarkApp;
   private readonly api: LarkApi;
@@ -86,23 +117,41 @@ export class Lark implements ChatService {
     const self = await this.self();
     try {
       const { items } = await this.api.call('get message', itemsSchema, (client) =>
-        client.im.v1.message.get({ path: { message_id: id } }),
+        client.im.v1.message.get({ path: { message_id: id }, params: IN_FULL }),
       );
       const item = items.find(({ message_id }) => message_id === id);
-      return !item || item.deleted ? 'deleted' : messageOfItem(item, channel, self);
+      return !item || item.deleted ? 'deleted' : withMerged(messageOfItem(item, channel, self), items, self);
     } catch (error) {
       if (error instanceof ChatError && error.trouble === 'gone') return 'deleted';
       throw error;
     }
   }
 
-  download({ key, location }: ChatImage): Promise<Uint8Array> {
+  async complete(message: ChatMessage): Promise<ChatMessage> {
+    if (!message.forwarded || message.forwards.length + message.unread.length > 0) return message;
+    const now = await this.read(message, message.id);
+    return now === 'deleted' ? message : { ...message, forwards: now.forwards, unread: now.unread };
+  }
+
+  async before(message: ChatMessage, count: number): Promise<ChatMessage[]> {
+    const self = await this.self();
+    const isEarlier = ({ create_time, deleted, msg_type }: Item): boolean =>
+      create_time < message.sentAtMs && !deleted && msg_type !== 'system';
+    const items = await this.list(message, 0, (found) => found.filter(isEarlier).length >= count);
+    return items
+      .filter(isEarlier)
+      .slice(-count)
+      .map((item) => messageOfItem(item, message, self));
+  }
+
+  download(attachment: ChatImage | ChatFile): Promise<Uint8Array> {
+    const { key, location } = attachment;
     return this.api.use('download', async (client) => {
       const file = await client.im.v1.messageResource.get({
         path: { message_id: location, file_key: key },
-        params: { type: 'image' },
+        params: { type: 'name' in attachment ? 'file' : 'image' },
       });
-      return readImage(file.getReadableStream());
+      return readBounded(file.getReadableStream());
     });
   }
 
@@ -116,7 +165,9 @@ export class Lark implements ChatService {
   }
 
   async send({ replyTo, thread }: Address, part: Part): Promise<string | null> {
-    const data = { ...renderLark(part), uuid: part.key, reply_in_thread: thread !== null };
+    if (replyTo === null) throw new ChatError('gone', 'Lark reply: there is no message to reply to');
+    const content = part.file ? await this.upload(part.file) : renderLark(part);
+    const data = { ...content, uuid: part.key, reply_in_thread: thread !== null };
     const sent = await this.api.call('reply', sentSchema, (client) =>
       client.im.v1.message.reply({ path: { message_id: replyTo }, data }),
     );
@@ -137,6 +188,12 @@ export class Lark implements ChatService {
       ({ sender, parent_id }) =>
         self.includes(sender.id ?? '') && (address.thread !== null || parent_id === address.replyTo),
     );
+    const { file } = part;
+    if (file) {
+      const sent = ours.find((item) => contentOf(item).files.some(({ name }) => name === file.name));
+      if (sent) return { found: 'delivered', id: sent.message_id };
+      return { found: ours.some(({ deleted }) => deleted) ? 'unknown' : 'absent' };
+    }
     const { msg_type } = renderLark(part);
     const candidates = ours.filter((item) => item.deleted || item.msg_type === msg_type);
     const match = candidates.find((item) =>
@@ -149,6 +206,33 @@ export class Lark implements ChatService {
     return { found: candidates.every(({ body }) => /\bk[0-9a-f]{19}\b/.test(body.content)) ? 'absent' : 'unknown' };
   }
 
+  async edit(_place: Channel, id: string, part: Part): Promise<void> {
+    const { msg_type, content } = renderLark(part);
+    if (msg_type !== 'interactive') throw new ChatError('refused', 'Lark edit: only a card can be edited');
+    await this.api.use('edit', (client) => client.im.v1.message.patch({ path: { message_id: id }, data: { content } }));
+  }
+
+  async missingScopes(): Promise<MissingScope[]> {
+    await this.self();
+    const { data } = await this.api.call('list scopes', scopesSchema, (client) => client.application.v6.scope.list());
+    const granted = data.scopes.filter(
+      ({ grant_status, scope_type }) => grant_status === GRANTED && scope_type !== 'user',
+    );
+    return missingOf(
+      SCOPES,
+      granted.map(({ scope_name }) => scope_name),
+    );
+  }
+
+  private async upload({ name, bytes }: NonNullable<Part['file']>): Promise<Rendered> {
+    const uploaded = await this.api
+      .call('upload', uploadedSchema, (client) =>
+        client.im.v1.file.create({ data: { file_type: 'stream', file_name: name, file: bytes } }),
+      )
+      .catch(beforeSending);
+    return { msg_type: 'file', content: JSON.stringify(uploaded) };
+  }
+
   /** The bot is named by its open id in events, and by its app id in lists. */
   private async self(): Promise<string[]> {
     if (this.ids) return this.ids;
@@ -159,7 +243,11 @@ export class Lark implements ChatService {
   }
 
   /** Oldest first. It is read from the newest, because a thread's list takes no start time. */
-  private async list({ chat, thread }: Channel, sinceMs: number): Promise<Item[]> {
+  private async list(
+    { chat, thread }: Channel,
+    sinceMs: number,
+    isEnough?: (items: Item[]) => boolean,
+  ): Promise<Item[]> {
     const container = thread
       ? { container_id_type: 'thread', container_id: thread }
       : { container_id_type: 'chat', container_id: chat, start_time: String(Math.floor(sinceMs / 1000)) };
@@ -169,12 +257,12 @@ export class Lark implements ChatService {
         page_token,
         page_size: 50,
         sort_type: 'ByCreateTimeDesc' as const,
-        card_msg_content_type: 'user_card_content',
+        ...IN_FULL,
       };
       const page = await this.api.call('list messages', itemsSchema, (client) => client.im.v1.message.list({ params }));
       const recent = page.items.filter(({ create_time }) => create_time >= sinceMs);
       return { items: recent, next: recent.length === page.items.length ? page.next : undefined };
-    });
+    }, isEnough);
     return items.reverse();
   }
 }

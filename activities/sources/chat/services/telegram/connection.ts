@@ -3,6 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { messageOf } from '../../../../../contract/refusal';
 import { ChatError, REQUEST_TIMEOUT_MS } from '../../chat-error';
+import { agentFor } from '../proxy';
 
 /**
  * Telegram cannot say afterwards whether it took a message, so each call has a connection of its own: whatever fails
@@ -12,17 +13,19 @@ export async function onNewConnection<T>(
   apiRoot: string,
   token: string,
   request: (api: Api) => Promise<T>,
+  timeoutMs = REQUEST_TIMEOUT_MS,
 ): Promise<T> {
   const secure = apiRoot.startsWith('https:');
-  const agent: http.Agent = new (secure ? https : http).Agent();
+  const tunnel = agentFor(apiRoot);
+  const agent: http.Agent = tunnel ?? new (secure ? https : http).Agent();
   const connect = agent.createConnection.bind(agent);
   let connected = false as boolean;
   agent.createConnection = (...args) =>
     connect(...args)?.once(secure ? 'secureConnect' : 'connect', () => (connected = true));
+  if (!secure)
+    tunnel?.once('proxyConnect', ({ statusCode }: { statusCode: number }) => (connected = statusCode === 200));
   try {
-    return await request(
-      new Api(token, { apiRoot, timeoutSeconds: REQUEST_TIMEOUT_MS / 1000, baseFetchConfig: { agent } }),
-    );
+    return await request(new Api(token, { apiRoot, timeoutSeconds: timeoutMs / 1000, baseFetchConfig: { agent } }));
   } catch (error) {
     if (connected || !(error instanceof HttpError)) throw error;
     throw new ChatError('unavailable', `cannot connect (${messageOf(error.error)})`);

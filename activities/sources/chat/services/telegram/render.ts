@@ -1,4 +1,4 @@
-import type { MessageEntity } from 'grammy/types';
+import type { InlineKeyboardMarkup, MessageEntity } from 'grammy/types';
 import type { Block, Span } from '../../outbound/markup/blocks';
 import { plainTable, plainText } from '../../outbound/markup/plain';
 import type { Part } from '../../service';
@@ -19,6 +19,13 @@ export function fitsTelegram(blocks: Block[]): boolean {
 
 export function renderTelegram({ blocks, plain }: Part): Formatted {
   return plain ? { text: plainText(blocks), entities: [] } : formatted(blocks);
+}
+
+/** A phone has room for two short labels in a row. */
+export function keyboardOf({ buttons = [], plain }: Part): InlineKeyboardMarkup | undefined {
+  if (plain || buttons.length === 0) return undefined;
+  const keys = buttons.map(({ label, data }) => ({ text: label, callback_data: data }));
+  return { inline_keyboard: keys.length <= 2 ? [keys] : keys.map((key) => [key]) };
 }
 
 /** The text goes as it is, with its formatting beside it as ranges, so there is no markup to escape. */
