@@ -1,8 +1,10 @@
-/** Six jobs overnight in real npm projects, and the morning after, all by the command line. */
+/** The guide's six jobs overnight in real npm projects, and the morning after, all by the command line. */
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { packageFile } from '../../../contract/home';
 import { type Move, run, say, usageLimit } from '../../../testkit';
+import { CLI } from '../../support/command';
 import { repositoryAt, writeFiles } from '../../support/repository';
 import { until } from '../../support/until';
 import { git, User } from '../../support/user';
@@ -42,24 +44,34 @@ function project(name: string) {
   });
 }
 
+const GUIDE = readFileSync(packageFile('docs/guide.md'), 'utf8');
+
+/** The guide's nth block of code, for this user's folders. */
+const block = (n: number) => [...GUIDE.matchAll(/```\w+\n([^]*?)```/g)][n][1].replaceAll('~/src', user.dir);
+
+async function type(commands: string) {
+  const script = `turnkeep() { '${process.execPath}' '${CLI}' "$@"; }\n${commands}`;
+  const { code, stdout, stderr } = await user.spawn('bash', ['-ec', script]).done;
+  if (code !== 0) throw new Error(stderr);
+  return stdout;
+}
+
 const BREAK = run("echo 'module.exports = (a, b) => a - b;' > sum.js");
 const MEND = run("echo 'module.exports = (...all) => all.reduce((a, b) => a + b);' > sum.js");
 
 test('false claims are caught, what is stuck is held, and the morning needs no git', async () => {
   const [shop, blog] = [project('shop'), project('blog')];
-  const defaults = '{ setup: npm ci --no-audit --offline, until: npm test }';
-  user.configure(`timings: { retry: 50ms, recheck: 200ms }\nrepos:\n  ${shop}: ${defaults}\n  ${blog}: ${defaults}\n`);
+  // No registry can be reached.
+  const repos = block(0).replaceAll('npm ci', 'npm ci --no-audit --offline');
+  user.configure(`timings: { retry: 50ms, recheck: 200ms }\n${repos}`);
   const resetsAt = Math.ceil(Date.now() / 1000) + 3600;
-  const jobs: Record<string, [string, (step: number, round: number) => Move]> = {
-    'Sum any number of terms': [
-      shop,
-      (step, round) => (step > 0 ? say('All tests pass.') : round === 0 ? BREAK : MEND),
-    ],
-    'Write the manual': [shop, (step) => (step > 0 ? say('Written.') : run('echo "# Shop" >> README.md'))],
-    'Make it subtract and add': [shop, (step) => (step > 0 ? say('All tests pass.') : BREAK)],
-    'Get the build green': [blog, () => run('ls build/missing')],
-    'Rename the package': [blog, () => say('To what?<turnkeep>{"question": "To what?"}</turnkeep>')],
-    'Tidy up': [blog, (step) => (step > 0 ? say('Tidied.') : run('echo tidy > notes.txt'))],
+  const jobs: Record<string, (step: number, round: number) => Move> = {
+    'Sum any number of terms': (step, round) => (step > 0 ? say('All tests pass.') : round === 0 ? BREAK : MEND),
+    'Write the manual': (step) => (step > 0 ? say('Written.') : run('echo "# Shop" >> README.md')),
+    'Make it subtract and add': (step) => (step > 0 ? say('All tests pass.') : BREAK),
+    'Get the build green': () => run('ls build/missing'),
+    'Rename the package': () => say('To what?<turnkeep>{"question": "To what?"}</turnkeep>'),
+    'Tidy up': (step) => (step > 0 ? say('Tidied.') : run('echo tidy > notes.txt')),
   };
   let hasMetLimit = false;
   user.model.script = ({ texts, step }) => {
@@ -69,10 +81,9 @@ test('false claims are caught, what is stuck is held, and the morning needs no g
       return usageLimit({ resetsAt });
     }
     const isGoingOn = texts.at(-1)!.includes('was interrupted');
-    return jobs[texts[0]!]![1](isGoingOn ? step + 1 : step, texts.filter((text) => text.includes('this check')).length);
+    return jobs[texts[0]!]!(isGoingOn ? step + 1 : step, texts.filter((text) => text.includes('this check')).length);
   };
-  for (const [text, [folder]] of Object.entries(jobs))
-    expect((await user.run('send', '--new', '--worktree', '--cd', folder, text)).code).toBe(0);
+  await type(block(1));
   await until(async () => (await user.sdk().list()).some(({ expectedResetAt }) => expectedResetAt));
   expect((await user.run('ls')).stdout).toMatch(/waiting: quota .* until (\d{4}-\d\d-\d\d )?\d\d:\d\d /);
   await user.kill('host');
@@ -90,27 +101,17 @@ test('false claims are caught, what is stuck is held, and the morning needs no g
       .split('\n')
       .slice(1)
       .map((row) => row.split(/ {2,}/));
-  expect((await rows()).map(([, state, number, result, changes]) => [number, state, result, changes])).toEqual([
-    ['5', 'held: question', 'question', '-'],
-    ['3', 'held: check_failing', 'failed', '+1 −1'],
-    ['4', 'held: limit', '-', '-'],
-    ['6', 'completed', 'passed', '+1 −0'],
-    ['2', 'completed', 'passed', '+1 −0'],
-    ['1', 'completed', 'passed', '+1 −1'],
-  ]);
+  const told = [...GUIDE.matchAll(/^\| (\d) \| (.+?) \| (.+?) \| (.+?) \|/gm)].map((row) => row.slice(1));
+  expect((await rows()).map(([, state, number, result, changes]) => [number, state, result, changes])).toEqual(told);
   expect((await user.onTerminal(['ls'], { columns: 80 }).done).stdout).toMatch(
     /passed.* \+1 −1 .*Sum any number of terms/,
   );
   expect((await user.json('show', '1')).check).toMatchObject({ state: 'passed', rounds: 1 });
-  expect((await user.run('log', '1')).stdout).toMatch(
-    /set-up \$ npm ci[^]*All tests pass[^]*-1 !== 5[^]*sent back[^]*\[exit 0\]/,
+  expect(await type(block(2))).toMatch(
+    /set-up \$ npm ci[^]*All tests pass[^]*-1 !== 5[^]*sent back[^]*\[exit 0\][^]*\n\+module.exports = \(\.\.\.all\)/,
   );
-
-  expect((await user.run('diff', '1')).stdout).toContain('+module.exports = (...all)');
-  for (const number of ['1', '2']) expect((await user.run('merge', number)).code).toBe(0);
   expect((await user.run('merge', '3')).code).toBe(2);
-  expect((await user.run('discard', '3', '4', '5', '6')).code).toBe(0);
-  await user.run('clean');
+  await type(block(3));
 
   expect((await rows()).map((row) => row[3])).toEqual([
     'discarded',
