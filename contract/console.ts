@@ -50,7 +50,7 @@ export const turnSummarySchema = z.object({
   number: z.number(),
   conversation: z.string(),
   agent: z.string(),
-  title: z.string().describe('The start of the request.'),
+  title: z.string().describe("The start of the request's first paragraph, or of a handoff's purpose."),
   repository: z.string().nullable().describe("The user's checkout or folder. Null for a folder that the host made."),
   branch: z.string().nullable().describe('The branch of its worktree. Null if it works in none.'),
   parent: z.string().nullable().describe('The turn that handed this one on.'),

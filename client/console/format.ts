@@ -2,6 +2,13 @@ import type { Tokens } from '../../contract/turn';
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 const FIGURE = new Intl.NumberFormat('en');
+const TIME = new Intl.DateTimeFormat([], { hour: 'numeric', minute: '2-digit' });
+const DATE_AND_TIME = new Intl.DateTimeFormat([], {
+  month: 'short',
+  day: 'numeric',
+  hour: 'numeric',
+  minute: '2-digit',
+});
 
 export function figure(count: number): string {
   return FIGURE.format(count);
@@ -37,11 +44,7 @@ export function age(ms: number): string {
 export function clock(time: string | number): string {
   const date = new Date(time);
   const isToday = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString([], {
-    ...(!isToday && { month: 'short', day: 'numeric' }),
-    hour: 'numeric',
-    minute: '2-digit',
-  });
+  return (isToday ? TIME : DATE_AND_TIME).format(date).replace(/ (?=[AP]M)/, '\u00a0');
 }
 
 export function baseName(path: string): string {

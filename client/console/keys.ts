@@ -10,7 +10,10 @@ export function useKeys(actions: Partial<Record<string, () => void>>): void {
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     if (document.querySelector('dialog[open]')) return;
     if (event.target instanceof HTMLElement && event.target.matches(TAKES_TEXT)) {
-      if (event.key === 'Escape' && !event.isComposing) event.target.blur();
+      if (event.key !== 'Escape' || event.isComposing) return;
+      // A search field would be cleared too.
+      event.preventDefault();
+      event.target.blur();
       return;
     }
     const action = actions[event.key];

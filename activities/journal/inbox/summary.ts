@@ -1,6 +1,8 @@
 /** A turn in a list: small, however much the turn has said and done. */
+import { z } from 'zod';
 import type { Question, TurnSummary } from '../../../contract/console';
 import type { LogEntry } from '../../../contract/jobs/log';
+import { parseOrNull } from '../../os/parse-or-null';
 import type { HostSettings } from '../host-settings';
 import { liveCommand } from '../jobs/commands';
 import { lastDraftText } from '../jobs/drafts';
@@ -17,6 +19,7 @@ import type { Journal } from '../store/journal';
 import { conversationView } from './repositories';
 import type { ListedTurn } from './sections';
 
+const TITLE_LENGTH = 120;
 const SHORT_LENGTH = 300;
 const LONG_LENGTH = 2000;
 const MAX_QUESTIONS = 10;
@@ -24,6 +27,14 @@ const MAX_OPTIONS = 12;
 
 function cut(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
+}
+
+/** A request's first paragraph. A handoff's text is its brief's JSON, of which the purpose says most. */
+function titleOf(journal: Journal, { name, parent, title }: ListedTurn): string {
+  const start = journal.blobs.start(journal.data(name, 'admitted', 'admitted')?.text ?? '', LONG_LENGTH);
+  const purpose = parent && /"purpose"\s*:\s*("(?:[^"\\]|\\.)*")/.exec(start)?.[1];
+  const [paragraph = ''] = ((purpose && parseOrNull(z.string(), purpose)) || start).trim().split(/\n\s*\n/, 1);
+  return cut(paragraph.replace(/[\s\0]+/g, ' ').trim(), TITLE_LENGTH) || title;
 }
 
 /** Codex writes a question's options as a list right below it, and puts a blank line between two questions. */
@@ -64,7 +75,7 @@ function doingOf(journal: Journal, turn: string): TurnSummary['doing'] {
 }
 
 export function summaryOf(journal: Journal, settings: HostSettings, turn: ListedTurn, uiUrlOf: UiUrlOf): TurnSummary {
-  const { name, number, conversation, agent, title, parent, section, review } = turn;
+  const { name, number, conversation, agent, parent, section, review } = turn;
   const { repository, branch } = conversationView(journal, settings, conversation);
   const runs = sentRuns(journal, name);
   const status = currentStatus(journal, settings, turn);
@@ -82,7 +93,7 @@ export function summaryOf(journal: Journal, settings: HostSettings, turn: Listed
     number,
     conversation,
     agent,
-    title,
+    title: titleOf(journal, turn),
     repository,
     branch,
     parent,

@@ -32,8 +32,8 @@ export const DiffLine = memo(function DiffLine({ path, hunk, index, side, onComm
         aria-label={`Comment on ${kind === 'removed' ? 'removed ' : ''}line ${after ?? before ?? 0}`}
         onClick={() => onComment(path, line)}
       >
-        {side !== 'after' && <span>{before}</span>}
-        {side !== 'before' && <span>{after}</span>}
+        {side !== 'after' && <span data-number={before} />}
+        {side !== 'before' && <span data-number={after} />}
       </button>
       <span className="sign">{SIGNS[kind]}</span>
       <code>

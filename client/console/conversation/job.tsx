@@ -81,7 +81,7 @@ export function Job({ screen, conversation, turn }: Extract<Place, { conversatio
                 conversation
               )}
             </span>
-            <span>
+            <span className="wide-only">
               <Bot /> {agent}
             </span>
           </div>

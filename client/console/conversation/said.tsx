@@ -13,6 +13,7 @@ import {
 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { TurnSummary } from '../../../contract/console';
+import type { TurnView } from '../../../contract/turn';
 import { addressOf } from '../addresses';
 import { clock, revealed, sentence } from '../format';
 import { request } from '../host/request';
@@ -28,7 +29,25 @@ const RUNS: Partial<Record<string, string>> = {
   fix: 'Codex was sent back to fix the check',
 };
 
-export function Said({ item, summary }: { item: Item; summary: TurnSummary }): ReactNode {
+interface Props {
+  item: Item;
+  summary: TurnSummary;
+  view: TurnView;
+}
+
+/** A handoff's text is the JSON of its brief. One that the log has cut is shown as it is. */
+function briefIn(text: string): string {
+  try {
+    const { purpose, context, acceptance } = JSON.parse(text) as Record<'purpose' | 'context', string> & {
+      acceptance: string[];
+    };
+    return [purpose, context, '**Done when**', acceptance.map((point) => `- ${point}`).join('\n')].join('\n\n');
+  } catch {
+    return text;
+  }
+}
+
+export function Said({ item, summary, view }: Props): ReactNode {
   const { kind, text, output, outcome, at } = item;
   const event = (Icon: LucideIcon, words: ReactNode): ReactNode => (
     <div className="event">
@@ -37,19 +56,25 @@ export function Said({ item, summary }: { item: Item; summary: TurnSummary }): R
       <time dateTime={at}>{clock(at)}</time>
     </div>
   );
-  const user = (verb: string, more?: ReactNode): ReactNode => (
+  const user = (verb: ReactNode, words = text, more?: ReactNode): ReactNode => (
     <article className="asked">
       <div className="byline">
         <strong>{verb}</strong>
         <time dateTime={at}>{clock(at)}</time>
       </div>
-      <Markdown text={text} />
+      <Markdown text={words} />
       {more}
     </article>
   );
   switch (kind) {
     case 'request':
-      return user(summary.parent ? `Handed on by ${summary.parent}` : 'Request', <RequestImages summary={summary} />);
+      if (summary.parent === null) return user('Request', text, <RequestImages summary={summary} />);
+      return user(
+        <>
+          Handed on by <a href={addressOf('conversation', summary.parent)}>{summary.parent}</a>
+        </>,
+        briefIn(text),
+      );
     case 'steer':
       return user('You added');
     case 'resume':
@@ -73,7 +98,8 @@ export function Said({ item, summary }: { item: Item; summary: TurnSummary }): R
       return event(
         Forward,
         <>
-          Handed on to <a href={addressOf('conversation', text)}>{text}</a>
+          Handed on to{' '}
+          <a href={addressOf('conversation', text)}>{view.handoffs.find(({ turn }) => turn === text)?.to ?? text}</a>
         </>,
       );
     case 'run_started':

@@ -65,7 +65,7 @@ export function Timeline({ timeline: { createdAt, endedAt, spans } }: { timeline
         <span />
         <div>
           <span>{clock(start)}</span>
-          <span>{endedAt === null ? 'now' : clock(end)}</span>
+          <span>{endedAt === null ? 'now' : clock(end) !== clock(start) && clock(end)}</span>
         </div>
         <strong>{duration(end - start)}</strong>
       </figcaption>

@@ -16,10 +16,8 @@ import { TurnEnd, Writing } from './turn-end';
 const STEPS_SHOWN = 4;
 const NEAR_THE_END_PX = 40;
 
-type Row = { key: string; summary: TurnSummary } & (
-  | { kind: 'said' | 'step' | 'inner-step'; item: Item }
-  | { kind: 'steps'; items: Item[] }
-  | { kind: 'writing' | 'end'; story: Story }
+type Row = { key: string; summary: TurnSummary; story: Story } & (
+  { kind: 'said' | 'step' | 'inner-step'; item: Item } | { kind: 'steps'; items: Item[] } | { kind: 'writing' | 'end' }
 );
 
 function rowsOf(summary: TurnSummary, story: Story, open: ReadonlySet<string>): Row[] {
@@ -27,6 +25,7 @@ function rowsOf(summary: TurnSummary, story: Story, open: ReadonlySet<string>): 
   const rowOf = (kind: 'said' | 'step' | 'inner-step', item: Item): Row => ({
     key: `${turn} ${item.index}`,
     summary,
+    story,
     kind,
     item,
   });
@@ -37,7 +36,7 @@ function rowsOf(summary: TurnSummary, story: Story, open: ReadonlySet<string>): 
     const key = `${turn} steps ${items[0]?.index ?? 0}`;
     const isLive = state === 'running' && block === story.blocks.at(-1);
     const shown = open.has(key) ? items : isLive ? items.slice(-1) : [];
-    return [{ key, summary, kind: 'steps', items }, ...shown.map((item) => rowOf('inner-step', item))];
+    return [{ key, summary, story, kind: 'steps', items }, ...shown.map((item) => rowOf('inner-step', item))];
   });
   if (state === 'running') rows.push({ key: `${turn} writing`, summary, kind: 'writing', story });
   return [...rows, { key: `${turn} end`, summary, kind: 'end', story }];
@@ -134,7 +133,7 @@ function RowView({ row, isOpen, toggle }: { row: Row; isOpen: boolean; toggle: (
   const { summary } = row;
   switch (row.kind) {
     case 'said':
-      return <Said item={row.item} summary={summary} />;
+      return <Said item={row.item} summary={summary} view={row.story.view} />;
     case 'step':
     case 'inner-step':
       return <Step item={row.item} isRunning={summary.state === 'running'} isOpen={isOpen} toggle={toggle} />;

@@ -13,11 +13,17 @@ import { StatusIcon, StatusLabel } from '../parts/status';
 import { Age } from '../parts/time';
 import { activityOf } from '../standing';
 
+/** An answer's first paragraph that is prose, without Markdown's marks. */
+function gistOf(answer: string): string {
+  const prose = answer.split(/\n\s*\n/).find((paragraph) => /^\s*(?![#|]|```)\S/.test(paragraph)) ?? answer;
+  return prose.replace(/\*\*|`+|^#+ /gm, '');
+}
+
 function lineOf(summary: TurnSummary): string | null {
   const { section, state, excerpt, detail } = summary;
   if (section === 'active') return activityOf(summary);
   if (section !== 'to_review') return null;
-  return state === 'completed' && excerpt ? excerpt.replace(/\*\*|`+|^#+ /gm, '') : detail;
+  return state === 'completed' && excerpt ? gistOf(excerpt) : detail;
 }
 
 export const TurnRow = memo(function TurnRow({ summary }: { summary: TurnSummary }): ReactNode {

@@ -12,6 +12,7 @@ import { Button } from './button';
 import { ActionProblem, Words } from './problem';
 
 const OUTPUT_LINES = 6;
+const FAILURE = /\b(FAIL(ED)?|ERROR|[Ee]rror(:| TS))|^\s*(not ok|[✕✖✗])/;
 const VERBS = { command: 'run a command', file_change: 'change files', mcp_tool: 'call a tool' };
 /** For these the way out is on the host, and no button can take it. */
 const MENDED_ON_THE_HOST = ['login', 'sandbox', 'host_error', 'images_unsupported', 'thread_lost'];
@@ -147,6 +148,15 @@ function Approval(reply: Reply): ReactNode {
   );
 }
 
+/** A few lines from the first that tells of a failure, or else the last ones. The conversation has them all. */
+function failureIn(output: string): string[] {
+  const lines = plainOutput(output)
+    .split('\n')
+    .filter((line) => line.trim() !== '');
+  const at = lines.findIndex((line) => FAILURE.test(line));
+  return at < 0 ? lines.slice(-OUTPUT_LINES) : lines.slice(at, at + OUTPUT_LINES);
+}
+
 function Hold(reply: Reply): ReactNode {
   const { summary, text, setText, action } = reply;
   const { turn, needs, reason, detail, next, check } = summary;
@@ -155,12 +165,7 @@ function Hold(reply: Reply): ReactNode {
       await post(`/v1/turns/${turn}/resume`, { text: text.trim() === '' ? undefined : text });
       setText('');
     });
-  const output =
-    needs === 'check' && check
-      ? plainOutput(check.output ?? '')
-          .split('\n')
-          .slice(-OUTPUT_LINES)
-      : null;
+  const output = needs === 'check' && check ? failureIn(check.output ?? '') : null;
   return (
     <>
       <p>
