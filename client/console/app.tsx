@@ -47,7 +47,7 @@ function Console({ needsYou }: { needsYou: number }): ReactNode {
   const newJob = (): void => setDialog('new-job');
   useKeys({ n: newJob, '?': () => setDialog('shortcuts'), i: () => goTo('#/'), h: () => goTo('#/host') });
   useEffect(() => {
-    const timer = setTimeout(() => void queries.prefetchQuery(JOB_SCREEN), PRELOAD_MS);
+    const timer = setTimeout(() => void queries.query(JOB_SCREEN).catch(() => undefined), PRELOAD_MS);
     return () => clearTimeout(timer);
   }, []);
 

@@ -16,7 +16,7 @@ export function notifyOf(summary: TurnSummary): void {
   const tag = `${turn} ${since}`;
   if ((section !== 'needs_you' && section !== 'to_review') || Date.parse(since) < openedAt || told.has(tag)) return;
   told.add(tag);
-  if (!stored('notify', false) || !mayNotify() || document.hasFocus()) return;
+  if (!stored<boolean>('notify', false) || !mayNotify() || document.hasFocus()) return;
   try {
     new Notification(standingOf(summary).words, { body: title, tag }).onclick = () => {
       window.focus();
