@@ -2,7 +2,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TurnView } from '../../contract/turn';
-import { type Job, NO_REQUEST, NOTE, repliesOf } from './jobs';
+import { copiesOfFile, doubledStatuses, isAboutATurn, pressesOf } from './chat-audit';
+import { type Job, NO_REQUEST, NOTE, optionsOf, repliesOf } from './jobs';
 import type { Fault } from './kinds';
 import { effectsIn, sentTwice } from './thread-audit';
 import type { Hold, World } from './world';
@@ -36,7 +37,8 @@ export async function audit(world: World, faults: Fault[]) {
     undueHolds: [],
     wrongJobs: [],
     lostReplies: [],
-    duplicateReplies: [],
+    duplicateReplies: doubledStatuses(world),
+    wrongPresses: [],
   } as Record<string, string[]>;
   const tolerated = {
     repeatsAfterAWarning: effects.warned,
@@ -45,9 +47,12 @@ export async function audit(world: World, faults: Fault[]) {
     unknownOnTelegram: 0,
   };
 
+  const inChats = { files: 0, presses: 0 };
+
   for (const job of world.jobs.values()) {
     const view = viewOf(job);
-    const describe = (what: string) => `${job.name} (${job.kind}, ${job.source}) ${what}: ${JSON.stringify(view)}`;
+    const describe = (what: string) =>
+      `${job.name} (${job.kind}, ${job.source}) ${what}: ${JSON.stringify(view ?? null).replace(/(word ){9}[^"]*(.{30}")/, '…$2')}`;
     if (view?.state !== 'completed' || String(view.replies) !== String(repliesOf(job))) {
       const wasAbsent = view?.replies.includes(NO_REQUEST);
       broken.lostRequests.push(describe(wasAbsent ? 'was not in its thread' : 'did not end with its answer'));
@@ -75,14 +80,32 @@ export async function audit(world: World, faults: Fault[]) {
       else broken.lostRequests.push(describe(`was handed on as ${JSON.stringify(recipients)}`));
     }
     if (job.source === 'sdk') continue;
-    for (const { text, view: owner } of owed) {
-      const copies = world.chats[job.source].replies(job.post).filter((reply) => reply.text.includes(text)).length;
+    if (job.kind === 'question' || job.kind === 'approval') {
+      const { taken, wrong } = pressesOf(world, job, view);
+      inChats.presses += taken;
+      broken.wrongPresses.push(...wrong.map(describe));
+    }
+    const said = world.chats[job.source].replies(job.post).filter((reply) => !isAboutATurn(reply));
+    const counted = owed.map(({ text: whole, view: owner }) => {
+      const [text] = whole.split('\n');
+      return { text, owner, copies: said.filter((reply) => reply.text.includes(text)).length };
+    });
+    if (job.kind === 'files') {
+      const copies = copiesOfFile(world, job);
+      inChats.files += copies;
+      counted.push({ text: 'its file', owner: view, copies });
+    }
+    for (const { text, owner, copies } of counted) {
       const unknown = job.source === 'telegram' && owner.deliveries.some(({ state }) => state === 'unknown');
       if (unknown) tolerated.unknownOnTelegram++;
       if (copies > 1) broken.duplicateReplies.push(describe(`got "${text}" ${copies} times`));
       if (copies === 0 && !unknown) broken.lostReplies.push(describe(`never got "${text}"`));
     }
   }
+
+  const asked = new Set([...world.jobs.values()].map(viewOf));
+  for (const view of views.filter((each) => !each.parent && !asked.has(each)))
+    broken.sentTwice.push(`A turn that nobody asked for: ${JSON.stringify(view)}`);
 
   const holds: Record<string, number> = {};
   for (const hold of world.holds.values()) {
@@ -96,6 +119,7 @@ export async function audit(world: World, faults: Fault[]) {
   return {
     turns: views.length,
     effects: effects.count,
+    inChats,
     runs,
     holds,
     broken,
@@ -127,6 +151,9 @@ function isDue(world: World, { view, at, requestsBefore }: Hold, views: TurnView
   switch (view.reason) {
     case 'images_unsupported':
       return view.agent === 'painter' && view.runs.length === 0;
+    case 'question':
+    case 'approval':
+      return world.jobs.get(view.title)?.kind === view.reason;
     case 'unknown_effect':
       if (inTheTurn.some(losesLines)) return true;
       return during(crashed!.startedAt, crashed!.endedAt).some(killsCodex) && sawOpenCall(world, view, requestsBefore);
@@ -150,11 +177,12 @@ function isDue(world: World, { view, at, requestsBefore }: Hold, views: TurnView
 /** Codex shows the model a call that never ended as aborted. If the inspection was killed too, the model saw nothing. */
 function sawOpenCall({ host }: World, view: TurnView, requestsBefore: number) {
   if (view.runs.at(-1)!.outcome !== 'completed') return true;
+  const asks = [view.title, optionsOf({ name: view.title })[0]];
   const inspection = host.model.requests
     .slice(0, requestsBefore)
     .findLast(
       ({ texts, lastText }) =>
-        lastText.includes('This run is read-only') && texts.findLast((text) => !text.startsWith(NOTE)) === view.title,
+        lastText.includes('This run is read-only') && asks.includes(texts.findLast((text) => !text.startsWith(NOTE))!),
     );
   return /aborted|running/i.test(inspection?.toolOutputs.at(-1) ?? '');
 }

@@ -1,5 +1,6 @@
 import { testInNamespace } from '../support/namespace';
 import { chaos } from './chaos';
+import { KINDS } from './jobs';
 import { FAULT_KINDS } from './kinds';
 
 /** A long freeze takes a minute. `test/host/damage/temporal-faults.test.ts` has one. */
@@ -10,7 +11,7 @@ testInNamespace(
   async () => {
     const { kills, faults, effects, runs, broken } = await chaos({
       seed: 1,
-      requests: 8,
+      requests: KINDS.length,
       kills: 4,
       faults: kinds.length,
       kinds,

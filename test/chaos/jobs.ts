@@ -1,9 +1,21 @@
 /** The work that a chaos run asks for, and a model that does it without ever repeating a command of its own accord. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ModelRequest, run, say, type ScriptedModel, usageLimit } from '../../testkit';
+import { callTool, type ModelRequest, outputItem, run, say, type ScriptedModel, usageLimit } from '../../testkit';
 import type { ChatType } from '../chat/servers';
 
-export const KINDS = ['commands', 'remainder', 'handoff', 'repair', 'image', 'limit', 'answer', 'checked'] as const;
+/** These are asked for in a chat only. */
+export const CHAT_KINDS = ['files', 'question', 'approval'] as const;
+export const KINDS = [
+  'commands',
+  'remainder',
+  'handoff',
+  'repair',
+  'image',
+  'limit',
+  'answer',
+  'checked',
+  ...CHAT_KINDS,
+] as const;
 
 export interface Job {
   name: string;
@@ -25,8 +37,18 @@ export const NO_REQUEST = 'There is no request above';
 
 export const jobNameIn = (text: string) => /job\d+x/.exec(text)?.[0] ?? '';
 
+export const fileOf = (name: string) => `sent with ${name}`;
+/** Too long for three messages of any service. */
+const longAnswer = (name: string, read: string) =>
+  `answer ${name}\n\n${`${'word '.repeat(200)}\n\n`.repeat(85)}${read}`;
+
+export const questionOf = ({ name }: Job) => `Which way for ${name}?`;
+/** Only a stranger picks the second. */
+export const optionsOf = ({ name }: Pick<Job, 'name'>) => [`left ${name}`, `right ${name}`];
+
 /** The replies that the job's own turn owes. */
 export function repliesOf({ name, kind }: Job) {
+  if (kind === 'files') return [longAnswer(name, fileOf(name))];
   return kind === 'remainder' ? [`partial ${name}`, `answer ${name}`] : [`answer ${name}`];
 }
 
@@ -44,7 +66,7 @@ const briefOf = (context: string) => ({ purpose: 'Review', context, acceptance: 
 export async function respond(
   jobs: Map<string, Job>,
   model: ScriptedModel,
-  { texts, lastText, rawBody, step: calls }: ModelRequest,
+  { texts, lastText, rawBody, toolOutputs, step: calls }: ModelRequest,
   heard: number,
 ) {
   // A real model takes a while, and that is one of the moments to be killed in.
@@ -58,9 +80,9 @@ export async function respond(
   if (isRepair(texts[at])) return say(block({ handoffs: [{ to: 'reviewer', brief: briefOf(name) }] }));
   if (texts[at].startsWith('{')) return say(`review ${name}`);
 
-  const step = (n: number, exit = 0) => {
+  const step = (n: number, exit = 0, options = {}) => {
     const effect = `echo ${name}-${n} `;
-    return rawBody.includes(effect) ? null : run(`${effect}${heard} >> effects; sleep 0.25; exit ${exit}`);
+    return rawBody.includes(effect) ? null : run(`${effect}${heard} >> effects; sleep 0.25; exit ${exit}`, options);
   };
   const answer = (report?: object) => say(`answer ${name}${report ? `\n${block(report)}` : ''}`);
   switch (kind) {
@@ -78,6 +100,26 @@ export async function respond(
     case 'checked':
       if (!texts.some(isFix)) return step(1) ?? say(`claim ${name}`);
       return isFix(lastText) && calls === 0 ? run(`touch ${name}.txt`) : answer();
+    case 'files': {
+      const read = calls > 0 ? /sent with \w+/.exec(toolOutputs.at(-1)!)?.[0] : undefined;
+      if (read !== undefined || calls > 2) return say(longAnswer(name, read ?? 'nothing'));
+      const paths = texts.slice(at).flatMap((text) => /^- (\S+) \(\d+ bytes/m.exec(text)?.[1] ?? []);
+      return run(`cat ${paths[0]}`);
+    }
+    case 'question':
+      if (texts[at] !== name) return step(1) ?? answer();
+      // A run ends as a question when it sleeps after one.
+      return calls % 2 === 0
+        ? callTool('request_user_input_async', { questions: [{ title: questionOf(job), options: optionsOf(job) }] })
+        : outputItem({
+            type: 'function_call',
+            call_id: `z${heard}`,
+            namespace: 'clock',
+            name: 'sleep',
+            arguments: '{"duration_ms":5000}',
+          });
+    case 'approval':
+      return step(1, 0, { escalate: 'to write' }) ?? answer();
     case 'limit':
       return step(1) ?? (job.limited ? answer() : strike(job, model));
     default:

@@ -32,10 +32,16 @@ const LEADS_TO: Partial<Record<FaultPoint, Partial<Job>>> = {
   'command-over': { kind: 'checked' },
   published: { kind: 'checked' },
   'snapshot-taken': { kind: 'checked' },
+  'file-marked': { kind: 'files' },
+  'file-taken': { kind: 'files' },
+  'press-stored': { kind: 'approval' },
+  'press-taken': { kind: 'question' },
 };
 /** A merge is no step of a turn. `test/host/jobs/review.test.ts` kills the host there. */
 const POINTS = FAULT_POINTS.filter((point) => point !== 'merge-landed');
 const ARMED_MS = 5000;
+/** A chat takes about a message a second, and a file or a press comes after several. */
+const ARMED_IN_CHAT_MS = 10_000;
 
 /** Null if the host did not get to the point in time. */
 export async function kill(world: World, { next, pick }: Dice): Promise<Fault | null> {
@@ -60,8 +66,9 @@ async function killAt(world: World, point: FaultPoint, parts: Part[], chat: Job[
   const file = await arm(world.host, point, ...parts);
   if (file === null) return false;
   world.ask(point.startsWith('part-') ? { kind: 'answer', source: chat } : LEADS_TO[point]);
-  for (const end = Date.now() + ARMED_MS; Date.now() < end && existsSync(file); await sleep(20)) {
-    if (point !== 'images-rejoined') continue;
+  const armedMs = /^(file|press)-/.test(point) ? ARMED_IN_CHAT_MS : ARMED_MS;
+  for (const end = Date.now() + armedMs; Date.now() < end && existsSync(file); await sleep(20)) {
+    if (point !== 'images-rejoined' && !point.startsWith('press-')) continue;
     // The host may be killed in this call, which then waits for the next one.
     world.calls.push(world.tend());
     await sleep(200);

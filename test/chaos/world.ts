@@ -11,8 +11,9 @@ import { MODELS } from '../support/rig';
 import { type Disks, onSmallDisks } from '../support/small-disk';
 import { addTextOnlyModel, TEXT_ONLY } from '../support/text-only-model';
 import { until } from '../support/until';
-import { checkFor, type Job, KINDS, respond } from './jobs';
+import { CHAT_KINDS, checkFor, fileOf, type Job, KINDS, respond } from './jobs';
 import type { Dice, Fault } from './kinds';
+import { Presser } from './presser';
 
 /** The config's `stall` in a run with faults of the machine. It sets how soon a frozen Codex is replaced. */
 export const STALL_MS = 10_000;
@@ -38,6 +39,7 @@ export class World {
   readonly refusals: Record<string, number> = {};
   /** Calls to the host that may have to wait for a fault to end. */
   readonly calls: Promise<unknown>[] = [];
+  readonly presser = new Presser(this);
   disks?: Disks;
   bootedAt = Date.now();
   lastOpen: TurnView[] = [];
@@ -106,7 +108,8 @@ export class World {
     const { next, pick } = this.dice;
     const kind = fixed.kind ?? KINDS[this.jobs.size % KINDS.length];
     const chat = pick(CHAT_TYPES);
-    const source = next() < 0.35 && kind !== 'image' && kind !== 'checked' ? chat : 'sdk';
+    const mayBeInChat = next() < 0.35 && kind !== 'image' && kind !== 'checked';
+    const source = mayBeInChat || CHAT_KINDS.some((each) => each === kind) ? chat : 'sdk';
     const job: Job = { name: `job${this.jobs.size + 1}x`, kind, source, askedAt: Date.now(), ...fixed };
     const lane = Math.floor(next() * 6);
     const before = [...this.jobs.values()].findLast((each) => each.kind === 'checked' && each.turn);
@@ -126,7 +129,12 @@ export class World {
   /** `lane` picks the conversation, and through it the kind of model. */
   private async send(job: Job, lane: number) {
     if (job.source !== 'sdk') {
-      job.post = this.chats[job.source].post({ from: 1 + (lane % 2), text: job.name });
+      // A long answer would swell each later request of a thread that others share.
+      const withFile = job.kind === 'files' && {
+        from: 3 + (this.jobs.size % 50),
+        file: { name: 'build.log', bytes: Buffer.from(fileOf(job.name)) },
+      };
+      job.post = this.chats[job.source].post({ from: 1 + (lane % 2), text: job.name, ...withFile });
       return;
     }
     const isImage = job.kind === 'image';
@@ -159,6 +167,8 @@ export class World {
     const open = await this.look();
     for (const view of open.filter(({ state }) => state === 'held')) {
       if (view.reason === 'images_unsupported') this.painterSees = true;
+      else if (view.reason === 'question' || view.reason === 'approval')
+        await this.presser.answer(view).catch(unlessPassing);
       else await this.host.turnkeep.turn(view.turn).resume().catch(unlessPassing);
     }
     const painting = [...this.jobs.values()].some(({ kind, turn }) => kind === 'image' && !turn);
@@ -181,12 +191,15 @@ export class World {
       timings: { retry: '100ms', recheck: '500ms', ...(this.disks && { stall: `${STALL_MS}ms` }) },
       agents: {
         default: { handoffs: ['reviewer'] },
+        chat: { approvals: 'on-request', handoffs: ['reviewer'] },
         'direct-tools': { ...MODELS['direct-tools'], handoffs: ['reviewer'] },
         painter: this.painterSees ? {} : { model: TEXT_ONLY },
         reviewer: { sandbox: 'read-only' },
       },
       repos: { [this.repository]: { setup: 'sleep 0.2; touch installed' } },
-      sources: Object.fromEntries(CHAT_TYPES.map((type) => [type, this.chats[type].source()])),
+      sources: Object.fromEntries(
+        CHAT_TYPES.map((type) => [type, { ...this.chats[type].source(), agent: 'chat', progress: '3s' }]),
+      ),
     });
   }
 }
