@@ -1,4 +1,6 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { IncomingMessage, ServerResponse } from 'node:http';
+import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { HostEvents } from '../../activities/journal/host-events';
@@ -13,6 +15,7 @@ import { Journal } from '../../activities/journal/store/journal';
 import { homeAt } from '../../contract/home';
 import { Inbox } from '../../worker/api/console/inbox';
 import { Sessions } from '../../worker/api/console/sessions';
+import { Guard } from '../../worker/api/http/guard';
 import { parseSettings } from '../../worker/config/settings-file';
 
 let home;
@@ -44,6 +47,23 @@ describe('sessions', () => {
     expect(open().find(secret).id).toBe(id);
     jest.advanceTimersByTime(1);
     expect([sessions.find(secret), sessions.list()]).toEqual([null, []]);
+  });
+
+  test('a stream ends when its session expires', async () => {
+    const sessions = open();
+    const { secret } = sessions.signIn(codeOf(sessions));
+    const guard = new Guard('token', [], sessions);
+    const incoming = Object.assign(new IncomingMessage(new Socket()), {
+      headers: { authorization: `Bearer ${secret}` },
+    });
+    const stream = new ServerResponse(incoming);
+    guard.admit(incoming, stream, null);
+    jest.setSystemTime(Date.now() + 30 * 86_400_000 - 20_000);
+    await jest.advanceTimersByTimeAsync(19_000);
+    expect(stream.destroyed).toBe(false);
+    await jest.advanceTimersByTimeAsync(16_000);
+    expect(stream.destroyed).toBe(true);
+    guard.close();
   });
 
   test('nothing in the file gives access', () => {

@@ -76,9 +76,16 @@ export function Transcript({ turns, target, children }: Props): ReactNode {
   const follows = useRef(target === undefined);
   const lastTop = useRef(0);
   const height = list.getTotalSize();
-  useLayoutEffect(() => {
+  const follow = (): void => {
     if (follows.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
-  }, [height]);
+  };
+  useLayoutEffect(follow, [height]);
+  // A phone's keyboard, or a draft that grows, would otherwise cover the end.
+  useEffect(() => {
+    const observer = new ResizeObserver(follow);
+    if (scroller.current) observer.observe(scroller.current);
+    return () => observer.disconnect();
+  }, []);
   const onScroll = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement): void => {
     if (scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PX) follows.current = true;
     else if (scrollTop < lastTop.current) follows.current = false;
