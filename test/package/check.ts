@@ -16,6 +16,7 @@ import { prepareHost } from '../support/host';
 const checkout = packageFile('.');
 const folder = mkdtempSync(join(OUTSIDE_THE_SANDBOX, 'turnkeep-user-'));
 const WORKFLOW_BUNDLE = 'dist/workflow-bundle.js';
+const CONSOLE = 'dist/console';
 const BINDING = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
 
 async function sh(program: string, args: string[], options = {}) {
@@ -39,7 +40,7 @@ function checkContents() {
   const files = readdirSync(installed, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map(({ parentPath, name }) => relative(installed, join(parentPath, name)))
-    .filter((file) => !file.startsWith('node_modules/'));
+    .filter((file) => !file.startsWith('node_modules/') && !file.startsWith(`${CONSOLE}/`));
   const hasSource = (file: string) => existsSync(join(checkout, file.replace(/^dist\/(.*)\.(js|d\.ts)$/, '$1.ts')));
   assert.deepEqual(files.filter((file) => !file.startsWith('dist/') || !hasSource(file)).sort(), [
     'LICENSE',
@@ -76,6 +77,25 @@ async function checkTypes() {
   await sh(process.execPath, [require.resolve('typescript/bin/tsc'), ...flags, 'use.mts', 'use.cts']);
 }
 
+/** The installed host serves the page, all that the page and its scripts name, and the libraries' licences. */
+async function checkConsole(link: string) {
+  const files = new Set(['./', 'licences.txt'].map((name) => new URL(name, link).href));
+  // A set's loop also visits what is added during it.
+  for (const file of files) {
+    const response = await fetch(file);
+    assert.deepEqual([file, response.status, response.headers.get('content-encoding')], [file, 200, 'gzip']);
+    const text = await response.text();
+    assert.ok(!text.includes(checkout), `${file} names the folder that it was built in.`);
+    for (const [, name] of text.matchAll(/"((?:assets|\.)\/[\w-]+\.(?:js|css|svg))"/g))
+      files.add(new URL(name, file).href);
+  }
+  for (const part of ['main', 'job', 'console', 'icon'])
+    assert.ok(
+      [...files].some((file) => file.includes(`/assets/${part}-`)),
+      `The console has no ${part} file.`,
+    );
+}
+
 async function checkUse() {
   const host = await prepareHost({ script: ({ lastText }) => say(`Re: ${lastText}`) });
   const ask = `(await (await (await Turnkeep.connect()).conversation('sdk').send('Hello')).result()).answer`;
@@ -83,6 +103,7 @@ async function checkUse() {
     sh(process.execPath, [`--input-type=${type}`, '-e', source], { env: host.env });
   try {
     assert.equal(await sh('npx', ['turnkeep', 'ask', 'Hello'], { env: host.env }), 'Re: Hello\n');
+    await checkConsole(JSON.parse(await sh('npx', ['turnkeep', 'ui', '--json'], { env: host.env })).url);
     assert.equal(
       await node(
         'module',
@@ -108,7 +129,7 @@ async function main() {
     else await installTarball();
     checkContents();
     await Promise.all([checkTypes(), checkUse()]);
-    console.log('The installed package works: ask, demo, import, require and their types.');
+    console.log('The installed package works: ask, ui, demo, import, require and their types.');
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
