@@ -13,7 +13,7 @@ const checkout = packageFile('.');
 const blocks = marked
   .lexer(readFileSync(packageFile('README.md'), 'utf8'))
   .filter((token): token is Tokens.Code => token.type === 'code');
-const [runCommand, testCommand, shellExample, sdkExample, ...others] = blocks.map(({ text }) => text);
+const [shellExample, runCommand, testCommand, sdkExample, ...others] = blocks.map(({ text }) => text);
 
 const script = ({ lastText, step }) =>
   lastText.includes('React') && step === 0 ? run('echo 19 > react') : say(`Re: ${lastText}`);
@@ -30,7 +30,7 @@ async function shell(script: string, cwd: string, env = {}) {
 
 test('the run command answers from an empty home, and CI calls the test command', async () => {
   expect(await shell(runCommand.replace('npm ci && ', ''), checkout)).toBe('Re: What does this repository do?\n');
-  expect(readFileSync(packageFile('.ci/run'), 'utf8')).toContain(testCommand);
+  expect(readFileSync(packageFile('.ci/run'), 'utf8').replace(' && wait $browser', '')).toContain(testCommand);
   expect(others).toEqual([]);
 });
 
@@ -40,7 +40,8 @@ test('the examples for the shell and the SDK work as written', async () => {
   symlinkSync(checkout, join(app, 'node_modules/turnkeep'));
   repositoryAt(app, { '.gitignore': 'node_modules', 'package.json': '{"scripts": {"test": "grep -q 19 react"}}' });
 
-  const output = await shell(`turnkeep() { node_modules/turnkeep/bin/turnkeep "$@"; }\n${shellExample}`, app);
+  const lines = shellExample.replace('# and walk away', '&& turnkeep wait last');
+  const output = await shell(`turnkeep() { node_modules/turnkeep/bin/turnkeep "$@"; }\n${lines}`, app);
   expect(output).toMatch(/passed +\+1 −0 .* Upgrade to React 19\n[^]*\n\+19\nMerged /);
   expect(readFileSync(join(app, 'react'), 'utf8')).toBe('19\n');
   expect(await shell('node --input-type=module -e "$EXAMPLE"', app, { EXAMPLE: sdkExample })).toBe(
