@@ -28,7 +28,7 @@ function multiply(file: string, count: number) {
   db.close();
 }
 
-async function hostWith(count: number) {
+export async function hostWith(count: number) {
   const host = await startHost();
   await turnsOn(host, 'old')('Say OK');
   await host.kill('host');

@@ -1,6 +1,7 @@
 import { cpus, totalmem } from 'node:os';
 import findTemporal from '../support/find-temporal';
 import { bigJournal } from './big-journal';
+import { consolePage } from './console';
 import { approval, stopAll } from './crowds';
 import { firstRelease } from './first-release';
 import { longThreads, reportBlock, waiting } from './growth';
@@ -27,6 +28,7 @@ const PARTS = {
   largeJson,
   stopAll,
   approval,
+  console: consolePage,
   profile,
 };
 
