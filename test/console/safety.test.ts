@@ -24,6 +24,7 @@ describeInBrowser("the console's safety", (desk) => {
     await once(neighbour.listen(0, '127.0.0.1'), 'listening');
     other = `http://127.0.0.1:${(neighbour.address() as AddressInfo).port}`;
   });
+  afterEach(() => void visits.splice(0));
   afterAll(() => void neighbour.close());
 
   /** It has no slash, so it can also name a file. */
@@ -69,7 +70,8 @@ describeInBrowser("the console's safety", (desk) => {
 
     await page.setViewportSize({ width: 1280, height: 1600 });
     await page.getByRole('link', { name: tag('request') }).click();
-    for (const step of [/printf/, /^Edited/, /^Check/]) await desk.button(step).click();
+    // By keyboard, since each step that unfolds moves the next.
+    for (const step of [/printf/, /^Edited/, /^Check/]) await desk.button(step).press('Enter');
     await expectText('request', 'message', 'file', 'command', 'output', 'subject', 'answer', 'code', 'check');
     const links = await page
       .locator('.answer a')
@@ -143,8 +145,8 @@ describeInBrowser("the console's safety", (desk) => {
     const text = `Retry ${story.name}`;
     await desk.button('New job').click();
     await desk.field('Request').fill(text);
-    await desk.field('In its own worktree').uncheck();
     await desk.field('Repository').fill(`${story.workspace}/${tag('missing')}`);
+    await desk.field('In its own worktree').uncheck();
     await desk.button('Start job').click();
     await desk.sees(tag('missing'), desk.dialog.getByRole('alert'));
     await expectText();
