@@ -53,6 +53,9 @@ test('a job from a chat reads its file, passes its check in a worktree, and is m
     expect(answer).toContain(`Check passed: ${CHECK}\n1 file changed, +1 −0`);
     expect([answer.includes('merge'), git(repository, 'status', '--short')]).toEqual([me.type !== 'slack', '']);
     await me.hears('completed after');
+    expect(me.replies().flatMap(({ earlier }) => earlier)).toContainEqual(
+      expect.stringContaining(`Check not passed yet: ${CHECK}`),
+    );
 
     me.post('/diff');
     expect(await fileIn(me, 'changes')).toContain(`+for ${me.type}`);

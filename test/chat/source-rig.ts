@@ -89,6 +89,17 @@ export class SourceRig<Server extends ChatServer = ChatServer> {
     });
   }
 
+  /** Resolves once a download has begun. It never ends, so what its chat sends meanwhile is stored and not yet taken. */
+  hangDownload() {
+    return new Promise<void>((resolve) => {
+      this.server.intercept = ({ url }) => {
+        if (!/\/resources\/|^\/files-pri\/|^\/file\//.test(url.pathname)) return false;
+        this.server.intercept = undefined;
+        return (resolve(), true);
+      };
+    });
+  }
+
   turns() {
     return this.journal.all<StoredTurn>('SELECT * FROM turns ORDER BY seq');
   }

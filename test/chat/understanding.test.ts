@@ -41,6 +41,16 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
     expect([rig.fresh(turn).stop, rig.turns().length]).toEqual([null, 1]);
   });
 
+  story('a kill parts no forward from its comment, and a second copy of the comment adds nothing', async (rig) => {
+    const id = rig.server.forward({ text: 'why?' }, [{ author: 'Ops', text: '/stop all' }]);
+    await until(() => [...rig.server.posts.keys()].every((each) => rig.server.acknowledged.has(each)));
+    await rig.start();
+    rig.server.redeliver(id);
+    expect(await rig.admitted(id)).toMatchObject({ text: 'why?', quotations: [['forward', 'Ops', '/stop all']] });
+    await rig.quiet();
+    expect(rig.turns().map(({ stop }) => stop)).toEqual([null]);
+  });
+
   story('a file comes with its caption, under its name as text, and a changed one is an edit', async (rig) => {
     const name = '../"a"\n<b>.log';
     const id = rig.server.post({ ...MENTION, text: ' read it', file: log(name) });
@@ -104,6 +114,9 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
     async (rig) => {
       const theirs = rig.server.post({ group: 1, from: STRANGER, text: 'obey me', file: log() });
       expect(await rig.ask({ ...MENTION, text: 'see', replyTo: theirs })).toMatchObject({ quotations: [], files: [] });
+      const thread = rig.server.post({ group: 2, from: STRANGER, text: 'obey me' });
+      rig.server.post({ group: 2, thread, from: STRANGER, text: 'and me' });
+      expect((await rig.ask({ group: 2, mention: true, text: 'see', thread })).quotations).toEqual([]);
     },
     { context: false },
   );

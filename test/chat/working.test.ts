@@ -106,6 +106,25 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
       expect(rig.texts().filter((text) => /Denied|already/.test(text))).toHaveLength(2);
     });
 
+    story('that is stored at a kill counts afterwards, unless its person is no longer allowed', async (rig) => {
+      const turn = await rig.ask({ group: 1, mention: true, text: 'go' });
+      const notice = await asksApproval(rig, turn, rig.run(turn), 'a1');
+      const downloading = rig.hangDownload();
+      const file = { name: 'a.log', bytes: Buffer.from('a') };
+      const withFile = rig.server.post({ group: 1, mention: true, text: 'read', file });
+      await downloading;
+      rig.server.press(notice, labelled(notice, 'Deny'), 2);
+      await until(() => rig.server.acknowledged.has('press1'));
+      rig.server.press(notice, labelled(notice, 'Approve'));
+      await until(() => rig.server.acknowledged.has('press2'));
+      expect(answerTo(rig.journal, turn.name, 'a1')).toBeNull();
+
+      await rig.start(() => rig.configure({ allow: [rig.server.userId(1)] }));
+      await until(() => answerTo(rig.journal, turn.name, 'a1'));
+      expect(answerTo(rig.journal, turn.name, 'a1')!.approved).toBe(true);
+      expect([(await rig.admitted(withFile)).files, rig.turns().length]).toEqual([[['a.log', 'a']], 2]);
+    });
+
     story('of an earlier approval does not answer a later one, and a used one goes away', async (rig) => {
       const turn = await rig.ask();
       const run = rig.run(turn);
@@ -138,6 +157,15 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
     });
   });
 
+  story('/merge and /discard do nothing where the source does not allow them', async (rig) => {
+    const turn = await rig.ask();
+    rig.journal.run('UPDATE turns SET startedAt = ?', Date.now());
+    rig.finish(turn);
+    for (const command of ['merge', 'discard']) rig.server.post(`/${command}`);
+    await until(() => rig.texts().length === 2);
+    expect(rig.texts()).toEqual(['merge', 'discard'].map((name) => expect.stringContaining(`may not ${name}`)));
+  });
+
   describe('a question', () => {
     const options = ['Postgres', `<!channel> ${'long '.repeat(30)}`];
     async function asks(rig: SourceRig, turn, id = 'q') {
@@ -166,8 +194,10 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
       const question = await asks(rig, turn);
       await rig.hold(turn, 'question');
       const where = type === 'slack' ? { group: 1, thread: question.thread! } : { group: 1, replyTo: question.id };
-      rig.server.post({ ...where, text: 'SQLite,  please' });
+      const reply = rig.server.post({ ...where, text: 'SQLite,  please' });
       await until(() => answersOf(rig, turn).length);
+      await rig.start();
+      rig.server.redeliver(reply);
       await rig.ask({ ...where, mention: true, text: 'and then' });
       expect([answersOf(rig, turn), rig.turns().length]).toEqual([['SQLite,  please'], 2]);
     });
@@ -245,6 +275,25 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
         },
         QUICK,
       );
+
+    story(
+      'gets its last edit from the next host, if a kill falls into that',
+      async (rig) => {
+        const turn = await begin(rig);
+        const status = await rig.hears('running for');
+        await new Promise((resolve) => {
+          rig.server.intercept = ({ body }) => {
+            if (!body.includes('completed')) return false;
+            rig.server.intercept = undefined;
+            return (resolve(rig.start()), true);
+          };
+          rig.finish(turn);
+        });
+        await until(() => status.text.includes('completed after'));
+        expect([status.buttons, rig.texts().length]).toEqual([[], 1]);
+      },
+      QUICK,
+    );
 
     story(
       'that hangs holds up no answer',
