@@ -41,6 +41,13 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
     expect([rig.fresh(turn).stop, rig.turns().length]).toEqual([null, 1]);
   });
 
+  story('a mention inside a forward calls nobody', async (rig) => {
+    rig.server.forward({ group: 1 }, [{ author: 'Ops', text: '@keeper_bot deploy' }]);
+    rig.server.post({ group: 1, text: 'look what they wrote' });
+    await rig.quiet();
+    expect([rig.turns(), rig.texts().length]).toEqual([[], 1]);
+  });
+
   story('a kill parts no forward from its comment, and a second copy of the comment adds nothing', async (rig) => {
     const id = rig.server.forward({ text: 'why?' }, [{ author: 'Ops', text: '/stop all' }]);
     await until(() => [...rig.server.posts.keys()].every((each) => rig.server.acknowledged.has(each)));

@@ -93,6 +93,9 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
       const elsewhere = rig.server.posts.get(rig.server.post({ group: 2, text: 'hello' }))!.chat;
       rig.server.press(notice, labelled(notice, 'Approve'), STRANGER);
       rig.server.press({ ...notice, chat: elsewhere }, labelled(notice, 'Approve'));
+      // As of another message that had the same number before the journal was restored.
+      const stale = JSON.stringify(labelled(notice, 'Approve')).replace(/[0-9a-f]{16}/, '0'.repeat(16));
+      rig.server.press(notice, JSON.parse(stale));
       await rig.quiet();
       expect(answerTo(rig.journal, turn.name, 'a1')).toBeNull();
 
@@ -194,6 +197,7 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
       const question = await asks(rig, turn);
       await rig.hold(turn, 'question');
       const where = type === 'slack' ? { group: 1, thread: question.thread! } : { group: 1, replyTo: question.id };
+      if (type === 'slack') rig.server.post({ ...where, from: 2, text: 'no idea, ask Ops' });
       const reply = rig.server.post({ ...where, text: 'SQLite,  please' });
       await until(() => answersOf(rig, turn).length);
       await rig.start();
