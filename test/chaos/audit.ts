@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TurnView } from '../../contract/turn';
+import { until } from '../support/until';
 import { copiesOfFile, doubledStatuses, isAboutATurn, pressesOf } from './chat-audit';
 import { type Job, NO_REQUEST, NOTE, optionsOf, repliesOf } from './jobs';
 import type { Fault } from './kinds';
@@ -81,6 +82,8 @@ export async function audit(world: World, faults: Fault[]) {
     }
     if (job.source === 'sdk') continue;
     if (job.kind === 'question' || job.kind === 'approval') {
+      // No turn waits for a press's confirmation, which may still be on its way.
+      await until(() => pressesOf(world, job, view).wrong.length === 0, 20_000).catch(() => undefined);
       const { taken, wrong } = pressesOf(world, job, view);
       inChats.presses += taken;
       broken.wrongPresses.push(...wrong.map(describe));
