@@ -1,4 +1,4 @@
-/** Settings for one request, on top of its agent's. Only the token's holder can give them. */
+/** Settings for one request, on top of its agent's. They come only through the host's API, never from Temporal or a chat. */
 import { hostsOf, type Network } from './network';
 import { Refusal } from '../refusal';
 

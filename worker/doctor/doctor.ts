@@ -8,7 +8,7 @@ import { wayRoundTheSandbox } from '../config/trust';
 import { bindingAdvice, hasBinding } from '../home/sqlite-binding';
 import { failure, warning } from './check';
 import { codexChecks } from './codex-checks';
-import { codexDiskCheck, configCheck, diskCheck, journalCheck, nodeCheck, notifyChecks } from './home-checks';
+import { codexDiskCheck, configCheck, diskCheck, gitCheck, journalCheck, nodeCheck, notifyChecks } from './home-checks';
 import { listenChecks } from './listen-check';
 import { sourceCheck } from './source-check';
 import { temporalChecks } from './temporal-checks';
@@ -22,6 +22,7 @@ export async function examine(home: Home): Promise<Check[]> {
   const journal = journalCheck(home);
   const checks = [
     nodeCheck(),
+    gitCheck(),
     ...(await attempt('disk', 'Set TURNKEEP_HOME to a folder that you may write to.', () => [diskCheck(home)])),
     journal,
   ];

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import type { Journal } from '../../activities/journal/store/journal';
 import { freeBytes, MIN_FREE_BYTES } from '../../activities/os/disk';
@@ -23,6 +24,17 @@ export function nodeCheck(): Check {
   const { node } = process.versions;
   if (node.localeCompare(OLDEST_NODE, 'en', { numeric: true }) >= 0) return ok('node', node);
   return failure('node', `${node} is too old.`, `Install Node ${OLDEST_NODE} or later.`);
+}
+
+/** The first that has `merge-tree --write-tree`. */
+const OLDEST_GIT = '2.38';
+
+export function gitCheck(): Check {
+  const { stdout, error } = spawnSync('git', ['--version'], { encoding: 'utf8', timeout: 10_000 });
+  const version = error ? undefined : /\d+(\.\d+)+/.exec(stdout)?.[0];
+  if (version && version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) >= 0) return ok('git', version);
+  const fix = `Turns run, but worktrees, diffs and merges need git ${OLDEST_GIT} or later on PATH.`;
+  return warning('git', version ? `${version} is too old.` : 'It is not installed.', fix);
 }
 
 export function diskCheck(home: Home): Check {

@@ -33,6 +33,7 @@ test('doctor names each fault with its fix, and starts no host and calls no mode
     const found = await doctor(host, secrets);
     expect(found).toMatchObject({
       code: 1,
+      git: { state: 'ok' },
       codex: { state: 'ok' },
       sandbox: { state: 'ok' },
       login: failure('not logged in', 'codex login'),
@@ -55,11 +56,14 @@ test('doctor names each fault with its fix, and starts no host and calls no mode
   expect(host.model.requests).toEqual([]);
 });
 
-test('doctor reports a misspelt key and a broken journal together', async () => {
+test('doctor reports a misspelt key, a broken journal and an old git together', async () => {
   host.configure({ maxRuningTurns: 2 });
   writeFileSync(join(host.home, 'journal.db'), 'This is no database, whatever its name says.');
-  const { code, stdout } = await turnkeep(host, ['doctor']);
+  const bin = host.workspace('bin');
+  writeFileSync(join(bin, 'git'), '#!/bin/sh\necho git version 2.9.5\n', { mode: 0o755 });
+  const { code, stdout } = await turnkeep(host, ['doctor'], { PATH: `${bin}:${host.env.PATH}` });
   expect(code).toBe(1);
+  expect(stdout).toMatch(/^warning +git .*2\.9\.5 is too old/m);
   expect(stdout).toMatch(/^failure +journal .*cannot be read.*\n.*backup/m);
   expect(stdout).toMatch(/^failure +config .*line 1: maxRuningTurns .*Did you mean maxRunningTurns/m);
   expect(existsSync(join(host.home, 'host.json'))).toBe(false);
