@@ -25,6 +25,8 @@ import type { Post } from './servers/chat-server';
 export class SourceRig<Server extends ChatServer = ChatServer> {
   readonly home = homeAt(mkdtempSync(join(tmpdir(), 'turnkeep-chat-')));
   readonly logged: string[] = [];
+  /** Stands in for the repositories, from the next `start`. */
+  jobs = {};
   journal!: Journal;
   source!: ChatSource;
   settings!: ReturnType<typeof hostSettings>;
@@ -72,7 +74,15 @@ export class SourceRig<Server extends ChatServer = ChatServer> {
     await whileDown?.();
     const note = (_, line: string) => void this.logged.push(line);
     const log = { info: note, warn: note, error: note } as never;
-    this.source = new ChatSource(this.journal, () => this.settings, this.home, events, this.config, log, null as never);
+    this.source = new ChatSource(
+      this.journal,
+      () => this.settings,
+      this.home,
+      events,
+      this.config,
+      log,
+      this.jobs as never,
+    );
     this.source.start();
     await until(() => this.source.status()[0].connected);
   }
@@ -89,15 +99,20 @@ export class SourceRig<Server extends ChatServer = ChatServer> {
     });
   }
 
-  /** Resolves once a download has begun. It never ends, so what its chat sends meanwhile is stored and not yet taken. */
+  /** Resolves once a download has begun, with a way to make it fail. It does not end by itself, and a second try works. */
   hangDownload() {
-    return new Promise<void>((resolve) => {
-      this.server.intercept = ({ url }) => {
+    return new Promise<() => void>((resolve) => {
+      this.server.intercept = ({ url, response }) => {
         if (!/\/resources\/|^\/files-pri\/|^\/file\//.test(url.pathname)) return false;
         this.server.intercept = undefined;
-        return (resolve(), true);
+        return (resolve(() => void response.destroy()), true);
       };
     });
+  }
+
+  /** Until the next `start`, what comes is stored and not taken. */
+  async stall() {
+    (await this.source['botOf']('chat'))!['work'] = () => {};
   }
 
   turns() {

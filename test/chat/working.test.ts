@@ -112,10 +112,9 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
     story('that is stored at a kill counts afterwards, unless its person is no longer allowed', async (rig) => {
       const turn = await rig.ask({ group: 1, mention: true, text: 'go' });
       const notice = await asksApproval(rig, turn, rig.run(turn), 'a1');
-      const downloading = rig.hangDownload();
+      await rig.stall();
       const file = { name: 'a.log', bytes: Buffer.from('a') };
       const withFile = rig.server.post({ group: 1, mention: true, text: 'read', file });
-      await downloading;
       rig.server.press(notice, labelled(notice, 'Deny'), 2);
       await until(() => rig.server.acknowledged.has('press1'));
       rig.server.press(notice, labelled(notice, 'Approve'));

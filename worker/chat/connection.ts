@@ -109,6 +109,7 @@ export class ChatConnection implements Bot {
     if (this.options.signal.aborted || this.hold) return;
     for (const chat of new Set(this.inbox.pending().map((message) => message.chat))) {
       this.jobs.start(`take ${chat}`, () => this.intake.take(chat));
+      this.jobs.start(`overtake ${chat}`, () => this.intake.overtake(chat));
     }
     this.sendLoose();
   }

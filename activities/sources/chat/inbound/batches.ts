@@ -60,7 +60,7 @@ export function batchesOf(pending: Pending[], rules: BatchRules): Batch[] {
   });
 }
 
-function standsAlone({ press, isLateMention }: Pending): boolean {
+export function standsAlone({ press, isLateMention }: Pending): boolean {
   return press !== undefined || isLateMention === true;
 }
 

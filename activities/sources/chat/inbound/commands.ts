@@ -1,6 +1,6 @@
 import { agentNamed } from '../../../journal/requests/admission';
 import { answerApproval, pendingApprovals, askedAtMs } from '../../../journal/runs/approvals';
-import { resume, stop } from '../../../journal/runs/controls';
+import { resume } from '../../../journal/runs/controls';
 import type { Journal } from '../../../journal/store/journal';
 import { deliveriesOf, isInDoubt, resend } from '../../../journal/replies/parts';
 import { questionOf } from '../../../journal/runs/questions';
@@ -13,6 +13,7 @@ import type { ChatMessage } from '../service';
 import { Refusal } from '../../../../contract/refusal';
 import type { JobCommandName } from './job-commands';
 import { TIME_SLACK_MS } from './questions';
+import { runStop, type Unstarted } from './stops';
 import { type CommandScope, named, nearest, only, REACHABLE_FINISHED } from './targets';
 
 const LISTED_FINISHED = 5;
@@ -31,7 +32,12 @@ export function commandOf({ text, images, files, addressed }: ChatMessage, prefi
 }
 
 /** Acts on this chat's own turns only, and returns the answer. Throws a `Refusal` if it did nothing. */
-export function runCommand(scope: CommandScope, name: Exclude<CommandName, JobCommandName>, rest: string): Block[] {
+export function runCommand(
+  scope: CommandScope,
+  name: Exclude<CommandName, JobCommandName>,
+  rest: string,
+  unstarted: Unstarted[],
+): Block[] {
   const { journal, settings, inbox, channels, to, prefix } = scope;
   const turns = inbox.turnsOf(to.chat, name === 'ls' ? LISTED_FINISHED : REACHABLE_FINISHED);
   const open = turns.filter(({ endedAt, stop: cause }) => endedAt === null && cause === null);
@@ -60,20 +66,8 @@ export function runCommand(scope: CommandScope, name: Exclude<CommandName, JobCo
         `The next message here starts a new conversation with ${channels.conversationAt(to, settings).agent}. Earlier turns go on.`,
       );
     }
-    case 'stop': {
-      // The turn that holds up this channel is the one meant, not those queued behind it.
-      const ahead = (here: StoredTurn[]): StoredTurn[] =>
-        here.filter(({ state, reason }) => here.length === 1 || state !== 'queued' || reason !== 'conversation');
-      const chosen =
-        word === 'all' ? open : [word ? named(scope, turns, word) : only(scope, name, ahead(nearest(scope, open)))];
-      const stopping = chosen.filter((turn) => open.includes(turn));
-      for (const turn of chosen) stop(journal, turn.name);
-      return say(
-        stopping.length > 0
-          ? `Stopping ${stopping.map(handleOf).join(', ')}.`
-          : 'Nothing of it was still open here, apart from what it may have handed on.',
-      );
-    }
+    case 'stop':
+      return say(runStop(scope, turns, unstarted, word));
     case 'resume': {
       const [, first = '', after = ''] = /^\s*(\S*)\s?([\s\S]*)$/.exec(rest) ?? [];
       const isNamed = /^#\d+$/.test(first) || findTurn(journal, first) !== undefined;

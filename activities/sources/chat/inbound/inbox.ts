@@ -50,6 +50,14 @@ export class Inbox {
       .sort((a, b) => a.sentAtMs - b.sentAtMs);
   }
 
+  /** Whether they are all still pending, as they were when they were read. */
+  isUnchanged(messages: ChatMessage[]): boolean {
+    return messages.every(({ chat, id, digest }) => {
+      const row = this.find(chat, id);
+      return row?.state === 'pending' && row.digest === digest;
+    });
+  }
+
   /**
    * Runs `act`, which returns the turn that it admitted if any, in the transaction that takes the messages out of the
    * inbox. It does nothing if one of them was edited or deleted since it was read.
@@ -57,11 +65,7 @@ export class Inbox {
   settle(messages: ChatMessage[], act: (settings: HostSettings) => string | null): void {
     const settings = this.settings();
     this.journal.write(() => {
-      const isUnchanged = ({ chat, id, digest }: ChatMessage): boolean => {
-        const row = this.find(chat, id);
-        return row?.state === 'pending' && row.digest === digest;
-      };
-      if (!messages.every(isUnchanged)) return;
+      if (!this.isUnchanged(messages)) return;
       const turn = messages.every(({ sender }) => isAllowed(settings, this.source, sender)) ? act(settings) : null;
       const state = messages.some(({ addressed }) => addressed) ? 'settled' : 'ignored';
       for (const { chat, id } of messages) {

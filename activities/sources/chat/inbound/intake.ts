@@ -16,18 +16,21 @@ import type { Outgoing } from '../outbound/outgoing';
 import { chatOrigin, isAllowed, recipientOfPart, settingsOfSource } from '../origin';
 import { Channels } from './channels';
 import { messageOf, Refusal } from '../../../../contract/refusal';
-import { type Batch, batchesOf, hasAttachments } from './batches';
+import { type Batch, batchesOf, hasAttachments, standsAlone } from './batches';
 import { type Command, commandOf, runCommand } from './commands';
 import { isJobCommand, runJobCommand } from './job-commands';
 import { buttonPressed, press } from './presses';
 import { answerQuestion, questionAnsweredBy } from './questions';
 import { recipientOf, requestOf } from './requests';
+import type { Unstarted } from './stops';
 import type { HostSettings } from '../../../journal/host-settings';
 
 /** An image or a file that still cannot be fetched after this many tries while the service is up stops holding up its chat. */
 const DOWNLOAD_TRIES = 8;
 /** These wait for the requests before them, as a request does. */
 const IN_ORDER: (CommandName | undefined)[] = ['new', 'use', 'merge', 'discard', undefined];
+/** How long one message may hold up the other commands, and the presses. */
+const PATIENCE_MS = 1000;
 const LATE_MENTION =
   'It was edited before I saw a mention in it, and an edit never starts work. Send it as a new message.';
 
@@ -36,6 +39,8 @@ export class Intake {
   private readonly inbox: Inbox;
   private readonly channels: Channels;
   private readonly failures = new Map<string, number>();
+  /** By chat, the batch that `take` is busy with or has failed at. */
+  private readonly underWay = new Map<string, { key: string; sinceMs: number }>();
 
   constructor(
     private readonly journal: Journal,
@@ -50,28 +55,30 @@ export class Intake {
 
   /** Takes what is ready in that chat. Returns when to check again, or null if nothing is left. */
   async take(chat: string): Promise<number | null> {
-    const batches = batchesOf(
-      this.inbox.pending().filter((message) => message.chat === chat),
-      {
-        isCommand: (message) => this.commandOf(message) !== null,
-        commentWaitMs: this.bot.service.traits.commentWaitMs,
-      },
-    );
-    const ready = batches.filter(({ readyAtMs }) => readyAtMs <= Date.now());
-    for (const [index, batch] of ready.entries()) {
-      try {
-        await this.takeBatch(batch);
-      } catch (error) {
-        // Requests keep their order, but a stop must not wait for a download.
-        const urgent = ready
-          .slice(index + 1)
-          .filter(({ lead }) => lead.press !== undefined || !IN_ORDER.includes(this.commandOf(lead)?.name));
-        for (const command of urgent) await this.takeBatch(command);
-        throw error;
-      }
+    const batches = this.batchesIn(chat);
+    for (const batch of batches.filter(({ readyAtMs }) => readyAtMs <= Date.now())) {
+      const key = keyOf(batch.lead);
+      if (this.underWay.get(chat)?.key !== key) this.underWay.set(chat, { key, sinceMs: Date.now() });
+      await this.takeBatch(batch);
     }
+    this.underWay.delete(chat);
     // A batch that changed while it was being taken is still pending.
     return batches.length === 0 ? null : Math.min(...batches.map(({ readyAtMs }) => readyAtMs));
+  }
+
+  /** Takes the presses and commands that a slow or failing `take` would hold up. Returns as that does. */
+  async overtake(chat: string): Promise<number | null> {
+    const slow = this.underWay.get(chat);
+    const urgent = this.batchesIn(chat).filter(
+      (batch) =>
+        keyOf(batch.lead) !== slow?.key &&
+        (batch.lead.press !== undefined || !IN_ORDER.includes(this.commandIn(batch)?.name)),
+    );
+    if (urgent.length === 0) return null;
+    const dueAtMs = (slow?.sinceMs ?? Date.now()) + PATIENCE_MS;
+    if (Date.now() < dueAtMs) return dueAtMs;
+    for (const batch of urgent.filter(({ readyAtMs }) => readyAtMs <= Date.now())) await this.takeBatch(batch);
+    return Math.min(...urgent.map(({ readyAtMs }) => readyAtMs));
   }
 
   /** Sends the answers to commands, and the parts that a person asked for again. False if some are left. */
@@ -80,12 +87,32 @@ export class Intake {
     return this.bot.partSender.carry(chat, parts);
   }
 
-  private commandOf(message: Pending): Command | null {
-    return commandOf(message, this.bot.service.traits.commandPrefix);
+  private batchesIn(chat: string): Batch[] {
+    const { commandPrefix, commentWaitMs } = this.bot.service.traits;
+    return batchesOf(
+      this.inbox.pending().filter((message) => message.chat === chat),
+      { isCommand: (message) => commandOf(message, commandPrefix) !== null, commentWaitMs },
+    );
+  }
+
+  private commandIn({ lead, text, addressed }: Batch): Command | null {
+    return commandOf({ ...lead, text, addressed }, this.bot.service.traits.commandPrefix);
+  }
+
+  /** The requests that were written before that message, and are no turns yet. */
+  private unstartedBefore({ chat, id }: Pending): Unstarted[] {
+    const batches = this.batchesIn(chat);
+    const at = batches.findIndex(({ lead }) => lead.id === id);
+    return batches
+      .slice(0, Math.max(0, at))
+      .filter((batch) => batch.addressed && !standsAlone(batch.lead) && !this.commandIn(batch))
+      .map(({ messages, lead }) => ({ messages, thread: recipientOf(lead, this.bot.service.traits).thread }));
   }
 
   private async takeBatch(batch: Batch): Promise<void> {
-    const { messages, lead, text } = batch;
+    const { messages, lead } = batch;
+    // While it waited for its turn, it may have been edited, deleted, stopped or taken.
+    if (!this.inbox.isUnchanged(messages)) return;
     if (!batch.addressed || !isAllowed(this.settings(), this.source, lead.sender)) {
       this.inbox.settle(messages, () => null);
       return;
@@ -94,7 +121,7 @@ export class Intake {
       this.takePress(lead);
       return;
     }
-    const command = this.commandOf({ ...lead, text, addressed: true });
+    const command = this.commandIn(batch);
     try {
       if (lead.isLateMention) throw new Refusal('invalid', LATE_MENTION);
       if (command) await this.takeCommand(batch, command);
@@ -128,10 +155,10 @@ export class Intake {
       inbox.settle(messages, () => this.answer(lead, outgoing));
       return;
     }
-    const unused =
-      lead.forwards.length + lead.unread.length > 0 ? [literal('What came with the command was not used.')] : [];
+    const unused = messages.some(carriesMore) ? [literal('What came with the command was not used.')] : [];
+    const unstarted = this.unstartedBefore(lead);
     inbox.settle(messages, (settings) =>
-      this.answer(lead, { blocks: [...runCommand({ ...scope, settings }, name, rest), ...unused] }),
+      this.answer(lead, { blocks: [...runCommand({ ...scope, settings }, name, rest, unstarted), ...unused] }),
     );
   }
 
@@ -167,7 +194,7 @@ export class Intake {
     const to = recipientOf(lead, service.traits);
     const question = questionAnsweredBy(journal, source, lead);
     const asker = question && getTurn(journal, question.owner);
-    if (asker?.placed && !messages.some((message) => hasAttachments(message) || message.unread.length > 0)) {
+    if (asker?.placed && !messages.some(carriesMore)) {
       inbox.settle(messages, (settings) => answerQuestion(journal, settings, asker, lead, text));
       return;
     }
@@ -208,6 +235,10 @@ export class Intake {
       this.failures.set(key, (this.failures.get(key) ?? 0) + 1);
     return (this.failures.get(key) ?? 0) >= DOWNLOAD_TRIES;
   }
+}
+
+function carriesMore(message: Pending): boolean {
+  return hasAttachments(message) || message.unread.length > 0;
 }
 
 /** Telegram numbers the messages of each chat apart. */

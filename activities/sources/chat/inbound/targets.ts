@@ -24,7 +24,11 @@ export interface CommandScope {
 /** A command in a thread means that thread's turns. One outside any thread falls back on the whole chat. */
 export function nearest({ to }: CommandScope, turns: StoredTurn[]): StoredTurn[] {
   const here = turns.filter((turn) => chatOf(turn).ref.thread === to.thread);
-  return here.length === 0 && (to.thread === null || to.thread === to.replyTo) ? turns : here;
+  return here.length === 0 && isOutsideThreads(to) ? turns : here;
+}
+
+export function isOutsideThreads({ thread, replyTo }: Recipient): boolean {
+  return thread === null || thread === replyTo;
 }
 
 export function named({ prefix }: CommandScope, turns: StoredTurn[], word: string): StoredTurn {
