@@ -86,7 +86,7 @@ describe.each(CHAT_TYPES)('on %s', (type) => {
     await rig.hears('11 files, and the limit is 10');
     expect(rig.server.downloads).toEqual([]);
     rig.server.post({ text: 'this', file: { name: 'core', bytes: Buffer.alloc(20 * 2 ** 20 + 1) } });
-    await rig.hears('over 20 MiB');
+    expect((await rig.hears('over 20 MiB')).text).toContain('"core"');
     rig.server.post({ text: 'and this', unreadable: true });
     await rig.hears(type === 'slack' ? 'a file that Slack does not show' : 'cannot read a sticker');
     expect(rig.turns()).toEqual([]);

@@ -2,8 +2,9 @@ import { checkFileCount, MAX_FILE_BYTES } from '../../../../contract/jobs/attach
 import { checkImageSizes } from '../../../../contract/jobs/limits';
 import { Refusal } from '../../../../contract/refusal';
 import { checkRequest, type CheckedRequest } from '../../../journal/requests/request';
+import { ChatError } from '../chat-error';
 import type { Recipient, Ref } from '../origin';
-import type { ChatImage, ChatMessage, ChatService, Traits } from '../service';
+import type { ChatFile, ChatImage, ChatMessage, ChatService, Traits } from '../service';
 import type { Batch } from './batches';
 import { contextOf, type ContextRules, fileNameOf, quotationOf } from './context';
 
@@ -34,8 +35,12 @@ export async function requestOf(
     throw new Refusal('invalid', `${JSON.stringify(large.name)} is over 20 MiB. Compress it, or send a part of it.`);
   const context = await contextOf(service, messages, rules);
   const { images, files } = context;
-  for (const image of wanted.images) images.push(await service.download(image));
-  for (const file of wanted.files) files.push({ name: fileNameOf(file), bytes: await service.download(file) });
+  for (const [index, image] of wanted.images.entries())
+    images.push(await download(service, image, `image ${index + 1}`));
+  for (const file of wanted.files) {
+    const name = fileNameOf(file);
+    files.push({ name, bytes: await download(service, file, JSON.stringify(name)) });
+  }
   const forwards = messages
     .flatMap((message) => message.forwards)
     .map(({ author, text: words }) => quotationOf('forward', author, words.trim() === '' ? NO_WORDS : words));
@@ -59,6 +64,14 @@ export async function requestOf(
     },
     leftOut: [...messages.flatMap(({ unread }) => unread), ...context.leftOut],
   };
+}
+
+/** Its error says which of a request's images and files it was. */
+function download(service: ChatService, attachment: ChatImage | ChatFile, what: string): Promise<Uint8Array> {
+  return service.download(attachment).catch((error: unknown) => {
+    if (!(error instanceof ChatError)) throw error;
+    throw new ChatError(error.trouble, `I could not get ${what}. ${error.message}`, error.retryAfterMs);
+  });
 }
 
 const NO_WORDS = '[A message without words]';
