@@ -35,7 +35,7 @@ export class HostConnection {
     progress: Progress,
     signal?: AbortSignal,
   ): Promise<{ connection: HostConnection; status: HostStatus }> {
-    const found = (await findHost(home, signal)) ?? (await startLocalHost(home, { progress, signal }));
+    const found = (await findHost(home, signal, progress)) ?? (await startLocalHost(home, { progress, signal }));
     if (found === null) throw new Error('The host did not start.');
     return { connection: new HostConnection(found, home, progress), status: found.status };
   }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { HostStatus } from '../contract/host-api';
-import type { Home, HostFile } from '../contract/home';
+import { type Home, type HostFile, readToken } from '../contract/home';
 import type { Outcome, Progress } from './host-program';
 import { Unreachable, WrongHost, exchange, type Endpoint } from './http';
 
@@ -11,6 +11,7 @@ const RIVAL_MS = 3000;
 /** A first start may have to download Temporal. */
 const START_LIMIT_MS = 600_000;
 const MAX_SILENT_EXITS = 3;
+const SLOW_ANSWER_MS = 10_000;
 
 export interface Found extends Endpoint {
   status: HostStatus;
@@ -20,7 +21,7 @@ export interface Found extends Endpoint {
 export function readHostFile(home: Home): (HostFile & Endpoint) | null {
   try {
     const file = JSON.parse(readFileSync(home.hostFile, 'utf8')) as HostFile;
-    return { ...file, token: readFileSync(home.token, 'utf8').trim() };
+    return { ...file, token: readToken(home) };
   } catch {
     return null;
   }
@@ -40,15 +41,24 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-/** The home's host, if it answers. The token is not sent to the port of a dead one, which anyone may have taken. */
-export async function findHost(home: Home, signal?: AbortSignal): Promise<Found | null> {
+/**
+ * The home's host, if it answers. The token is not sent to the port of a dead one, which anyone may have taken.
+ * `progress` hears of a host that lives and cannot be reached, since no other can start meanwhile.
+ */
+export async function findHost(home: Home, signal?: AbortSignal, progress?: Progress): Promise<Found | null> {
   const file = readHostFile(home);
   if (file === null || !isAlive(file.pid)) return null;
+  const tell = (fault: string, cure: string): void =>
+    progress?.(`The host ${fault}. If process ${file.pid} is this home's host, ${cure}. Its turns are kept.`);
+  const slow = setTimeout(() => tell('does not answer', 'continue it or end it'), SLOW_ANSWER_MS);
   try {
     return { ...file, status: await exchange<HostStatus>(file, { method: 'GET', path: '/v1/status', signal }) };
   } catch (error) {
-    if (error instanceof Unreachable || error instanceof WrongHost) return null;
-    throw error;
+    if (error instanceof WrongHost) tell(`needs another token than ${home.token} has`, 'end it');
+    else if (!(error instanceof Unreachable)) throw error;
+    return null;
+  } finally {
+    clearTimeout(slow);
   }
 }
 

@@ -10,8 +10,8 @@ const LOOK_EVERY_MS = 50;
 const EXIT_GRACE_MS = 5000;
 
 /** Ends a home's host, Codex and embedded Temporal, whichever of them run. Returns whether the host did. */
-export async function shutDownHome(home: Home, now: boolean, progress: Progress): Promise<boolean> {
-  const found = await findHost(home);
+export async function shutDownHome(home: Home, now: boolean, progress: Progress, isRetry = false): Promise<boolean> {
+  const found = await findHost(home, undefined, isRetry ? undefined : progress);
   if (found) {
     const { host, codex, temporal } = found.status;
     const runs = (pid: number | null): boolean => pid !== null && isAlive(pid);
@@ -28,7 +28,7 @@ export async function shutDownHome(home: Home, now: boolean, progress: Progress)
   if (outcome.type === 'taken') {
     // A host is starting or ending just now.
     await sleep(10 * LOOK_EVERY_MS);
-    return shutDownHome(home, now, progress);
+    return shutDownHome(home, now, progress, true);
   }
   if (outcome.type === 'exited' && outcome.code !== 0) {
     throw new Error(`Codex and Temporal could not be ended (${outcome.how}). See ${home.logs}.`);

@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 
@@ -60,4 +61,10 @@ export function homeAt(folder: string = process.env.TURNKEEP_HOME || join(homedi
 /** A file of this package, such as a program that is spawned and never loaded. */
 export function packageFile(path: string): string {
   return join(dirname(require.resolve('turnkeep/package.json')), path);
+}
+
+/** Empty where the file is missing, or has what no header can carry, such as the zeros that a power cut leaves. */
+export function readToken(home: Home): string {
+  const token = existsSync(home.token) ? readFileSync(home.token, 'utf8').trim() : '';
+  return /^[\t\x20-\x7e\x80-\xff]+$/.test(token) ? token : '';
 }

@@ -65,7 +65,7 @@ export function listWithoutAnswers(turnkeep: Turnkeep, options: ListOptions): Pr
 /** Reads the home through its host, or through a short-lived reader, since a host that wakes starts to run turns. */
 export async function reading<T>(read: (source: Reading) => Promise<T>): Promise<T> {
   const home = homeAt();
-  const found = await findHost(home);
+  const found = await findHost(home, undefined, progress);
   if (found) {
     const once = new HostConnection(found, null, progress, 0);
     try {

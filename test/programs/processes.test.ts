@@ -108,6 +108,12 @@ describe('a home', () => {
     expect(statSync(home.token).mode & 0o777).toBe(0o600);
   });
 
+  test('replaces a token that a power cut has left as zeros', () => {
+    ensureToken(home);
+    writeFileSync(home.token, Buffer.alloc(64));
+    expect(ensureToken(home)).toMatch(/^[0-9a-f]{64}$/);
+  });
+
   test('has a log that is on disk at once and stays bounded', () => {
     const log = openLog(home);
     const file = join(home.logs, 'host.log');

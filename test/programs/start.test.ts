@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import {
   cpSync,
   lutimesSync,
@@ -12,15 +13,54 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { isAlive } from '../../client/local-host';
+import { findHost, isAlive } from '../../client/local-host';
 import { claimStart } from '../../client/start-claim';
 import { homeAt, packageFile } from '../../contract/home';
 
 let dir;
 beforeEach(() => void (dir = realpathSync(mkdtempSync(join(tmpdir(), 'turnkeep-start-')))));
 afterEach(() => rmSync(dir, { recursive: true }));
+
+describe('a host that lives and cannot be reached is named, with the way out', () => {
+  async function look(token, respond) {
+    const home = homeAt(dir);
+    const server = createServer((_, response) => respond(response)).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    const url = `http://127.0.0.1:${server.address().port}`;
+    writeFileSync(home.hostFile, JSON.stringify({ name: 'host', pid: process.pid, url }));
+    if (token !== null) writeFileSync(home.token, token);
+    const lines = [];
+    jest.useFakeTimers({ doNotFake: ['nextTick', 'setImmediate', 'queueMicrotask'] });
+    try {
+      expect(await findHost(home, undefined, (line) => lines.push(line))).toBeNull();
+      expect(jest.getTimerCount()).toBe(0);
+      return lines;
+    } finally {
+      jest.useRealTimers();
+      server.close().closeAllConnections();
+    }
+  }
+
+  test.each([
+    ['gone', null],
+    ['zeros', Buffer.alloc(64)],
+    ['another', 'another'],
+  ])('its token is %s', async (_, token) => {
+    const refuse = (response) => response.writeHead(401).end('{"error":{"code":"unauthorized","message":"No."}}');
+    expect(await look(token, refuse)).toEqual([expect.stringMatching(`another token.*process ${process.pid}`)]);
+  });
+
+  test('it is silent', async () => {
+    const lines = await look('token', (response) => {
+      jest.advanceTimersByTime(10_000);
+      response.destroy();
+    });
+    expect(lines).toEqual([expect.stringMatching(`does not answer.*process ${process.pid}`)]);
+  });
+});
 
 describe('the code cache', () => {
   const write = (file, content) => writeFileSync(join(dir, file), content);

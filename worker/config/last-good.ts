@@ -53,7 +53,7 @@ export class LastGood {
 
   private save(text: string): void {
     try {
-      replaceFile(lastGoodFile(this.home), text);
+      replaceFile(lastGoodFile(this.home), text, { flush: true });
     } catch (error) {
       if (diskFaultOf(error) === null) throw error;
     }

@@ -2,6 +2,7 @@ import type { Check } from '../../../contract/checkup';
 import { homeAt } from '../../../contract/home';
 import { findHost, isAlive, readHostFile, type Found } from '../../local-host';
 import { EXIT } from '../exit-codes';
+import { progress } from '../host-access';
 import { liveCheck } from '../live-check';
 import { oneLine, paint, print, printJson, type Style } from '../output/terminal';
 import { runUpkeep } from '../upkeep';
@@ -9,7 +10,7 @@ import { runUpkeep } from '../upkeep';
 const STYLE_OF: Record<Check['state'], Style> = { ok: 'green', warning: 'yellow', failure: 'red' };
 
 export async function run({ json, live }: { json?: boolean; live?: boolean }): Promise<number> {
-  const found = await findHost(homeAt());
+  const found = await findHost(homeAt(), undefined, progress);
   const checks = [
     hostCheck(found),
     ...((await runUpkeep('doctor')) as Check[]).map((check) => asHostSeesIt(check, found)),

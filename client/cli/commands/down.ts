@@ -12,7 +12,7 @@ import { counted } from '../output/wording';
 
 export async function run({ now = false }: { now?: boolean }): Promise<number> {
   const home = homeAt();
-  const found = now ? null : await findHost(home);
+  const found = now ? null : await findHost(home, undefined, progress);
   if (found) {
     // The host may be on its way down already.
     const turnkeep = new Turnkeep(new HostConnection(found, home, progress, 0));
