@@ -19,7 +19,18 @@
  * For any other folder, such as a `User`'s home: `new SmallDisk(folder)`, then `down --now` and `remove()` at the end.
  */
 import { execFileSync } from 'node:child_process';
-import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, statSync, unlinkSync, writeSync } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  statfsSync,
+  statSync,
+  unlinkSync,
+  writeSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import type { TestHost, TestHostOptions } from '../../testkit';
 import { turnkeep } from './command';
@@ -62,6 +73,21 @@ export class SmallDisk {
 
   free() {
     ftruncateSync(this.ballast, 0);
+  }
+
+  /** Leaves the bytes free, and room for no further file. Returns the way back. */
+  useUpInodes() {
+    const { files, ffree } = statfsSync(this.folder);
+    const limit = (most: number) =>
+      execFileSync('mount', ['-o', `remount,nr_inodes=${most}`, '--options-mode=ignore', this.folder]);
+    limit(files - ffree + 16);
+    const crowd = mkdtempSync(join(this.folder, 'crowd-'));
+    try {
+      for (let n = 0; ; n++) mkdirSync(join(crowd, String(n)));
+    } catch (error) {
+      if (error.code !== 'ENOSPC') throw error;
+    }
+    return () => limit(files);
   }
 
   /** A file that is open already can still be written. For a disk that takes nothing, end the processes first. */

@@ -1,5 +1,5 @@
 import { accessSync, constants, existsSync } from 'node:fs';
-import { freeBytes, MIN_FREE_BYTES } from '../../os/disk';
+import { freeBytes, isOutOfInodes, MIN_FREE_BYTES } from '../../os/disk';
 import { Obstructed } from '../../runs/obstructed';
 
 export function isNearlyFull(path: string): boolean {
@@ -14,6 +14,8 @@ export function requireDisk(path: string): void {
       `The disk that holds ${path} has less than ${MIN_FREE_BYTES / 2 ** 20} MiB free, so no run starts.`,
     );
   }
+  if (isOutOfInodes(path))
+    throw new Obstructed('disk', `The disk that holds ${path} has too many files (no inodes left), so no run starts.`);
   try {
     if (existsSync(path)) accessSync(path, constants.W_OK);
   } catch {

@@ -33,6 +33,12 @@ testInNamespace('a full disk starts no run, and one that fills under a run repea
       expect(runsOf(await turn.result())).toEqual(['first:completed']);
     }
 
+    const makeRoom = disks.codex.useUpInodes();
+    const crowded = await rig.story(say('Done')).send();
+    expect((await reaches(crowded, 'waiting', 'disk')).detail).toContain('no inodes left');
+    makeRoom();
+    expect(runsOf(await crowded.result())).toEqual(['first:completed']);
+
     // Nothing is left of the run, not even a torn line, as on a disk that copies on write.
     const story = await afterFirstTurn(rig, () => (disks.codex.fill(), ONCE), hang(), say('Found'), say('Done'));
     const before = sizeOf(story);
