@@ -12,6 +12,7 @@ import { howToReturn, onInterrupt } from './interrupt';
 import { tellNotes, tellOutcome, tellStatus } from './output/outcome';
 import { jsonText, print, printJson, tell } from './output/terminal';
 import { WorkPrinter } from './output/work-printer';
+import { endsPast, hasPast } from './replay';
 
 const LAST_LOOK_MS = 2000;
 
@@ -91,7 +92,7 @@ class Follower {
     // A wait for Temporal or the disk may have no record. Then only a wait that still lasts is news, until the host says more.
     let isStalled =
       view.state === 'waiting' && view.nextCheckAt === null && ['temporal', 'disk'].includes(view.reason ?? '');
-    let isPast = view.runs.length > 0 && !isStalled;
+    let isPast = hasPast(view) && !isStalled;
     let answered =
       view.runs.filter(({ outcome }) => outcome === 'question').length - Number(view.reason === 'question');
     for await (const event of stream) {
@@ -106,7 +107,7 @@ class Follower {
         if (event.state !== 'held') said = tellStatus(view.turn, event, said);
       } else if (event.type === 'state') {
         isStalled &&= !(Date.parse(event.nextCheckAt ?? '') > Date.now());
-        isPast &&= event.state !== view.state || event.reason !== view.reason || event.nextCheckAt !== view.nextCheckAt;
+        isPast &&= !endsPast(event, view);
         if (event.state !== 'held') this.prompt?.withdrawal.abort();
         // A hold, an ending and a queue behind a hold are told once, as the outcome.
         const isOutcome =
