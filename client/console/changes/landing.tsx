@@ -21,10 +21,10 @@ interface Props {
   onClose: () => void;
 }
 
-/** A refusal that a flag overrides names the flag in its last sentence. Here a button takes that sentence's place. */
-const WAYS_OUT: [flag: string, label: string, options: MergeOptions][] = [
-  ['--force', 'Merge anyway', { force: true }],
-  ['--no-sign', 'Merge unsigned', { sign: false }],
+/** A refusal that a flag overrides has a sentence that names the flag. Here a button takes that sentence's place. */
+const WAYS_OUT: [sentence: RegExp, label: string, options: MergeOptions][] = [
+  [/ [^.]* give --force\b[^.]*\.$/, 'Merge anyway', { force: true }],
+  [/ [^.]* give --no-sign\./, 'Merge unsigned', { sign: false }],
 ];
 
 export function Merge({ about: { conversation, branch, baseBranch }, changes, latest, onClose }: Props): ReactNode {
@@ -67,7 +67,7 @@ export function Merge({ about: { conversation, branch, baseBranch }, changes, la
       </Dialog>
     );
   const refusal = action.error?.message;
-  const wayOut = WAYS_OUT.find(([flag]) => refusal?.includes(flag));
+  const wayOut = WAYS_OUT.find(([sentence]) => sentence.test(refusal ?? ''));
   const [label, options] = wayOut
     ? [wayOut[1], wayOut[2]]
     : result
@@ -98,7 +98,7 @@ export function Merge({ about: { conversation, branch, baseBranch }, changes, la
           value={message}
           onChange={({ target }) => setMessage(target.value)}
         />
-        <Problem text={wayOut ? refusal?.replace(/ To merge it anyway, give --force\.$/, '') : refusal} />
+        <Problem text={wayOut ? refusal?.replace(wayOut[0], '') : refusal} />
         <Problem
           text={result && `Nothing was merged. It conflicts with ${result.into} in ${result.conflicts.join(', ')}.`}
         />
