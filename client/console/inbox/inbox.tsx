@@ -10,6 +10,7 @@ import { Button } from '../parts/button';
 import { Dialog } from '../parts/dialog';
 import { Logo } from '../parts/logo';
 import { ActionProblem, Problem } from '../parts/problem';
+import { useSteady } from '../parts/steady';
 import { useStored } from '../stored';
 import { type FilterProps, Filters, NO_FILTER } from './filters';
 import { TurnRow } from './turn-row';
@@ -138,19 +139,24 @@ function Section({ title, count, turns, fold, children }: SectionProps): ReactNo
         </h2>
         {children}
       </div>
-      {isOpen && !!turns.data?.turns.length && (
-        <ul className="panel">
-          {turns.data.turns.map((summary) => (
-            <TurnRow key={summary.turn} summary={summary} />
-          ))}
-        </ul>
-      )}
+      {isOpen && !!turns.data?.turns.length && <Rows turns={turns.data.turns} />}
       {isOpen && turns.hasNextPage && (
         <Button look="quiet more" onClick={() => void turns.fetchNextPage()}>
           Show more
         </Button>
       )}
     </section>
+  );
+}
+
+function Rows({ turns }: { turns: TurnSummary[] }): ReactNode {
+  const steady = useSteady(turns.map(({ turn, needs, approval }) => [turn, needs, approval?.id]).join());
+  return (
+    <ul className="panel" {...steady}>
+      {turns.map((summary) => (
+        <TurnRow key={summary.turn} summary={summary} />
+      ))}
+    </ul>
   );
 }
 

@@ -10,6 +10,7 @@ import { submitOnCtrlEnter } from '../keys';
 import { useStored } from '../stored';
 import { Button } from './button';
 import { ActionProblem, Words } from './problem';
+import { useSteady } from './steady';
 
 const OUTPUT_LINES = 6;
 const FAILURE = /\b(FAIL(ED)?|ERROR|[Ee]rror(:| TS))|^\s*(not ok|[✕✖✗])/;
@@ -35,9 +36,10 @@ export function Needs(props: Props): ReactNode {
   const draft = `reply.${turn}.${approval?.id ?? needs ?? ''}`;
   const [text, setText] = useStored<string>(draft, '');
   const action = useAction();
+  const steady = useSteady(draft);
   const Form = needs === 'question' ? Question : needs === 'approval' ? Approval : Hold;
   return (
-    <div className="needs">
+    <div className="needs" {...steady}>
       <Form {...props} {...{ draft, text, setText, action }} />
       <ActionProblem action={action} />
     </div>
