@@ -1,12 +1,20 @@
-/** A morning's work in the console: every action, checked by what the model got and what is on disk. */
+/**
+ * A morning's work in the console: every action, checked by what the model got and what is on disk. What may still be
+ * moving, as a transcript's rows are, is pressed by keyboard: a click is lost if its target moves before it ends.
+ */
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import sharp from 'sharp';
 import { callTool, hang, outputItem, run, say, usageLimit } from '../../testkit';
-import { commit, repositoryAt } from '../support/repository';
+import { commit, repositoryAt, writeFiles } from '../support/repository';
 import { latch, until } from '../support/until';
 import { git } from '../support/user';
 import { describeInBrowser, edit, PHONE, report, WIDE } from './desk';
+
+const square = (background: string) =>
+  sharp({ create: { width: 4, height: 4, channels: 3, background } })
+    .png()
+    .toBuffer();
 
 describeInBrowser('the console', (desk) => {
   const titleIs = (title: string) => until(async () => (await desk.page.title()) === title);
@@ -23,9 +31,7 @@ describeInBrowser('the console', (desk) => {
     const story = rig.story(run('echo made > made.txt; echo printed$((40 + 2))'), say('It is **made**.'));
     repositoryAt(story.workspace);
     const text = `  ${story.name} "as is"\n\n\t$(date) \\n {"n": 1.0} e\u0301 😀 \n`;
-    const image = await sharp({ create: { width: 4, height: 4, channels: 3, background: 'red' } })
-      .png()
-      .toBuffer();
+    const image = await square('red');
     await page.keyboard.press('n');
     await desk.field('Request').fill(text);
     await desk.field('Repository').fill(story.workspace);
@@ -52,7 +58,7 @@ describeInBrowser('the console', (desk) => {
 
     expect(await page.getByAltText('Image 1').evaluate((img: HTMLImageElement) => img.decode())).toBeUndefined();
     expect(await page.getByText('printed42').count()).toBe(0);
-    await desk.button(/echo made/).click();
+    await desk.button(/echo made/).press('Enter');
     await desk.sees('printed42');
     await page.getByRole('img', { name: 'test -f made.txt, passed' }).waitFor();
     expect(await page.getByRole('link', { name: 'Temporal' }).getAttribute('href')).toContain(conversation);
@@ -90,7 +96,7 @@ describeInBrowser('the console', (desk) => {
     await desk.field('Message').fill('Then this');
     await desk.button('Send after').click();
     await desk.sees('Behind an earlier turn');
-    await desk.button('Stop').first().click();
+    await desk.button('Stop').first().press('Enter');
     await desk.sees('Followed up', desk.page.locator('.answer:not([aria-busy])'));
     expect(story.requests[3].lastText).toBe('Then this');
     await until(async () => (await turnsOf(story.name)).every(({ endedAt }) => endedAt));
@@ -145,8 +151,9 @@ describeInBrowser('the console', (desk) => {
     await page.evaluate(() => delete document.hasFocus);
     await desk.expectAccessible();
 
-    // Rows move as others are dealt with, so each is waited for.
+    // Each section is read by itself, so a row can be in the next before it has left this one and moved the rest.
     await desk.button('Redis', question).click();
+    await question.waitFor({ state: 'detached' });
     await desk.row('To review', 'Pick a store').waitFor();
     expect(asking.requests.at(-1)!.lastText).toContain('Redis');
 
@@ -155,6 +162,7 @@ describeInBrowser('the console', (desk) => {
 
     await desk.field(/A hint/, check).fill('Make the file');
     await desk.button('Resume', check).click();
+    await check.waitFor({ state: 'detached' });
     await desk.sees('Passed', desk.row('To review', 'Pass the check'));
     expect(failing.requests.at(-1)!.texts).toContain('Make the file');
 
@@ -183,8 +191,8 @@ describeInBrowser('the console', (desk) => {
     expect(await row.getByRole('link').textContent()).toBe('Ask first');
     await desk.button('Answer', row).click();
     await desk.row('To review', 'Read the "new" code').waitFor();
-    await desk.page.getByRole('link', { name: 'The reviewer', exact: true }).click();
-    await desk.page.getByRole('link', { name: 'reviewer', exact: true }).click();
+    await desk.page.getByRole('link', { name: 'The reviewer', exact: true }).press('Enter');
+    await desk.page.getByRole('link', { name: 'reviewer', exact: true }).press('Enter');
     await desk.page.getByRole('listitem').filter({ hasText: 'Says yes or no' }).waitFor();
     expect(story.requests[1].lastText).toBe('The reviewer');
   });
@@ -237,7 +245,7 @@ describeInBrowser('the console', (desk) => {
         '`src/sum.js:2` (removed line)\n```\nconst sum = 1;\n```\nWhy not one?',
     );
 
-    await page.getByRole('link', { name: /^1 file/ }).click();
+    await page.getByRole('link', { name: /^1 file/ }).press('Enter');
     await desk.sees('second.txt', tree);
     expect([await tree.getByRole('button').count(), await desk.button(/comments?$/).count()]).toEqual([1, 0]);
     await desk.field('Changes of').selectOption('The whole job');
@@ -279,6 +287,93 @@ describeInBrowser('the console', (desk) => {
     await desk.button('Discard', desk.dialog).click();
     await desk.sees('Discarded', desk.page.locator('.job-facts'));
     expect([git(story.workspace, 'branch'), story.lines('b.txt')]).toEqual(['* main', []]);
+  });
+
+  test('a merge is forced, its conflict is left to the agent, and it goes unsigned, each only when asked', async () => {
+    const story = desk.rig.story(
+      run('echo mine > a.txt'),
+      say('Mine'),
+      run('git commit -qam Mine; git merge main; echo both > a.txt; git commit -qam Both', { yieldMs: 30_000 }),
+      say('Kept both'),
+    );
+    const app = repositoryAt(story.workspace);
+    const turn = await story.send('Clash', { worktree: true, until: 'grep both a.txt', maxRounds: 0 });
+    await turn.wait();
+    const theirs = commit(app, { 'a.txt': 'theirs\n' });
+    const choose = async (...names: string[]) => {
+      for (const name of names) await desk.button(name, desk.dialog).click();
+    };
+    await desk.go(`conversation/${story.name}`);
+    await desk.button(/^Merge into/).click();
+    await choose('Merge');
+    await desk.sees(/has not passed\. Nothing was changed\.$/, desk.dialog);
+    await choose('Merge anyway', 'Ask the agent to resolve');
+    await desk.sees('Kept both');
+    await desk.sees(/^(Passed|Done)$/, desk.page.locator('.job-facts'));
+    expect([story.requests[2].lastText, git(app, 'rev-parse', 'HEAD')]).toEqual([
+      expect.stringMatching(/^Resolve/),
+      theirs,
+    ]);
+
+    // What was checked is no longer what would be merged.
+    writeFiles((await turn.show()).workspace!, { 'late.txt': 'late\n' });
+    git(app, 'config', 'commit.gpgsign', 'true');
+    git(app, 'config', 'gpg.program', '/bin/false');
+    await desk.button(/^Merge into/).click();
+    await choose('Merge', 'Merge anyway');
+    await desk.button('Merge unsigned').waitFor();
+    expect(await desk.dialog.getByRole('alert').textContent()).toMatch(/nothing was merged\. Git said/);
+    expect(git(app, 'rev-parse', 'HEAD')).toBe(theirs);
+    await choose('Merge unsigned');
+    await desk.sees('Merged into main as');
+    expect([story.lines('a.txt'), story.lines('late.txt')]).toEqual([['both'], ['late']]);
+  });
+
+  test('images are picked, dropped and removed, and another kind of file is refused', async () => {
+    const { page, rig } = desk;
+    const story = rig.story(say('Ready'), say('Seen'));
+    await (await story.send()).result();
+    const [red, green, blue] = await Promise.all(['red', 'green', 'blue'].map(square));
+    const drop = async (name: string, type: string, bytes: number[]) => {
+      const dataTransfer = await page.evaluateHandle(
+        ({ name, type, bytes }) => {
+          const data = new DataTransfer();
+          data.items.add(new File([new Uint8Array(bytes)], name, { type }));
+          return data;
+        },
+        { name, type, bytes },
+      );
+      await desk.field('Message').dispatchEvent('drop', { dataTransfer });
+    };
+    await desk.go(`conversation/${story.name}`);
+    await desk.sees('Ready');
+    const [chooser] = await Promise.all([page.waitForEvent('filechooser'), desk.button('Attach images').click()]);
+    await chooser.setFiles([red, green].map((buffer, at) => ({ name: `${at}.png`, mimeType: 'image/png', buffer })));
+    await page.getByAltText('Image 2').waitFor();
+    await drop('notes.txt', 'text/plain', [65]);
+    await desk.sees('notes.txt is not an image');
+    await drop('blue.png', 'image/png', [...blue]);
+    await page.getByAltText('Image 3').waitFor();
+    await desk.button('Remove image 1').press('Enter');
+    await desk.button('Send').click();
+    await desk.sees('Seen');
+    expect(story.requests[1].images).toEqual([green, blue]);
+    expect(await desk.button(/^Remove image/).count()).toBe(0);
+  });
+
+  test('a long command can be approved only where all of it is shown', async () => {
+    const command = `true ${'long '.repeat(500)}; echo ran > the-end`;
+    const story = desk.rig.story(run(command, { escalate: 'It is outside' }), say('Ran it'));
+    const turn = await story.send('Ask at length', { agent: 'ops' });
+    await desk.go('');
+    const row = desk.row('Needs you', 'Ask at length');
+    await row.waitFor();
+    expect([await desk.button('Approve', row).count(), await row.getByText('the-end').count()]).toEqual([0, 0]);
+    await row.getByRole('link', { name: 'Read all of it' }).click();
+    await desk.sees('echo ran > the-end', desk.page.locator('.needs'));
+    await desk.button('Approve').press('Enter');
+    await turn.result();
+    expect(story.lines('the-end')).toEqual(['ran']);
   });
 
   test('the inbox is filtered, and reviewed by keyboard or all at once', async () => {
@@ -330,7 +425,7 @@ describeInBrowser('the console', (desk) => {
 
     await desk.go(`conversation/${story.name}`);
     await page.getByRole('img', { name: 'Waiting for quota' }).waitFor();
-    await desk.button('Try now').click();
+    await desk.button('Try now').press('Enter');
     await desk.sees('Went on');
   });
 });

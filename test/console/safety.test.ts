@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { homeAt } from '../../contract/home';
-import { run, say } from '../../testkit';
+import { hang, run, say } from '../../testkit';
 import { newVisitor } from '../support/browser';
 import { repositoryAt } from '../support/repository';
 import { until } from '../support/until';
@@ -65,11 +65,11 @@ describeInBrowser("the console's safety", (desk) => {
     await story.send(`${tag('request')} ${story.name}`, { ...options, until: `echo '${tag('check')}'` });
     await expectText('request', 'subject', 'reason', 'folder');
     await desk.field(/If you deny it/).fill(tag('note'));
-    await desk.button('Deny').click();
+    await desk.button('Deny').press('Enter');
     await expectText('answer');
 
     await page.setViewportSize({ width: 1280, height: 1600 });
-    await page.getByRole('link', { name: tag('request') }).click();
+    await page.getByRole('link', { name: tag('request') }).press('Enter');
     // By keyboard, since each step that unfolds moves the next.
     for (const step of [/printf/, /^Edited/, /^Check/]) await desk.button(step).press('Enter');
     await expectText('request', 'message', 'file', 'command', 'output', 'subject', 'answer', 'code', 'check');
@@ -194,6 +194,76 @@ describeInBrowser("the console's safety", (desk) => {
     expect(() => readFileSync(`${story.workspace}/other`)).toThrow('ENOENT');
   });
 
+  test('a click that was aimed at one approval does not land on another that has just taken its place', async () => {
+    const { rig } = desk;
+    const ask = async (title: string) => {
+      const story = rig.story(run('echo ran > file', { escalate: 'It is outside' }), say('Done'));
+      return { story, turn: await story.send(title, { agent: 'ops' }), row: desk.row('Needs you', title) };
+    };
+    await desk.go('');
+    const meant = await ask('The meant one');
+    await desk.button('Approve', meant.row).hover();
+    const click = await desk.button('Approve', meant.row).evaluateHandle((aimedAt) => {
+      const { x, y, width, height } = aimedAt.getBoundingClientRect();
+      const list = aimedAt.closest('ul')!;
+      const done = new Promise((resolve) => {
+        const observer = new MutationObserver(() => {
+          const [newcomer, pushedDown] = list.querySelectorAll('.primary');
+          if (!pushedDown) return;
+          observer.disconnect();
+          (document.elementFromPoint(x + width / 2, y + height / 2) as HTMLElement).click();
+          resolve({
+            tookItsPlace: newcomer !== aimedAt && Math.abs(newcomer.getBoundingClientRect().y - y) < height / 2,
+            pushedDown: getComputedStyle(pushedDown).pointerEvents,
+          });
+        });
+        observer.observe(list, { childList: true });
+      });
+      return { done };
+    });
+    const newcomer = await ask('The newcomer');
+    expect(await click.evaluate(({ done }) => done)).toEqual({ tookItsPlace: true, pushedDown: 'none' });
+    await desk.sees('so nothing was done');
+
+    await desk.button('Deny', newcomer.row).click();
+    await newcomer.row.waitFor({ state: 'detached' });
+    await desk.button('Approve', meant.row).click();
+    await Promise.all([meant.turn.result(), newcomer.turn.result()]);
+    expect([meant.story.lines('file'), newcomer.story.lines('file')]).toEqual([['ran'], []]);
+  });
+
+  test('a long inbox and a long conversation are read a page at a time', async () => {
+    const { page, rig } = desk;
+    const story = rig.story(hang());
+    const titles = Array.from({ length: 31 }, (_, index) => `Page ${index + 1}.`);
+    await desk.go('host');
+    const turns = [];
+    for (const title of titles) turns.push(await story.send(title));
+    // The first is stopped last, so that the others cost no run.
+    for (const some of [turns.slice(1), turns.slice(0, 1)])
+      await Promise.all(some.map((turn) => turn.stop().then(() => turn.result())));
+
+    await desk.go('');
+    await desk.field('Filter by text').fill(story.name);
+    const rowsAre = (shown: string[]) =>
+      until(async () => (await page.locator('.turn-title').allTextContents()).reverse().join() === shown.join());
+    await rowsAre(titles.slice(1));
+    await desk.button('Show more').press('Enter');
+    await rowsAre(titles);
+    expect(await desk.button('Show more').count()).toBe(0);
+
+    await page.getByRole('link', { name: 'Page 1.' }).press('Enter');
+    await desk.sees('Page 1.', page.locator('.asked'));
+    await page.getByRole('link', { name: 'Show the latest turns' }).press('Enter');
+    for (const first of ['Page 22.', 'Page 12.']) {
+      await page.getByRole('heading', { name: first }).waitFor();
+      await desk.button('Show earlier turns').press('Enter');
+    }
+    await page.getByRole('heading', { name: 'Page 2.' }).waitFor();
+    await desk.go('');
+    await desk.field('Filter by text').fill('');
+  });
+
   test('a host that is away is named, and what was typed is sent once when it is back', async () => {
     const { page, rig } = desk;
     const story = rig.story(say('Before'), say('After'));
@@ -205,14 +275,19 @@ describeInBrowser("the console's safety", (desk) => {
       await desk.sees('The host is away');
       await desk.button('Send').click();
       await desk.sees('This is sent as soon as it is back');
-      expect(await desk.field('Message').inputValue()).toBe('Typed before');
       await desk.expectAccessible();
+      await desk.button('Stop trying').click();
+      await desk.button('Stop trying').waitFor({ state: 'detached' });
+      expect(await desk.field('Message').inputValue()).toBe('Typed before');
+      await desk.field('Message').fill('Typed meanwhile');
+      await desk.button('Send').click();
+      await desk.sees('This is sent as soon as it is back');
     } finally {
       await rig.host.up();
     }
     await desk.sees(/^After$/);
     await page.getByRole('alert').first().waitFor({ state: 'detached' });
-    expect(story.requests.map(({ lastText }) => lastText)).toEqual(['Do the work', 'Typed before']);
+    expect(story.requests.map(({ lastText }) => lastText)).toEqual(['Do the work', 'Typed meanwhile']);
     expect(await desk.field('Message').inputValue()).toBe('');
   });
 
