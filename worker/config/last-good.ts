@@ -6,7 +6,7 @@ import type { Home } from '../../contract/home';
 import { Refusal } from '../../contract/refusal';
 import { readText } from './yaml-file';
 
-/** It is there until `turnkeep down`, so that a host which a crash restarts does not fall back on the defaults either. */
+/** It is there until a `turnkeep down` that leaves no turn open, so that no restart puts such a turn under the defaults. */
 export function lastGoodFile(home: Home): string {
   return join(home.run, 'last-good.yaml');
 }

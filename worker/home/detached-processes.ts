@@ -2,6 +2,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { codexFiles } from '../../activities/codex/server/server';
+import { countsOf } from '../../activities/journal/reading/counts';
+import type { Journal } from '../../activities/journal/store/journal';
 import { DetachedCommands } from '../../activities/os/detached-commands';
 import { replaceFile } from '../../activities/os/files';
 import { endProcess, readMark } from '../../activities/os/processes';
@@ -9,6 +11,7 @@ import { diskFaultOf } from '../../contract/disk-faults';
 import type { Home } from '../../contract/home';
 import { lastGoodFile } from '../config/last-good';
 import { embeddedFiles } from '../temporal/server/embedded';
+import { readJournal } from './read-journal';
 
 /** Codex would finish its running turns on SIGTERM, and whatever either has acknowledged is on disk already. */
 const GRACE_MS = 500;
@@ -37,10 +40,22 @@ export function downMark(home: Home): string {
 export async function takeDown(home: Home): Promise<void> {
   // A client counts the home as down once the host's file is gone, so the mark comes before that.
   try {
-    ifDiskAllows(() => rmSync(lastGoodFile(home), { force: true }));
+    if (!mayHaveOpenTurns(home)) ifDiskAllows(() => rmSync(lastGoodFile(home), { force: true }));
     ifDiskAllows(() => replaceFile(downMark(home), ''));
   } finally {
     await endDetached(home);
+  }
+}
+
+function mayHaveOpenTurns(home: Home): boolean {
+  let journal: Journal | null = null;
+  try {
+    journal = readJournal(home);
+    return journal !== null && countsOf(journal).open.length > 0;
+  } catch {
+    return true;
+  } finally {
+    journal?.close();
   }
 }
 

@@ -38,7 +38,7 @@ test('a writer in a folder keeps out one in a folder below it, also by another n
   expect(outer.lines('web/order')).toEqual(['outer', 'inner']);
 });
 
-test('a config that is moved away widens no sandbox and withdraws no turn, also through a crash', async () => {
+test('a config that is moved away widens no sandbox and withdraws no turn, also through a crash and a down', async () => {
   const { config } = homeAt(rig.host.home);
   const gate = latch();
   const other = rig.story(() => gate.opened.then(() => say('Done')));
@@ -47,6 +47,9 @@ test('a config that is moved away widens no sandbox and withdraws no turn, also 
   renameSync(config, `${config}.away`);
   expect(await until(async () => (await rig.turnkeep.status()).configError)).toContain('missing or empty');
   await rig.restart();
+  await rig.turnkeep.down({ now: true });
+  await rig.host.exited();
+  await rig.host.up();
   expect((await rig.turnkeep.status()).configError).toContain('missing or empty');
 
   const story = rig.story(run('echo wrote > file; echo tried'), say('Done'));

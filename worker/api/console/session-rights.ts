@@ -1,4 +1,4 @@
-/** What a console's session may do. It is less than the token allows, and no way to get the token or a new session. */
+/** What a console's session may do. No route here gives out the token or a new session, though an approved command can do anything. */
 import { realpathSync } from 'node:fs';
 import { isWithin } from '../../../activities/os/files';
 import { isFolder } from '../../../activities/workspaces/paths';
