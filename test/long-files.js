@@ -1,16 +1,21 @@
 /**
- * The test files that CI leaves out, since all of them together take longer than its 25 minutes. `npm test` runs them.
+ * The test files that CI leaves out, since on two slow cores all of them together take longer than its 25 minutes. `npm test` runs them.
  * A test of an upgrade, or one that needs a namespace, does not belong here.
  */
 module.exports = [
   // CI still has their rules, in the decisions' unit tests, the simulation and the short chaos run.
+  'chat/asking',
   'chat/following',
+  'chat/surviving',
   'chat/jobs',
   'host/follow-through/handoffs',
   'host/follow-through/images',
   'host/follow-through/remainder',
   'host/follow-through/repair',
+  'host/jobs/checks',
   'host/jobs/limits',
+  'host/stock/failures',
+  'host/stock/quota',
   'host/turns/approvals',
   'host/turns/outages',
   'host/turns/queue',

@@ -69,7 +69,7 @@ test('set-up runs once, sandboxed, before the model, and a failure holds the tur
   const story = await job(app, 'true');
   expect((await reaches(story.turn, 'held', 'setup_failed')).detail).toMatch(/exit code 9.*no such package/);
   expect(story.requests).toEqual([]);
-  const fetch = `node -e "fetch('${(await rig.turnkeep.status()).host.url}').then(r => console.log(r.status))"`;
+  const fetch = `node -e "fetch('${(await rig.turnkeep.status()).host.url}/v1/status').then(r => console.log(r.status))"`;
   const setup = `touch '${app}/escaped'; mkdir -p "$npm_config_cache" && ${fetch} >> installed`;
   configure({ [app]: { setup, until: 'test -e installed' } });
   const view = await story.turn.result();
