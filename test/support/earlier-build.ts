@@ -1,11 +1,16 @@
 /** An earlier release, built from this repository's history against today's dependencies. */
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageFile } from '../../contract/home';
 
 /** It fails on a ChatGPT login, so its hosts need a custom provider. */
 export const FIRST_RELEASE = '8592062';
+
+/** False in a shallow clone. */
+export function isInHistory(commit: string) {
+  return spawnSync('git', ['cat-file', '-e', `${commit}^{commit}`], { cwd: packageFile('.') }).status === 0;
+}
 
 /** Returns the file of that build's command. */
 export function commandOf(commit: string) {
