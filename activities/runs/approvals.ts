@@ -41,12 +41,14 @@ export class Approvals {
     this.passAnswers();
   }
 
-  passAnswers(): void {
+  /** `deny` says when a denial goes out. */
+  passAnswers(deny = (send: () => void): void => send()): void {
     for (const [id, request] of this.open) {
       const answer = answerTo(this.journal, this.run.turn, id);
       if (answer === null) continue;
       this.open.delete(id);
-      this.handle.answer(request, answer.approved === true);
+      if (answer.approved === true) this.handle.answer(request, true);
+      else deny(() => this.handle.answer(request, false));
     }
   }
 

@@ -107,8 +107,10 @@ export class Watch implements RunListener {
 
   /** Called when the journal has a new steer, or the answer to an approval. */
   passInput(): void {
-    this.guard(() => this.approvals.passAnswers());
     this.passSteers();
+    // A denial's note is a steer. Unless Codex has that first, the model acts on the denial without it.
+    const afterSteers = (send: () => void): void => void this.steering.runExclusive(() => this.guard(send));
+    this.guard(() => this.approvals.passAnswers(afterSteers));
   }
 
   /** Unless its end is on record, the run may still be running. */

@@ -93,14 +93,13 @@ describe('the log', () => {
     await rig.host.up();
   });
 
-  test('names a denied command, and the model gets the note', async () => {
+  test('names a denied command, and the model gets the note with the denial', async () => {
     const story = rig.story(run('touch /etc/asked', { escalate: 'Please' }), say('Without it'));
     const turn = await story.send('Work', { agent: 'asking' });
     await reaches(turn, 'held', 'approval');
     expect((await cli('deny', 'last', 'Use another folder')).code).toBe(0);
     await turn.result();
-    await story.request(2);
-    await until(() => story.requests.at(-1)!.texts.includes('Use another folder'));
+    expect(story.requests.map(({ texts }) => texts)).toEqual([['Work'], ['Work', 'Use another folder']]);
     expect((await cli('show', turn.name)).stdout).toMatch(/\$ touch \/etc\/asked {2}denied[^]*running again/);
   });
 });
