@@ -9,15 +9,18 @@ import { isAbsolute, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { packageFile } from '../../contract/home';
-import { say } from '../../testkit';
+import { run, say, type TestHost } from '../../testkit';
 import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
 import { prepareHost } from '../support/host';
+import { repositoryAt } from '../support/repository';
+import { git } from '../support/user';
 
 const checkout = packageFile('.');
 const folder = mkdtempSync(join(OUTSIDE_THE_SANDBOX, 'turnkeep-user-'));
 const WORKFLOW_BUNDLE = 'dist/workflow-bundle.js';
 const CONSOLE = 'dist/console';
 const BINDING = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
+const JOB = 'Upgrade to React 19';
 
 async function sh(program: string, args: string[], options = {}) {
   const running = promisify(execFile)(program, args, { cwd: folder, maxBuffer: 2 ** 26, ...options });
@@ -96,8 +99,33 @@ async function checkConsole(link: string) {
     );
 }
 
+/** The README's first example: a job in a worktree, with a check, and then its review and its merge. */
+async function checkJob(host: TestHost) {
+  const app = repositoryAt(host.workspace('app'), {
+    'package.json': '{"scripts": {"test": "grep -q 19 react"}}',
+    react: '18\n',
+  });
+  const turnkeep = (...args: string[]) =>
+    sh(join(folder, 'node_modules/.bin/turnkeep'), args, { cwd: app, env: host.env });
+  const version = () => readFileSync(join(app, 'react'), 'utf8');
+
+  await turnkeep('send', '--new', '--worktree', '--until', 'npm test', JOB);
+  await turnkeep('wait', 'last');
+  assert.match(await turnkeep('ls'), /passed +\+1 −1 .* Upgrade to React 19\n/);
+  assert.match(await turnkeep('diff', 'last'), /\n-18\n\+19\n$/);
+  assert.equal(version(), '18\n');
+
+  assert.match(await turnkeep('merge', 'last'), /^Merged .* into main /);
+  assert.equal(version(), '19\n');
+  assert.equal(git(app, 'show', 'main:react'), '19');
+  assert.equal(git(app, 'status', '--porcelain'), '');
+}
+
 async function checkUse() {
-  const host = await prepareHost({ script: ({ lastText }) => say(`Re: ${lastText}`) });
+  const host = await prepareHost({
+    script: ({ lastText, step }) =>
+      lastText.includes(JOB) && step === 0 ? run('echo 19 > react') : say(`Re: ${lastText}`),
+  });
   const ask = `(await (await (await Turnkeep.connect()).conversation('sdk').send('Hello')).result()).answer`;
   const node = (type: string, source: string) =>
     sh(process.execPath, [`--input-type=${type}`, '-e', source], { env: host.env });
@@ -115,6 +143,7 @@ async function checkUse() {
       await node('commonjs', `const { Turnkeep } = require('turnkeep'); (async () => console.log(${ask}))()`),
       'Re: Hello\n',
     );
+    await checkJob(host);
   } finally {
     await host.close();
   }
@@ -129,7 +158,7 @@ async function main() {
     else await installTarball();
     checkContents();
     await Promise.all([checkTypes(), checkUse()]);
-    console.log('The installed package works: ask, ui, demo, import, require and their types.');
+    console.log('The installed package works: ask, a job and its merge, ui, demo, import, require and their types.');
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
