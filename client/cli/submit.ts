@@ -115,9 +115,11 @@ function realFolder(path: string): string {
   throw new Refusal('invalid', `${what} does not exist, or is not a folder. Name another with --cd.`);
 }
 
-function introduce({ view, created, opened }: Sent, { worktree, conversation, cd }: RequestOptions): void {
+function introduce({ view, created, opened }: Sent, { worktree, conversation, cd, maxRounds }: RequestOptions): void {
   if (!created) tell(`${view.turn} was sent before${isFinal(view.state) ? ', and is not run again' : ''}.`, 'dim');
   if (view.check && created) tell(`Check: ${view.check.command}`, 'dim');
+  if (!view.check && created && maxRounds !== undefined)
+    tell('This turn has no check, so --max-rounds does nothing. A check is given with --until.', 'yellow');
   if (opened === null) {
     const isElsewhere = conversation !== undefined && cd === undefined && view.workspace !== process.cwd();
     if (isElsewhere) tell(`${conversation} works in ${view.workspace}`, 'dim');

@@ -56,6 +56,28 @@ test('rounds run out, the last answer is shown, and a resume opens a new budget'
   expect(story.requests.at(-1)!.lastText).toBe('A hint');
 });
 
+test('--max-rounds without a check is warned of, and the turn runs all the same', async () => {
+  const ask = (...flags) => {
+    const story = rig.story(say('Done'));
+    return turnkeep(rig.host, [
+      'ask',
+      '-c',
+      story.name,
+      '--cd',
+      story.workspace,
+      '--max-rounds',
+      '2',
+      ...flags,
+      'Work',
+    ]);
+  };
+  const warning = expect.stringContaining('no check, so --max-rounds does nothing');
+  expect(await ask()).toEqual({ code: 0, stdout: 'Done\n', stderr: warning });
+  const checked = await ask('--until', 'true');
+  expect(checked).toMatchObject({ code: 0, stdout: 'Done\n' });
+  expect(checked.stderr).not.toEqual(warning);
+});
+
 test.each(['a repository', 'a plain folder'])('two rounds that change no file hold the turn, in %s', async (kind) => {
   const story = rig.story(say('It passes'));
   if (kind === 'a repository') repositoryAt(story.workspace);
