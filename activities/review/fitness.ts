@@ -1,4 +1,5 @@
 /** Whether a worktree's work may be merged without force. It includes that of the jobs that it was made from. */
+import { MERGE_ADVICE } from '../../contract/jobs/merge-advice';
 import { Refusal } from '../../contract/refusal';
 import { verdictOf } from '../../contract/policy';
 import { commandsOf } from '../journal/jobs/commands';
@@ -42,5 +43,5 @@ function passOf(journal: Journal, { name }: StoredTurn): { files: string | null 
 }
 
 function refuse(why: string): never {
-  throw new Refusal('conflict', `${why} Nothing was merged. To merge it anyway, give --force.`);
+  throw new Refusal('conflict', `${why} Nothing was merged. ${MERGE_ADVICE.unfit}`);
 }

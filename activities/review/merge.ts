@@ -1,4 +1,5 @@
 /** Bringing a worktree's files into a branch, as one commit of the user's. */
+import { MERGE_ADVICE } from '../../contract/jobs/merge-advice';
 import { messageOf, Refusal } from '../../contract/refusal';
 import type { Merged, MergeOptions } from '../../contract/jobs/review';
 import { faultPoint } from '../fault-points';
@@ -118,9 +119,7 @@ async function commitAsUser(
       input: [rawPath(message)],
     });
   } catch (error) {
-    const cure = signs
-      ? 'If the host cannot reach your key, give --no-sign.'
-      : `Set user.name and user.email for ${root}.`;
+    const cure = signs ? MERGE_ADVICE.unsigned : `Set user.name and user.email for ${root}.`;
     throw new Refusal(
       'conflict',
       `Git could not make the commit, so nothing was merged. ${cure} Git said: ${messageOf(error)}`,

@@ -1,5 +1,6 @@
 /** What a person does with finished work: merge it, discard it, or clear away what is done with. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MERGE_ADVICE } from '../../contract/jobs/merge-advice';
 import type { NewTurn } from '../../contract/host-api';
 import { Refusal } from '../../contract/refusal';
 import type { Merged, MergeOptions, Removal } from '../../contract/jobs/review';
@@ -146,10 +147,7 @@ function mustBeAtRest(turns: StoredTurn[], mayBeHeld: boolean): void {
   if (!open) return;
   const { name, state, reason } = open;
   const checks = checkOf(open) === null ? '' : ', and its check has not passed';
-  const cure =
-    state === 'held' && reason !== 'approval'
-      ? 'Resume it, or give --force to take its work as it is.'
-      : 'Wait for it, or stop it.';
+  const cure = state === 'held' && reason !== 'approval' ? MERGE_ADVICE.held : 'Wait for it, or stop it.';
   throw new Refusal(
     'conflict',
     `${name} is ${state}${reason ? `: ${reason}` : ''}${checks}. Nothing was changed. ${cure}`,

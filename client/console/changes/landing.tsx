@@ -1,6 +1,7 @@
 /** The confirmations of a merge and of a discard. */
 import { type ReactNode, useState } from 'react';
 import type { ConversationView, TurnSummary } from '../../../contract/console';
+import { MERGE_ADVICE } from '../../../contract/jobs/merge-advice';
 import type { ChangeList, Merged, MergeOptions, Removal } from '../../../contract/jobs/review';
 import { addressOf, goTo } from '../addresses';
 import { counted } from '../format';
@@ -22,9 +23,10 @@ interface Props {
 }
 
 /** A refusal that a flag overrides has a sentence that names the flag. Here a button takes that sentence's place. */
-const WAYS_OUT: [sentence: RegExp, label: string, options: MergeOptions][] = [
-  [/ [^.]* give --force\b[^.]*\.$/, 'Merge anyway', { force: true }],
-  [/ [^.]* give --no-sign\./, 'Merge unsigned', { sign: false }],
+const WAYS_OUT: [sentence: string, label: string, options: MergeOptions][] = [
+  [MERGE_ADVICE.unfit, 'Merge anyway', { force: true }],
+  [MERGE_ADVICE.held, 'Merge anyway', { force: true }],
+  [MERGE_ADVICE.unsigned, 'Merge unsigned', { sign: false }],
 ];
 
 export function Merge({ about: { conversation, branch, baseBranch }, changes, latest, onClose }: Props): ReactNode {
@@ -67,7 +69,7 @@ export function Merge({ about: { conversation, branch, baseBranch }, changes, la
       </Dialog>
     );
   const refusal = action.error?.message;
-  const wayOut = WAYS_OUT.find(([sentence]) => sentence.test(refusal ?? ''));
+  const wayOut = WAYS_OUT.find(([sentence]) => refusal?.includes(sentence));
   const [label, options] = wayOut
     ? [wayOut[1], wayOut[2]]
     : result
@@ -98,7 +100,7 @@ export function Merge({ about: { conversation, branch, baseBranch }, changes, la
           value={message}
           onChange={({ target }) => setMessage(target.value)}
         />
-        <Problem text={wayOut ? refusal?.replace(wayOut[0], '') : refusal} />
+        <Problem text={wayOut ? refusal?.replace(` ${wayOut[0]}`, '') : refusal} />
         <Problem
           text={result && `Nothing was merged. It conflicts with ${result.into} in ${result.conflicts.join(', ')}.`}
         />
