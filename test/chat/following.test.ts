@@ -1,4 +1,5 @@
-import { callTool, outputItem, say } from '../../testkit';
+import { callTool, say } from '../../testkit';
+import { sleepFor } from '../support/moves';
 import { runsOf } from '../support/rig';
 import { latch, until } from '../support/until';
 import { TEXT_ONLY } from '../support/text-only-model';
@@ -193,17 +194,10 @@ describe('images that the model does not take', () => {
 
 test('a question in mid-run reaches the chat while the run goes on, and a resume answers it', () =>
   rig.each(async (me) => {
-    const sleep = {
-      type: 'function_call',
-      call_id: 'z',
-      namespace: 'clock',
-      name: 'sleep',
-      arguments: '{"duration_ms":60000}',
-    };
     const cue = rig.cue(({ step, lastText }) => {
       if (lastText === 'SQLite') return say('Done with SQLite');
       if (step === 0) return callTool('send_message_to_user_async', { message: 'Which database?' });
-      return me.hears('Which database?').then(() => outputItem(sleep));
+      return me.hears('Which database?').then(() => sleepFor(60_000));
     });
     const id = me.post(cue);
     await me.hears('YOUR ANSWER');

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { callTool, outputItem, run, say } from '../../testkit';
+import { callTool, run, say } from '../../testkit';
 import { arm } from '../support/faults';
+import { sleepFor } from '../support/moves';
 import { repositoryAt } from '../support/repository';
 import { runsOf } from '../support/rig';
 import { latch, until } from '../support/until';
@@ -98,21 +99,13 @@ test('a merge that was written before the work ended is refused, and a kill in a
 });
 
 describe('with an agent that has no repository', () => {
-  const sleep = {
-    type: 'function_call',
-    call_id: 'z',
-    namespace: 'clock',
-    name: 'sleep',
-    arguments: '{"duration_ms":60000}',
-  };
-
   test("buttons answer Codex's question and its approval", () =>
     rig.each(async (me) => {
       const cue = rig.cue(({ step, lastText }) => {
         if (lastText === 'SQLite')
           return step ? say('Done with SQLite') : run('echo yes >> approved', { escalate: 'to write' });
         const questions = [{ title: 'Which database?', options: ['Postgres', 'SQLite'] }];
-        return step ? outputItem(sleep) : callTool('request_user_input_async', { questions });
+        return step ? sleepFor(60_000) : callTool('request_user_input_async', { questions });
       });
       me.post('/use careful');
       const id = me.post(cue);

@@ -5,7 +5,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import sharp from 'sharp';
-import { callTool, hang, outputItem, run, say, usageLimit } from '../../testkit';
+import { callTool, hang, run, say, usageLimit } from '../../testkit';
+import { sleepFor } from '../support/moves';
 import { commit, repositoryAt, writeFiles } from '../support/repository';
 import { latch, until } from '../support/until';
 import { git } from '../support/user';
@@ -120,13 +121,7 @@ describeInBrowser('the console', (desk) => {
 
     const asking = rig.story(
       callTool('request_user_input_async', { questions: [{ title: 'Which store?', options: ['Postgres', 'Redis'] }] }),
-      outputItem({
-        type: 'function_call',
-        call_id: 'sleep',
-        namespace: 'clock',
-        name: 'sleep',
-        arguments: '{"duration_ms":60000}',
-      }),
+      sleepFor(60_000),
       say('Stored'),
     );
     const escalated = (file: string) => run(`echo ran > ${file}`, { escalate: 'It is outside' });

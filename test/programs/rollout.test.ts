@@ -7,8 +7,9 @@ import { callTool, hang, outputItem, patch, run, runScript, say, usageLimit } fr
 import { ScriptedModel } from '../../testkit/scripted-model';
 import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
 import { startBareCodex } from '../support/bare-codex';
-import { callIn, CODE_MODE, PLAIN, sleepFor } from '../host/follow-through/stage';
+import { CODE_MODE, PLAIN } from '../host/follow-through/stage';
 import { dropCommandItems } from '../support/itemless';
+import { callIn, sleepFor } from '../support/moves';
 import { until } from '../support/until';
 
 const NOTHING_OPEN = {

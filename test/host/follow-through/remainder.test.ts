@@ -5,12 +5,12 @@ import sharp from 'sharp';
 import { callTool, hang, outputItem, patch, run, runScript, say, usageLimit, useTokens } from '../../../testkit';
 import { dropCommandItems } from '../../support/itemless';
 import { turnkeep } from '../../support/command';
+import { callIn, sleepFor } from '../../support/moves';
 import { reaches, Rig, runsOf } from '../../support/rig';
 import { latch, until } from '../../support/until';
 import {
   beginStop,
   briefFor,
-  callIn,
   CODE_MODE,
   dataOf,
   gapAfter,
@@ -19,7 +19,6 @@ import {
   recordsOf,
   reporting,
   setAgents,
-  sleepFor,
   spoilBlob,
   withBlock,
 } from './stage';

@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Turn } from '../../../client/turn';
 import { homeAt } from '../../../contract/home';
-import { outputItem, say } from '../../../testkit';
+import { say } from '../../../testkit';
 import { QUICK, type Rig } from '../../support/rig';
 import { latch, until } from '../../support/until';
 
@@ -19,17 +18,6 @@ export const briefFor = (purpose: string, context = 'See the diff') => ({
   context,
   acceptance: ['It is done'],
 });
-
-/** A call of one of the tools that Codex offers in a namespace, outside scripts. */
-export const callIn = (namespace: string, name: string, args: object) =>
-  outputItem({
-    type: 'function_call',
-    call_id: `call_${randomUUID()}`,
-    namespace,
-    name,
-    arguments: JSON.stringify(args),
-  });
-export const sleepFor = (ms: number) => callIn('clock', 'sleep', { duration_ms: ms });
 
 export function setAgents(rig: Rig, agents: object) {
   rig.host.configure({ timings: QUICK, agents });

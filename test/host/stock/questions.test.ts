@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
-import { callTool, httpError, outputItem, run, say } from '../../../testkit';
+import { callTool, httpError, run, say } from '../../../testkit';
+import { sleepFor } from '../../support/moves';
 import { reaches, Rig, runsOf } from '../../support/rig';
 import { latch, until } from '../../support/until';
 
@@ -10,14 +10,7 @@ afterAll(() => rig.close());
 const ask = (title) =>
   callTool('request_user_input_async', { questions: [{ title, options: ['Postgres', 'SQLite'] }] });
 const tell = (message) => callTool('send_message_to_user_async', { message });
-const sleep = (ms) => () =>
-  outputItem({
-    type: 'function_call',
-    call_id: randomUUID(),
-    namespace: 'clock',
-    name: 'sleep',
-    arguments: `{"duration_ms":${ms}}`,
-  });
+const sleep = (ms) => () => sleepFor(ms);
 const report = (prose, block) => say(`${prose}\n<turnkeep>${JSON.stringify(block)}</turnkeep>`);
 
 async function eventsOf(turn, type) {

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { hang, run, runScript, say } from '../../../testkit';
-import { sleepFor } from '../follow-through/stage';
+import { sleepFor } from '../../support/moves';
 import { MODELS, reaches, Rig, runsOf } from '../../support/rig';
 import { latch, until } from '../../support/until';
 
