@@ -1,8 +1,8 @@
 /** What the console's routes take and give. The page takes only the types, so that it need not bundle zod. */
 import { z } from 'zod';
+import { listQuerySchema } from './api';
 import type { TurnEvent } from './events';
 import { SANDBOXES } from './settings';
-import { STATES } from './states';
 import { approvalSchema, changesSchema, checkSchema, statusSchema, tokensSchema } from './turn';
 
 const time = z.iso.datetime();
@@ -92,12 +92,7 @@ export type SectionCounts = z.infer<typeof sectionCountsSchema>;
 
 export const inboxQuerySchema = z.strictObject({
   section: z.enum(SECTIONS).optional(),
-  state: z
-    .string()
-    .transform((states) => states.split(','))
-    .pipe(z.array(z.enum(STATES)))
-    .optional()
-    .describe(`Any of ${STATES.join(', ')}, joined by commas.`),
+  state: listQuerySchema.shape.state,
   repository: z.string().optional().describe('As a summary has it.'),
   conversation: z.string().optional(),
   text: z

@@ -46,7 +46,7 @@ export function store(key: string, value: unknown): void {
   for (const listener of listeners) listener();
 }
 
-export function onStored(listener: () => void): () => void {
+function onStored(listener: () => void): () => void {
   listeners.add(listener);
   return () => void listeners.delete(listener);
 }

@@ -32,8 +32,3 @@ export function addStatus(journal: Journal, status: Omit<StoredStatus, 'edits' |
 export function updateStatus(journal: Journal, turn: string, changes: Partial<StoredStatus>): void {
   journal.update('chat_statuses', { turn }, changes);
 }
-
-/** What the agent last did or said inside a run. */
-export function lastLogged(journal: Journal, turn: string): { kind: string; text: string } | undefined {
-  return journal.get("SELECT kind, text FROM log WHERE turn = ? AND kind != 'note' ORDER BY id DESC LIMIT 1", turn);
-}

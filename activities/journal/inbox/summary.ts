@@ -1,13 +1,13 @@
 /** A turn in a list: small, however much the turn has said and done. */
 import { z } from 'zod';
 import type { Question, TurnSummary } from '../../../contract/console';
-import type { LogEntry } from '../../../contract/jobs/log';
+import { shortened } from '../../../contract/shortened';
 import { parseOrNull } from '../../os/parse-or-null';
 import type { HostSettings } from '../host-settings';
 import { liveCommand } from '../jobs/commands';
 import { lastDraftText } from '../jobs/drafts';
 import { checkView } from '../jobs/reading';
-import { clipped } from '../log/log';
+import { clipped, lastLogged } from '../log/log';
 import { currentStatus, iso, type UiUrlOf } from '../reading/view';
 import { repliesOf } from '../replies/outbox';
 import { pendingApprovals } from '../runs/approvals';
@@ -25,16 +25,12 @@ const LONG_LENGTH = 2000;
 const MAX_QUESTIONS = 10;
 const MAX_OPTIONS = 12;
 
-function cut(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
-}
-
 /** A request's first paragraph. A handoff's text is its brief's JSON, of which the purpose says most. */
 function titleOf(journal: Journal, { name, parent, title }: ListedTurn): string {
   const start = journal.blobs.start(journal.data(name, 'admitted', 'admitted')?.text ?? '', LONG_LENGTH);
   const purpose = parent && /"purpose"\s*:\s*("(?:[^"\\]|\\.)*")/.exec(start)?.[1];
   const [paragraph = ''] = ((purpose && parseOrNull(z.string(), purpose)) || start).trim().split(/\n\s*\n/, 1);
-  return cut(paragraph.replace(/[\s\0]+/g, ' ').trim(), TITLE_LENGTH) || title;
+  return shortened(paragraph.replace(/[\s\0]+/g, ' ').trim(), TITLE_LENGTH) || title;
 }
 
 /** Codex writes a question's options as a list right below it, and puts a blank line between two questions. */
@@ -54,7 +50,9 @@ export function questionsIn(text: string): Question[] {
     above = [];
   }
   if (above.join('').trim() !== '') questions.push({ title: above.join('\n\n').trim(), options: [] });
-  return questions.slice(0, MAX_QUESTIONS).map(({ title, options }) => ({ title: cut(title, LONG_LENGTH), options }));
+  return questions
+    .slice(0, MAX_QUESTIONS)
+    .map(({ title, options }) => ({ title: shortened(title, LONG_LENGTH), options }));
 }
 
 function needsOf({ section, state, reason }: ListedTurn): TurnSummary['needs'] {
@@ -66,12 +64,11 @@ function needsOf({ section, state, reason }: ListedTurn): TurnSummary['needs'] {
 
 function doingOf(journal: Journal, turn: string): TurnSummary['doing'] {
   const live = liveCommand(journal, turn);
-  if (live) return { kind: live.kind, text: cut(live.command, SHORT_LENGTH), at: iso(live.startedAt) };
-  const sql = "SELECT kind, text, at FROM log WHERE turn = ? AND kind != 'note' ORDER BY id DESC LIMIT 1";
-  const last = journal.get<Pick<LogEntry, 'kind' | 'text'> & { at: number }>(sql, turn);
+  if (live) return { kind: live.kind, text: shortened(live.command, SHORT_LENGTH), at: iso(live.startedAt) };
+  const last = lastLogged(journal, turn);
   if (!last) return null;
   const kind = last.kind === 'patch' || last.kind === 'message' ? last.kind : 'command';
-  return { kind, text: cut(last.text, SHORT_LENGTH), at: iso(last.at) };
+  return { kind, text: shortened(last.text, SHORT_LENGTH), at: iso(last.at) };
 }
 
 export function summaryOf(journal: Journal, settings: HostSettings, turn: ListedTurn, uiUrlOf: UiUrlOf): TurnSummary {
@@ -100,7 +97,7 @@ export function summaryOf(journal: Journal, settings: HostSettings, turn: Listed
     section,
     state: status.state,
     reason: status.reason,
-    detail: status.detail && cut(status.detail, LONG_LENGTH),
+    detail: status.detail && shortened(status.detail, LONG_LENGTH),
     next: status.reason === 'question' && needs === null ? null : status.next,
     nextCheckAt: status.nextCheckAt,
     expectedResetAt: status.expectedResetAt,
@@ -111,13 +108,13 @@ export function summaryOf(journal: Journal, settings: HostSettings, turn: Listed
     approval: approval
       ? {
           ...approval,
-          subject: cut(approval.subject, LONG_LENGTH),
-          reason: approval.reason && cut(approval.reason, LONG_LENGTH),
+          subject: shortened(approval.subject, LONG_LENGTH),
+          reason: approval.reason && shortened(approval.reason, LONG_LENGTH),
           isCut: approval.subject.length > LONG_LENGTH,
         }
       : null,
     doing: turn.state === 'running' ? doingOf(journal, name) : null,
-    excerpt: answer === null ? null : cut(journal.blobs.start(answer, SHORT_LENGTH + 1), SHORT_LENGTH),
+    excerpt: answer === null ? null : shortened(journal.blobs.start(answer, SHORT_LENGTH + 1), SHORT_LENGTH),
     check: check && {
       ...check,
       output: check.state === 'failed' ? clipped(check.output ?? '', LONG_LENGTH, 'end') : null,

@@ -6,10 +6,10 @@ import type { SentRun } from '../runs/runs';
 import type { Journal } from '../store/journal';
 import { getTurn } from '../store/turns';
 
-export const MAX_OUTPUT_LENGTH = 16 * 1024;
+const MAX_OUTPUT_LENGTH = 16 * 1024;
 export const MAX_TEXT_LENGTH = 4000;
 /** Past this, a turn's entries keep no output. Past twice this, there are no more. */
-export const MAX_TURN_BYTES = 8 * 2 ** 20;
+const MAX_TURN_BYTES = 8 * 2 ** 20;
 const ROW_BYTES = 100;
 
 export interface LogItem extends Partial<Pick<LogEntry, 'output' | 'exitCode' | 'outcome'>> {
@@ -56,4 +56,12 @@ export function addToLog(journal: Journal, run: Pick<SentRun, 'turn' | 'key'>, i
     journal.update('turns', { name: run.turn }, { logBytes });
   });
   return true;
+}
+
+/** What the agent last did or said inside a run. */
+export function lastLogged(
+  journal: Journal,
+  turn: string,
+): (Pick<LogItem, 'kind' | 'text'> & { at: number }) | undefined {
+  return journal.get("SELECT kind, text, at FROM log WHERE turn = ? AND kind != 'note' ORDER BY id DESC LIMIT 1", turn);
 }

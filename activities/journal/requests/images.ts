@@ -2,7 +2,7 @@ import type { Metadata } from 'sharp';
 import { Refusal, messageOf } from '../../../contract/refusal';
 
 /** Above a 108-megapixel camera. A small file that claims more would take gigabytes to unpack. */
-export const MAX_IMAGE_PIXELS = 120_000_000;
+const MAX_IMAGE_PIXELS = 120_000_000;
 
 const GIF_TRAILER = 0x3b;
 

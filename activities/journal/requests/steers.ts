@@ -23,7 +23,7 @@ interface SteerRow {
 /** Starts the id of a steer that came from its turn's own source, which is then owed the answer if it becomes a turn. */
 export const FROM_SOURCE = 'from-source-';
 
-export function steerClientId(turn: string, id: string): string {
+function steerClientId(turn: string, id: string): string {
   return `${turn}/steer-${id}`;
 }
 

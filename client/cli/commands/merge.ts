@@ -2,9 +2,9 @@ import type { MergeOptions } from '../../../contract/jobs/review';
 import { Conversation } from '../../conversation';
 import { EXIT } from '../exit-codes';
 import { connect, resolve } from '../host-access';
-import { sizeOf } from '../output/diffs';
+import { totalOf } from '../output/diffs';
 import { oneLine, print, printJson, tell } from '../output/terminal';
-import { counted, indent } from '../output/wording';
+import { indent } from '../output/wording';
 import { yesOrNo } from '../yes-or-no';
 
 export async function run(name: string, { json, ...options }: MergeOptions & { json?: boolean }): Promise<number> {
@@ -21,11 +21,7 @@ export async function run(name: string, { json, ...options }: MergeOptions & { j
     }
     const { outcome, into, commit, changes, resolving } = merged;
     if (commit && changes)
-      print(
-        oneLine(
-          `Merged ${conversation} into ${into} as ${commit.slice(0, 10)}: ${counted(changes.files, 'file')}, ${sizeOf(changes)}`,
-        ),
-      );
+      print(oneLine(`Merged ${conversation} into ${into} as ${commit.slice(0, 10)}: ${totalOf(changes)}`));
     else if (outcome === 'unchanged')
       print(oneLine(`Nothing to merge: ${conversation} has nothing that ${into} has not had already.`));
     else if (resolving)

@@ -13,6 +13,10 @@ export function sizeOf({ insertions, deletions }: Omit<Changes, 'files'>): strin
   return `+${insertions} −${deletions}`;
 }
 
+export function totalOf(changes: Changes): string {
+  return `${counted(changes.files, 'file')}, ${sizeOf(changes)}`;
+}
+
 export function statLines({ files, ...total }: ChangeList): string[] {
   const sizes = files.map(({ insertions, deletions }) =>
     insertions === null || deletions === null ? 'binary' : sizeOf({ insertions, deletions }),
@@ -21,5 +25,5 @@ export function statLines({ files, ...total }: ChangeList): string[] {
   const rows = files.map(
     ({ path, from }, at) => `${sizes[at]?.padEnd(width) ?? ''}  ${oneLine(from === null ? path : `${from} → ${path}`)}`,
   );
-  return [...rows, paint(`${counted(files.length, 'file')}, ${sizeOf(total)}`, 'bold')];
+  return [...rows, paint(totalOf({ ...total, files: files.length }), 'bold')];
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { JournalRecord } from '../../../contract/events';
 import type { LogEntry } from '../../../contract/jobs/log';
 import type { TurnView } from '../../../contract/turn';
-import { sizeOf } from './diffs';
+import { totalOf } from './diffs';
 import { inert, oneLine, paint } from './terminal';
 import { timelineOf } from './timeline';
 import {
@@ -83,7 +83,7 @@ function factsOf(view: TurnView): string[] {
     Check:
       check &&
       `${check.command} (${check.state}${check.rounds > 0 ? `, after ${counted(check.rounds, 'round')} of fixes` : ''})`,
-    Changes: changes?.files ? `${counted(changes.files, 'file')}, ${sizeOf(changes)}` : null,
+    Changes: changes?.files ? totalOf(changes) : null,
     From: view.parent,
     Behind: view.behindHold ? `${view.blockedBy ?? ''} (${view.behindHold} is held)` : view.blockedBy,
     Sent: `${clock(view.createdAt)}${view.endedAt ? `, and ended ${span(view.createdAt, view.endedAt)} later` : ''}`,

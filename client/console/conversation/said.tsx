@@ -13,6 +13,7 @@ import {
 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { TurnSummary } from '../../../contract/console';
+import type { RunKind } from '../../../contract/states';
 import type { TurnView } from '../../../contract/turn';
 import { addressOf } from '../addresses';
 import { clock, revealed, sentence } from '../format';
@@ -27,7 +28,7 @@ const RUNS: Partial<Record<string, string>> = {
   remainder: 'Codex took up the unfinished work',
   repair: 'Codex began to rewrite a brief',
   fix: 'Codex was sent back to fix the check',
-};
+} satisfies Record<Exclude<RunKind, 'first' | 'continue'>, string>;
 
 interface Props {
   item: Item;

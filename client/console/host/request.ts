@@ -2,7 +2,7 @@
 import type { Failure } from '../../../contract/api';
 import { store, stored } from '../stored';
 
-export class HostError extends Error {
+class HostError extends Error {
   /** `status` is null when no answer came, so the call may or may not have had its effect. */
   constructor(
     message: string,

@@ -10,7 +10,7 @@ import { logText } from '../outbound/log-text';
 import { literal } from '../outbound/markup/blocks';
 import { handleOf } from '../outbound/notices';
 import { MAX_SENT_FILE_BYTES, type Outgoing } from '../outbound/outgoing';
-import { sizeOf } from '../outbound/results';
+import { changesInWords } from '../outbound/results';
 import { TIME_SLACK_MS } from './questions';
 import { type CommandScope, named, only, REACHABLE_FINISHED } from './targets';
 
@@ -91,7 +91,7 @@ async function collect(pieces: AsyncIterable<Buffer> | Iterable<Buffer>, command
 
 function mergedWords({ outcome, conversation, into, commit, changes, conflicts, warnings }: Merged): string {
   const words = {
-    merged: `Merged into ${into} as ${commit?.slice(0, 12) ?? ''}${changes ? `: ${sizeOf(changes)}` : ''}.`,
+    merged: `Merged into ${into} as ${commit?.slice(0, 12) ?? ''}${changes ? `: ${changesInWords(changes)}` : ''}.`,
     unchanged: `${into} already has all of this work.`,
     conflict: `Nothing was merged: it conflicts with ${into} in ${listed(conflicts)}. On the host: turnkeep merge ${conversation} --resolve`,
   };

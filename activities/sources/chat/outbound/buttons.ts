@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { shortened } from '../../../../contract/shortened';
 import type { StoredPart } from '../../../journal/replies/parts';
 import { resumesOf } from '../../../journal/runs/resumes';
 import { sentRuns } from '../../../journal/runs/runs';
@@ -18,8 +19,7 @@ const buttonSchema = z.object({
 export type Button = z.infer<typeof buttonSchema>;
 
 export function button(label: string, does: Button['does'], { name }: StoredTurn, value = ''): Button {
-  const short = label.length > LABEL_LENGTH ? `${label.slice(0, LABEL_LENGTH - 1).toWellFormed()}…` : label;
-  return { label: short.replace(/\s+/g, ' '), does, turn: name, value };
+  return { label: shortened(label, LABEL_LENGTH).replace(/\s+/g, ' '), does, turn: name, value };
 }
 
 export function buttonsOf({ buttons }: StoredPart): Button[] {

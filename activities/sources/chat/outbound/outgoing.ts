@@ -9,7 +9,7 @@ import { type Block, blockSchema, literal } from './markup/blocks';
 import { splitBlocks } from './markup/split';
 
 /** An answer that would take more messages comes as its opening and a file. */
-export const MAX_MESSAGES = 3;
+const MAX_MESSAGES = 3;
 /** Every service takes this much. */
 export const MAX_SENT_FILE_BYTES = 20 * 2 ** 20;
 

@@ -2,7 +2,6 @@
 import type { HostSettings } from '../../../journal/host-settings';
 import {
   addStatus,
-  lastLogged,
   openStatuses,
   type StoredStatus,
   turnsWithoutStatus,
@@ -10,6 +9,7 @@ import {
 } from '../../../journal/chat/statuses';
 import { liveCommand } from '../../../journal/jobs/commands';
 import { checkView } from '../../../journal/jobs/reading';
+import { lastLogged, type LogItem } from '../../../journal/log/log';
 import { changePart, getPart, isOpen, partsOf, STATUS, type StoredPart } from '../../../journal/replies/parts';
 import type { Journal } from '../../../journal/store/journal';
 import { getTurn, type StoredTurn } from '../../../journal/store/turns';
@@ -24,7 +24,11 @@ import { checkLine, oneLine } from './results';
 const LONGEST_TICK_MS = 3000;
 /** Lark is said to take 20 edits of one message. The last is kept for the ending. */
 const COUNTED_EDITS = 19;
-const DOING: Partial<Record<string, string>> = { command_started: 'Running: ', command: 'Ran: ', patch: 'Changed: ' };
+const DOING: Partial<Record<LogItem['kind'], string>> = {
+  command_started: 'Running: ',
+  command: 'Ran: ',
+  patch: 'Changed: ',
+};
 
 export class Progress {
   /** The statuses that the service has not taken, by turn. Each is left alone for as long as that has lasted. */
@@ -37,7 +41,7 @@ export class Progress {
     private readonly bot: Bot,
   ) {}
 
-  /** Sends and edits what is due. Returns when to check again. */
+  /** Sends and edits what is due. Returns when to check again, also with progress off, since the config may turn it on. */
   async show(): Promise<number> {
     const { journal, source } = this;
     const everyMs = this.settings().sources.get(source)?.progressMs ?? null;
@@ -126,11 +130,11 @@ function statusText(journal: Journal, turn: StoredTurn): string {
   const time = durationOf((turn.endedAt ?? Date.now()) - (turn.startedAt ?? turn.createdAt));
   if (turn.endedAt !== null) return `${head} after ${time}`;
   const check = checkView(journal, turn);
-  const lines = turn.state === 'running' ? [`${head} for ${time}`, doingOf(journal, turn)] : [head];
+  const lines = turn.state === 'running' ? [`${head} for ${time}`, doingLine(journal, turn)] : [head];
   return [...lines, ...(check ? [checkLine(check)] : [])].join('\n');
 }
 
-function doingOf(journal: Journal, { name }: StoredTurn): string {
+function doingLine(journal: Journal, { name }: StoredTurn): string {
   const command = liveCommand(journal, name);
   if (command) return command.kind === 'check' ? 'Running the check' : 'Setting up the worktree';
   const last = lastLogged(journal, name);

@@ -2,7 +2,7 @@
 import type { Changes, Check, TurnView } from '../../../../contract/turn';
 import { type Block, literal } from './markup/blocks';
 
-export function sizeOf({ files, insertions, deletions }: Changes): string {
+export function changesInWords({ files, insertions, deletions }: Changes): string {
   return `${files} file${files === 1 ? '' : 's'} changed, +${insertions} −${deletions}`;
 }
 
@@ -25,7 +25,7 @@ export function resultOf({ check, changes, branch, notes }: TurnView, prefix: st
   const lines = [
     ...(check ? [checkLine(check)] : []),
     ...notes.filter(({ kind }) => kind === 'tests').map(({ text }) => text),
-    ...(changes?.files ? [`${sizeOf(changes)}. Next: ${commands.join(', ')}`] : []),
+    ...(changes?.files ? [`${changesInWords(changes)}. Next: ${commands.join(', ')}`] : []),
   ];
   return lines.length > 0 ? [literal(lines.join('\n'))] : [];
 }
