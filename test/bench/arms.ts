@@ -5,7 +5,7 @@ import { codexProgram } from '../../activities/codex/server/program';
 import { ScriptedModel, type TestHost, writeCodexHome } from '../../testkit';
 import { OUTSIDE_THE_SANDBOX } from '../../testkit/test-host';
 import { startBareCodex } from '../support/bare-codex';
-import { startHost } from '../support/host';
+import { prepareHost } from '../support/host';
 import { repositoryAt } from '../support/repository';
 import { childrenOf } from './meters';
 
@@ -41,8 +41,16 @@ export function turnsOn(host: TestHost, name: string) {
   };
 }
 
+/** Like its peers it has an empty `HOME`, or its commands alone would run the shell profile of whoever measures. */
+export async function startPlainHost(config = {}) {
+  const host = await prepareHost({ config });
+  host.env.HOME = host.dir;
+  await host.up();
+  return host;
+}
+
 export async function turnkeep(config = {}): Promise<Arm> {
-  const host = await startHost({ config });
+  const host = await startPlainHost(config);
   return {
     model: host.model,
     open: (name, files) => (checkoutAt(host.workspace(name), files), turnsOn(host, name)),

@@ -18,6 +18,7 @@ async function prepare(command: string): Promise<Build> {
     codex: NO_RETRIES,
     script: ({ lastText }) => (lastText === 'Work' ? run('sleep 0.2') : say('OK')),
   });
+  host.env.HOME = host.dir;
   checkoutAt(host.workspace('shell'));
   const turnkeep = async (...args: string[]) => {
     const { code, stderr } = await node([command, ...args], host);

@@ -51,12 +51,12 @@ export async function waiting(): Promise<Row[]> {
   }
 }
 
-/** The host's own cost for each of the next 30 turns. Codex's is left out: it sends the model the whole thread. */
-async function ownCost(host: TestHost, turn: (text: string) => Promise<unknown>) {
+/** The host's own cost for each of the next turns. Codex's is left out: it sends the model the whole thread. */
+async function ownCost(host: TestHost, turn: (text: string) => Promise<unknown>, count: number) {
   const { host: pid } = await partsOf(host);
   const [cpu, bytes] = [cpuMs([pid]), bytesRead(pid)];
-  for (let n = 0; n < 30; n++) await turn('Say OK').then(() => (host.model.requests.length = 0));
-  return { ms: (cpuMs([pid]) - cpu) / 30, kiB: (bytesRead(pid) - bytes) / 30 / 1024, miB: ownPssMiB(pid) };
+  for (let n = 0; n < count; n++) await turn('Say OK').then(() => (host.model.requests.length = 0));
+  return { ms: (cpuMs([pid]) - cpu) / count, kiB: (bytesRead(pid) - bytes) / count / 1024, miB: ownPssMiB(pid) };
 }
 
 function flat(measure: string, [small, large]: Awaited<ReturnType<typeof ownCost>>[]): Row {
@@ -77,9 +77,10 @@ export async function longThreads(): Promise<Row[]> {
   try {
     const [long, large] = [turnsOn(host, 'long'), turnsOn(host, 'large')];
     const byTurns = [];
-    for (const further of [85, 870]) {
+    // SQLite reads its log back in bursts, so fewer turns would show where the bursts fall.
+    for (const further of [50, 800]) {
       for (let n = 0; n < further; n++) await long('Say OK').then(() => (host.model.requests.length = 0));
-      byTurns.push(await ownCost(host, long));
+      byTurns.push(await ownCost(host, long, 100));
     }
     const sessions = join(host.codexHome, 'sessions');
     const rollouts = () =>
@@ -93,7 +94,7 @@ export async function longThreads(): Promise<Row[]> {
     const bySize = [];
     for (const bytes of [1e6, 1e7]) {
       while (statSync(rollout).size < bytes) await large('Grow');
-      bySize.push(await ownCost(host, large));
+      bySize.push(await ownCost(host, large, 30));
     }
     return [
       flat('The host for each turn, at turn 1,000 against turn 100', byTurns),

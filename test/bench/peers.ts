@@ -4,9 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { packageFile } from '../../contract/home';
 import { run, say } from '../../testkit';
-import { startHost } from '../support/host';
 import { latch, until } from '../support/until';
-import { type Arm, ARMS, checkoutAt, plainCodexHome } from './arms';
+import { type Arm, ARMS, checkoutAt, plainCodexHome, startPlainHost } from './arms';
 import { median, pssMiB, type Row, timeMs } from './meters';
 
 /** Lets one arm's trailing work end before the next is timed. */
@@ -143,7 +142,7 @@ export async function memory() {
 }
 
 export async function wholeProcess(): Promise<Row[]> {
-  const [host, plain] = [await startHost(), await plainCodexHome()];
+  const [host, plain] = [await startPlainHost(), await plainCodexHome()];
   const node = (args: string[], env, cwd: string) => () => {
     const running = promisify(execFile)(process.execPath, args, { env, cwd });
     running.child.stdin!.end();
