@@ -8,6 +8,16 @@ export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }
 
+/** Changes when the file does. Undefined for one that is missing or out of reach. */
+export function stampOf(file: string): [inode: number, size: number, changedAt: number] | undefined {
+  try {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    return stats && [stats.ino, stats.size, stats.ctimeMs];
+  } catch {
+    return undefined;
+  }
+}
+
 /** A reader sees the old content or the new, never a part. Only the user may read it. With `flush`, that holds after a power cut too. */
 export function replaceFile(file: string, content: string, { flush = false } = {}): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });

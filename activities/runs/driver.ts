@@ -11,6 +11,7 @@ import { liveRun, type SentRun, sentRuns, whyNotSendable } from '../journal/runs
 import { type Journal, JournalRefusal, stored } from '../journal/store/journal';
 import { getTurn, updateTurn } from '../journal/store/turns';
 import { KeyedMutex } from '../os/keyed-mutex';
+import { HeadStart } from '../snapshots/head-start';
 import type { SnapshotStore } from '../snapshots/store';
 import { contextOf, runContextOf } from './context';
 import { Meter } from './meter';
@@ -37,11 +38,13 @@ export class Driver {
 
   private readonly watches = new Map<string, Watch>();
   private readonly mutexes = new KeyedMutex();
+  private readonly headStart: HeadStart;
 
   constructor(private readonly deps: Dependencies) {
     ({ journal: this.journal, settings: this.settings, events: this.events, runner: this.runner } = deps);
     this.snapshots = deps.snapshots;
     this.commands = new Commands(deps);
+    this.headStart = new HeadStart(deps.journal, deps.snapshots, deps.events);
     this.events.on('record', ({ turn, type }) => {
       if (type === 'steer' || type === 'approval_answered') this.watchOf(turn)?.passInput();
     });
@@ -59,11 +62,11 @@ export class Driver {
   }
 
   async run(name: string, plan: RunPlan): Promise<void> {
-    const { journal, settings, runner, snapshots, startWatch } = this;
+    const { journal, settings, runner, snapshots, headStart, startWatch } = this;
     await this.exclusively(name, async () => {
       if (whyNotSendable(journal, settings(), name, plan) !== null) return;
       try {
-        await send({ journal, settings, runner, snapshots, startWatch }, name, plan);
+        await send({ journal, settings, runner, snapshots, headStart, startWatch }, name, plan);
       } catch (error) {
         if (!(error instanceof JournalRefusal && error.rule === 'out_of_phase')) throw error;
       }

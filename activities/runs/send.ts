@@ -8,6 +8,7 @@ import { addNote } from '../journal/runs/notes';
 import { markSending, reserveRun, runsOnThread, type SentRun, sentRuns } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
 import { type StoredConversation, updateConversation } from '../journal/store/turns';
+import type { HeadStart } from '../snapshots/head-start';
 import { takeBaseline } from '../snapshots/steps';
 import type { SnapshotStore } from '../snapshots/store';
 import { contextOf, requireValues, runContextOf } from './context';
@@ -21,11 +22,12 @@ interface Dependencies {
   settings: () => HostSettings;
   runner: Runner;
   snapshots: SnapshotStore;
+  headStart: HeadStart;
   startWatch: (handle: RunHandle, run: SentRun) => Watch;
 }
 
 export async function send(
-  { journal, settings, runner, snapshots, startWatch }: Dependencies,
+  { journal, settings, runner, snapshots, headStart, startWatch }: Dependencies,
   name: string,
   plan: RunPlan,
 ): Promise<void> {
@@ -38,7 +40,7 @@ export async function send(
 
   const { turn, conversation } = contextOf(journal, settings(), name);
   requireValues(journal, turn);
-  const takingBaseline = takeBaseline({ journal, snapshots }, turn, plan.kind);
+  const takingBaseline = takeBaseline({ journal, snapshots }, turn, plan.kind, headStart.readingFor(turn));
   const prepared = await runner.prepare({
     turn,
     conversation,

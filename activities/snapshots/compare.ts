@@ -62,7 +62,7 @@ export async function spanOf(sealed: Sealed, stretches: Stretch[], folder: strin
   return { from: await treeWith('old', spans.toReversed()), to, folder };
 }
 
-export async function countLines({ git }: Sealed, { from, to, folder }: Span): Promise<Omit<Changes, 'files'>> {
+async function countLines({ git }: Sealed, { from, to, folder }: Span): Promise<Omit<Changes, 'files'>> {
   const counts = { insertions: 0, deletions: 0 };
   const text = await git.text(['diff-tree', '-r', '-M', '--shortstat', from, to, '--', folder], {
     env: { LC_ALL: 'C' },

@@ -10,15 +10,15 @@ import { sha256 } from '../os/sha256';
 import { isWithin } from '../os/files';
 import { changedOutside, changesIn, seenFrom, spanOf } from './compare';
 import { folderFingerprint } from './folder-fingerprint';
-import { type Checkout, checkoutAround, checkoutAt, type Commit, commitNamed, refsOf } from './git/checkout';
-import { readConfig } from './git/config';
+import { type Checkout, checkoutAround, checkoutAt, type Commit, refsOf } from './git/checkout';
 import { filterSandbox } from './git/filter-sandbox';
+import { KnownCheckouts } from './git/known-checkouts';
 import { type Git, GitFailed, plainPath, rawPath } from './git/run';
 import { type GitHost, Sealed } from './git/sealed';
 import type { ChangedFile, Changes, Snapshot, SnapshotStore, Stretch } from './store';
 import { WorkingFiles } from './working-files';
 
-export const SNAPSHOT_REFS = 'refs/turnkeep/snapshots';
+const SNAPSHOT_REFS = 'refs/turnkeep/snapshots';
 const MAX_INDEXES = 32;
 const MAX_LEFT_OUT = 200;
 const MAX_READ_BYTES = 2 ** 20;
@@ -44,6 +44,7 @@ interface Slot {
 
 export class GitSnapshots implements SnapshotStore, GitHost {
   private readonly slots = new Map<string, Slot>();
+  private readonly checkouts = new KnownCheckouts();
 
   constructor(
     readonly home: Home,
@@ -70,7 +71,8 @@ export class GitSnapshots implements SnapshotStore, GitHost {
   }
 
   async seal(checkout: Checkout): Promise<Sealed> {
-    return new Sealed(this, checkout, await readConfig(checkout, this.env()));
+    const { settings } = await this.checkouts.stateOf(checkout, this.env());
+    return new Sealed(this, checkout, settings);
   }
 
   /** A folder that the repository around it ignores is in none. */
@@ -166,10 +168,7 @@ export class GitSnapshots implements SnapshotStore, GitHost {
     const { checkout, folder } = place;
     const slot = this.slotFor(join(checkout.root, folder));
     return slot.mutex.runExclusive(async () => {
-      const [settings, head] = await Promise.all([
-        readConfig(checkout, this.env()),
-        commitNamed(this.refs(checkout), 'HEAD'),
-      ]);
+      const { settings, head } = await this.checkouts.stateOf(checkout, this.env());
       if (!slot.files?.isCurrent(checkout, settings)) drop(slot);
       for (;;) {
         const isFresh = slot.files === null;

@@ -16,7 +16,7 @@ import {
 import type { Journal } from '../journal/store/journal';
 import { getTurn, type StoredTurn } from '../journal/store/turns';
 import { accessOf } from '../runs/kinds';
-import type { SnapshotStore } from './store';
+import type { Snapshot, SnapshotStore } from './store';
 import { testsNote } from './touched-tests';
 
 export interface Dependencies {
@@ -38,10 +38,11 @@ export async function takeBaseline(
   { journal, snapshots }: Dependencies,
   turn: StoredTurn,
   kind: RunKind,
+  begun?: Promise<Snapshot | null>,
 ): Promise<() => void> {
   try {
     if (!turn.locked || accessOf(kind, turn) !== 'agent' || isSnapshotDue(journal, turn.name)) return () => undefined;
-    const snapshot = await snapshots.take(turn.workspace);
+    const snapshot = await (begun ?? snapshots.take(turn.workspace));
     return () => recordBaseline(journal, turn.name, snapshot);
   } catch (error) {
     return () => noteFailure(journal, turn.name, error);

@@ -13,7 +13,7 @@ const TEST_PATHS = [
 ];
 const PACKAGE = z.object({ scripts: z.record(z.string(), z.string()).default({}) });
 
-export function isTest(path: string, check: string): boolean {
+function isTest(path: string, check: string): boolean {
   return TEST_PATHS.some((pattern) => pattern.test(path)) || wordsOf(check).some((word) => normalize(word) === path);
 }
 

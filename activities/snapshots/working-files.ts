@@ -2,6 +2,7 @@
 import { accessSync, constants, copyFileSync, lstatSync, statSync, utimesSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { stampOf } from '../os/files';
 import type { Checkout, Commit } from './git/checkout';
 import { type Setting, valueIn } from './git/config';
 import { type RawPath, rawPath } from './git/run';
@@ -10,6 +11,8 @@ import { type GitHost, Sealed } from './git/sealed';
 export const MAX_FILE_BYTES = 100 * 2 ** 20;
 export const MAX_FILES = 100_000;
 const MAX_BYTES = 2 * 2 ** 30;
+/** A write of the index then has only the entries that changed. */
+const SPLIT_INDEX = ['-c', 'core.splitIndex=true', '-c', 'splitIndex.sharedIndexExpire=now'];
 
 /** Trying again would not help. */
 export class TooLarge extends Error {}
@@ -50,7 +53,7 @@ export class WorkingFiles implements Disposable {
     private readonly scope: Scope,
   ) {
     this.basis = basisOf(checkout, settings);
-    this.sealed = new Sealed(host, checkout, settings);
+    this.sealed = new Sealed(host, checkout, settings, SPLIT_INDEX);
   }
 
   /** False once the checkout's own index, its config or a list of ignored files has changed. */
@@ -166,9 +169,5 @@ function basisOf(checkout: Checkout, settings: Setting[]): string {
     ...['info/exclude', 'info/attributes', 'shallow', 'lfs'].map((name) => join(checkout.shared, name)),
     usersOwn.replace(/^~(?=\/)/, homedir()),
   ];
-  const marks = files.map((file) => {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats && [stats.ino, stats.size, stats.ctimeMs];
-  });
-  return JSON.stringify([checkout, settings, marks]);
+  return JSON.stringify([checkout, settings, files.map(stampOf)]);
 }

@@ -1,5 +1,5 @@
 /** All that a thread is opened with, and that a run is sent with. */
-import { mkdirSync, realpathSync, statSync } from 'node:fs';
+import { mkdirSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Home } from '../../../contract/home';
 import type { Agent } from '../../../contract/settings';
@@ -15,7 +15,7 @@ import { isReadOnly, isSandboxed, type Permissions, permissionsOf } from './perm
 import { Obstructed } from '../../runs/obstructed';
 import { readRequirements, readUserConfig, type UserConfig } from '../server/user-config';
 import { commitAccess, GLOB, UNSIGNED_COMMITS } from '../../workspaces/worktree';
-import { isWithin } from '../../os/files';
+import { isWithin, stampOf } from '../../os/files';
 import { isFolder } from '../../workspaces/paths';
 
 /** Codex's own screens write to these as they go, and each run names its model. No thread is loaded again for them. */
@@ -103,14 +103,6 @@ function instructionFiles(cwd: string, codexHome: string, config: UserConfig): u
   const folders = [codexHome, cwd];
   for (let folder = cwd; folder !== dirname(folder); folder = dirname(folder)) folders.push(dirname(folder));
   const names = ['AGENTS.md', 'AGENTS.override.md', ...config.project_doc_fallback_filenames];
-  return folders.flatMap((folder) => names.map((name) => stampOf(join(folder, name))));
-}
-
-function stampOf(file: string): unknown {
-  try {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats && [stats.size, stats.ctimeMs];
-  } catch {
-    return null;
-  }
+  // Without the inode, as in the hashes that are stored.
+  return folders.flatMap((folder) => names.map((name) => stampOf(join(folder, name))?.slice(1)));
 }

@@ -18,10 +18,15 @@ export interface Commit {
   time: number;
 }
 
+/** Null for anything but a short file: an agent may have put a pipe in its place. */
+export function lineIn(file: string): string | null {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  return stats?.isFile() && stats.size <= 4096 ? readFileSync(file, 'utf8').replace(/\r?\n$/, '') : null;
+}
+
 function pointedTo(folder: string, name: string): string | null {
-  const stats = statSync(join(folder, name), { throwIfNoEntry: false });
-  if (!stats?.isFile() || stats.size > 4096) return null;
-  return resolve(folder, readFileSync(join(folder, name), 'utf8').replace(/^gitdir: |\r?\n$/g, ''));
+  const line = lineIn(join(folder, name));
+  return line === null ? null : resolve(folder, line.replace(/^gitdir: /, ''));
 }
 
 /** Git is not asked, since a config can tell it that the files are somewhere else. */

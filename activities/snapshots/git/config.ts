@@ -29,7 +29,7 @@ const OURS: [string, string][] = [
 ];
 
 /** They point our git at the sealed repository. A filter is to see the real one. */
-export const SEALING_VARIABLES = [
+const SEALING_VARIABLES = [
   'GIT_DIR',
   'GIT_WORK_TREE',
   'GIT_INDEX_FILE',

@@ -25,6 +25,7 @@ export class Sealed implements Disposable {
     host: GitHost,
     readonly checkout: Checkout,
     readonly settings: Setting[],
+    flags: string[] = [],
   ) {
     const { root, own, shared } = checkout;
     const config = sealedConfig(settings, () => host.sandbox(checkout));
@@ -37,7 +38,7 @@ export class Sealed implements Disposable {
     };
     link(shared, ['info/exclude', 'info/attributes', 'shallow']);
     link(own, ['info/sparse-checkout', ...readdirSync(own).filter((name) => name.startsWith('sharedindex.'))]);
-    this.git = new Git(root, {
+    const env = {
       ...gitEnv(host.env()),
       GIT_DIR: folder,
       GIT_WORK_TREE: root,
@@ -45,7 +46,8 @@ export class Sealed implements Disposable {
       GIT_CONFIG_GLOBAL: '/dev/null',
       GIT_CONFIG_NOSYSTEM: '1',
       GIT_LITERAL_PATHSPECS: '1',
-    });
+    };
+    this.git = new Git(root, env, flags);
   }
 
   setHead(commit: string | null): void {

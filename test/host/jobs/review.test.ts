@@ -1,6 +1,8 @@
 /** The morning: diff, merge, discard and clean. */
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FRESH_MS } from '../../../activities/snapshots/head-start';
 import { run, say } from '../../../testkit';
 import { turnkeep } from '../../support/command';
 import { commit, repositoryAt, writeFiles } from '../../support/repository';
@@ -55,6 +57,27 @@ test("diff shows a turn or its conversation, and merge lands both as the user's 
   git(app, 'commit', '-q', '--amend', '-m', 'Reworded');
   await more('echo changed > "new é.txt"');
   expect([(await cli('merge', 'last')).code, read(app, 'new é.txt')]).toEqual([0, 'changed\n']);
+});
+
+test("what the user edits before a delayed turn begins is not among the turn's changes", async () => {
+  const story = rig.story(({ step, lastText }) => (step === 0 ? run(lastText) : say('Done')));
+  const app = repositoryAt(story.workspace);
+  await (await story.send('echo one > first')).result();
+  writeFiles(app, { early: '' });
+  const snapshots = () => git(app, 'for-each-ref', 'refs/turnkeep');
+  const before = snapshots();
+  const { pid } = (await rig.turnkeep.status()).temporal;
+  process.kill(pid, 'SIGSTOP');
+  let turn;
+  try {
+    turn = await story.send('echo two > second');
+    await until(() => snapshots() !== before);
+    writeFiles(app, { mine: '' });
+    await sleep(FRESH_MS + 50);
+  } finally {
+    process.kill(pid, 'SIGCONT');
+  }
+  expect((await turn.result()).changedFiles).toEqual(['second']);
 });
 
 test('merge refuses, and changes nothing, while something of the user is in the way', async () => {
