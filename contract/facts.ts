@@ -291,6 +291,8 @@ export interface Facts {
   /** Whether it has a run permit and, if it writes, its workspace. */
   cleared: boolean;
   blocker: { reason: QueueReason; by: string | null; hold: string | null } | null;
+  /** Absent from the histories in which a woken turn first looked, and then took its place. A `patched()` would add a row. */
+  takesWhenWoken?: true;
   /** Set while the host starts no further turn. */
   goingDown?: true;
   /** Set until the turn has stopped waiting for its dependencies. */

@@ -90,7 +90,10 @@ export function actOnJournal(step: Action, { turn, version, gates, lineage, stop
     case 'join_line':
       return journal('Line up: the turns before it are done').joinLine(basis);
     case 'take':
-      return journal('Take the workspace and a place to run').take(basis, step.withoutModel ? null : waitStamp(gates));
+      return journal('Take the workspace and a place to run, if free').take(
+        basis,
+        step.withoutModel ? null : waitStamp(gates),
+      );
     case 'publish':
       return journal('The check passed: let the answer out').publish(basis);
     case 'release':

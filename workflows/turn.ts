@@ -20,6 +20,7 @@ import { decide } from './decisions/decide';
 import { keepsProbes, overtakes } from './decisions/probes';
 import { sawWhatUsedToHold } from './decisions/remainder';
 import { noticeOf } from './decisions/notices';
+import { stepOnWake } from './decisions/wake';
 import { statusOfPause } from './decisions/wording/pauses';
 import { Mailbox } from './mailbox';
 import { tell } from './story';
@@ -70,8 +71,8 @@ class Loop {
     tell(observed);
   }
 
-  decide(): Step {
-    const now = { ...this.observed.facts, seen: this.seen };
+  decide(facts = this.observed.facts): Step {
+    const now = { ...facts, seen: this.seen };
     // Asked each time, since a turn that replays the old rule is to get the new one at its next check.
     return decide({
       ...now,
@@ -82,12 +83,13 @@ class Loop {
     });
   }
 
-  async readMail(): Promise<void> {
+  async readMail(onWake: Action | null = null): Promise<void> {
     await this.flush();
-    const { turn } = this.observed.facts;
+    const { facts } = this.observed;
     const mail = this.mailbox.take();
-    if (mail) this.learn(await journal(`Record the signal ${mail.signal}`).post(turn, mail));
-    else this.learn(await journal('See what has changed').observe(turn));
+    if (mail) this.learn(await journal(`Record the signal ${mail.signal}`).post(facts.turn, mail));
+    else if (onWake) this.learn(await actOnJournal(onWake, facts));
+    else this.learn(await journal('See what has changed').observe(facts.turn));
   }
 
   async act(step: Action): Promise<void> {
@@ -160,7 +162,7 @@ class Loop {
   private async sleep(ms: number, summary: string): Promise<void> {
     await condition(() => this.mailbox.hasNews, Math.max(1, ms), { summary });
     this.seen = {};
-    await this.readMail();
+    await this.readMail(stepOnWake(this.observed.facts, (facts) => this.decide(facts)));
   }
 
   private async flush(): Promise<void> {

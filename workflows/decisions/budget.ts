@@ -3,10 +3,10 @@ import { DAY_MS } from './back-off';
 import { type EndedRun, lastResumeFrom, pastRuns } from './situation';
 import { sharedWaitBegunBy, neverBegan } from '../../contract/policy';
 
-export const MAX_FRUITLESS_CONTINUES = 3;
-export const MAX_OWN_FAILURES = 4;
-export const MAX_RUNS = 50;
-export const MAX_SENDS = 5;
+const MAX_FRUITLESS_CONTINUES = 3;
+const MAX_OWN_FAILURES = 4;
+const MAX_RUNS = 50;
+const MAX_SENDS = 5;
 
 type BudgetFacts = Pick<Facts, 'runs' | 'resumes'>;
 

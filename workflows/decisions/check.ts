@@ -9,7 +9,7 @@ import { unlessReady } from './ready';
 import { withinBudget } from './recovery';
 import { type FactsAndProbes, freshResumes, hold, lastResumeFrom, pastRuns } from './situation';
 
-export const MAX_IDLE_ROUNDS = 2;
+const MAX_IDLE_ROUNDS = 2;
 
 type Check = NonNullable<JobFacts['check']>;
 

@@ -5,7 +5,7 @@ import type { Step } from '../../contract/steps';
 import { inLine, type FactsAndProbes } from './situation';
 import { unlessStillWanted } from './source';
 
-export const MAX_KILLS = 5;
+const MAX_KILLS = 5;
 
 export type Try = CommandFacts & { ending: CommandEnding };
 

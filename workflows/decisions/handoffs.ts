@@ -5,7 +5,7 @@ import { repair } from './repair';
 import type { FactsAndProbes } from './situation';
 import { unlessStillWanted } from './source';
 
-export const MAX_DEPTH = 3;
+const MAX_DEPTH = 3;
 
 /** Handoffs go out once each and in order. Null when none is pending. */
 export function nextHandoff(facts: FactsAndProbes): Step | null {

@@ -4,7 +4,7 @@ import { DAY_MS } from './back-off';
 import { finish, hold, type FactsAndProbes } from './situation';
 import { unlessStillWanted } from './source';
 
-export const IMAGE_HOLD_MS = 7 * DAY_MS;
+const IMAGE_HOLD_MS = 7 * DAY_MS;
 
 type Images = NonNullable<Facts['images']>;
 

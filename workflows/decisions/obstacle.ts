@@ -4,7 +4,7 @@ import { DAY_MS, doubled } from './back-off';
 import { type FactsAndProbes, finish, hold, resumedFrom } from './situation';
 
 /** A Codex that restarts, or that is short of file descriptors until idle threads are unloaded, is back well within this. */
-export const CODEX_DOWN_MS = 10 * 60 * 1000;
+const CODEX_DOWN_MS = 10 * 60 * 1000;
 
 /** What kept the last run from being sent. It is probed again, since it clears by itself once it is mended. */
 export function whileObstructed(facts: FactsAndProbes): Step | null {

@@ -3,7 +3,7 @@ import type { Timings } from '../../contract/settings';
 import { doubled } from './back-off';
 
 /** Reset times wander by seconds between readings. A new window moves them by far more. */
-export const RESET_DRIFT_MS = 5 * 60 * 1000;
+const RESET_DRIFT_MS = 5 * 60 * 1000;
 
 /** One failed reading is a blip. */
 export const FAILED_READINGS_SHOWN = 3;

@@ -48,7 +48,7 @@ function whyNotOriginal({ onRecord, endedNormally, sameProse, sameBriefs }: Prob
 }
 
 /** A repair may only put the brief in order: what is handed on, and to whom, stays the sender's word. */
-export function whyRepairRefused({ outcome, repair: result }: Ending, original: HandoffFacts[]): string | null {
+function whyRepairRefused({ outcome, repair: result }: Ending, original: HandoffFacts[]): string | null {
   if (outcome !== 'completed' || result === null) return `did not complete (${outcome})`;
   if (result.toolSteps === null) return 'may have used a tool: its log cannot be read in full';
   if (result.toolSteps > 0) return 'tried to use a tool';

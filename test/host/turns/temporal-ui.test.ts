@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { run, say } from '../../../testkit';
 import { reaches, Rig, runsOf } from '../../support/rig';
-import { until } from '../../support/until';
+import { latch, until } from '../../support/until';
 
 let rig: Rig;
 beforeAll(async () => (rig = await Rig.start()));
@@ -11,6 +11,17 @@ afterAll(() => rig.close());
 async function eventsOf(turn: string) {
   const { handle } = await rig.temporal();
   return (await handle(turn).fetchHistory()).events!;
+}
+
+async function rowsOf(turn: string) {
+  return (await eventsOf(turn))
+    .filter(
+      (event) =>
+        event.activityTaskScheduledEventAttributes ??
+        event.timerStartedEventAttributes ??
+        event.markerRecordedEventAttributes?.markerName === 'core_local_activity',
+    )
+    .map(({ userMetadata }) => JSON.parse(Buffer.from(userMetadata?.summary?.data ?? 'null').toString()));
 }
 
 async function found(query: string) {
@@ -45,14 +56,7 @@ test('a search finds a failed check until it passes, and each row of the timelin
   await until(async () => (await found(`TurnkeepCheck = 'passed'`)).includes(`${taskQueue}/${turn.name}`));
   expect(await found(`TurnkeepCheck = 'failed'`)).toEqual([]);
 
-  const summaries = (await eventsOf(turn.name))
-    .filter(
-      (event) =>
-        event.activityTaskScheduledEventAttributes ??
-        event.timerStartedEventAttributes ??
-        event.markerRecordedEventAttributes?.markerName === 'core_local_activity',
-    )
-    .map(({ userMetadata }) => JSON.parse(Buffer.from(userMetadata?.summary?.data ?? 'null').toString()));
+  const summaries = await rowsOf(turn.name);
   expect(summaries).not.toContain(null);
   expect([...new Set(summaries)].filter((each) => /request|check|End/.test(each))).toEqual([
     'Take the request',
@@ -64,6 +68,19 @@ test('a search finds a failed check until it passes, and each row of the timelin
     'The check passed: let the answer out',
     'End as completed',
   ]);
+});
+
+test('a queued turn takes its place as it wakes, with no row in between', async () => {
+  const { handle } = await rig.temporal();
+  const { open, opened } = latch();
+  const story = rig.story(() => opened.then(() => say('Done')));
+  await story.send('First');
+  const { name } = await story.send('Second');
+  await until(async () => (await rowsOf(name)).includes('queued: conversation'));
+  open();
+  await handle(name).result();
+  const rows = await rowsOf(name);
+  expect(rows[rows.lastIndexOf('queued: conversation') + 1]).toBe('Take the workspace and a place to run, if free');
 });
 
 test('a reset runs nothing again, in the middle of a run or after the end', async () => {
