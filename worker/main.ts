@@ -8,6 +8,7 @@ import type * as HostModule from './host';
 import { takeDown } from './home/detached-processes';
 import { standBy } from './home/stand-by';
 import { failAndExit, tellParent } from './home/parent-process';
+import { startWorkflowThread } from './temporal/early-thread';
 
 /** `--down` has no use for most of a host's code. */
 const loadHost = (): Promise<typeof HostModule> => import('./host.js');
@@ -35,6 +36,7 @@ async function serve(): Promise<void> {
 /** A service stands by while a client's host has the home. It takes over after a crash, and not after `down`. */
 async function serveOrStandBy(): Promise<void> {
   const isService = !process.connected;
+  startWorkflowThread();
   do {
     try {
       await serve();

@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { codexFiles } from '../../activities/codex/server/server';
-import { countsOf } from '../../activities/journal/reading/counts';
+import { isAnyTurnOpen } from '../../activities/journal/reading/counts';
 import type { Journal } from '../../activities/journal/store/journal';
 import { DetachedCommands } from '../../activities/os/detached-commands';
 import { replaceFile } from '../../activities/os/files';
@@ -51,7 +51,7 @@ function mayHaveOpenTurns(home: Home): boolean {
   let journal: Journal | null = null;
   try {
     journal = readJournal(home);
-    return journal !== null && countsOf(journal).open.length > 0;
+    return journal !== null && isAnyTurnOpen(journal);
   } catch {
     return true;
   } finally {

@@ -6,12 +6,12 @@ import { replaceFile } from '../../../activities/os/files';
 import { parseOrNull } from '../../../activities/os/parse-or-null';
 import { type ConsoleLink, type Session, sessionSchema, type SignedIn } from '../../../contract/console';
 
-export const CODE_MS = 2 * 60_000;
-export const SESSION_MS = 30 * 24 * 60 * 60_000;
+const CODE_MS = 2 * 60_000;
+const SESSION_MS = 30 * 24 * 60 * 60_000;
 /** Tells a session that has ended from a wrong token. */
 export const SESSION_PREFIX = 'session_';
 /** Of codes, and of sessions. One more ends the oldest. */
-export const MAX_KEPT = 100;
+const MAX_KEPT = 100;
 
 const fileSchema = z.object({ url: z.url(), sessions: z.array(sessionSchema.extend({ hash: z.string() })) });
 type SessionsFile = z.infer<typeof fileSchema>;

@@ -68,7 +68,7 @@ export function setAside(home: Home): void {
 }
 
 /** The databases that were set aside and are still there, oldest first. */
-export function setAsideFiles(home: Home): string[] {
+function setAsideFiles(home: Home): string[] {
   if (!existsSync(home.dir)) return [];
   const names = readdirSync(home.dir).filter((name) => name.startsWith(basename(home.temporalDb) + ASIDE));
   return names
