@@ -291,8 +291,8 @@ export interface Facts {
   /** Whether it has a run permit and, if it writes, its workspace. */
   cleared: boolean;
   blocker: { reason: QueueReason; by: string | null; hold: string | null } | null;
-  /** Absent from the histories in which a woken turn first looked, and then took its place. A `patched()` would add a row. */
-  takesWhenWoken?: true;
+  /** Absent from histories that read the facts at every wake, and have no `PLAIN_NAMES`. A `patched()` would add a row to each timeline. */
+  plainTimeline?: true;
   /** Set while the host starts no further turn. */
   goingDown?: true;
   /** Set until the turn has stopped waiting for its dependencies. */

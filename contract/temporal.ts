@@ -49,3 +49,13 @@ export function waitStamp({ login, quota, provider }: SharedWaits): string {
 
 /** The type of the failure of an activity that met a full disk. */
 export const DISK_FULL = 'DiskFull';
+
+/** Temporal's timeline shows a local activity by its name, and not its summary. So these have a second name. */
+export const PLAIN_NAMES: Readonly<Record<string, string>> = {
+  observe: 'check for news',
+  post: 'record a signal',
+  stand: 'record the status',
+  take: 'take a place to run',
+  publish: 'publish the answer',
+  release: 'free the workspace',
+};

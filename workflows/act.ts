@@ -3,19 +3,23 @@ import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from 
 import type { Facts, ActivityResult, Probes } from '../contract/facts';
 import type { RunKind } from '../contract/states';
 import type { JournalActivities, OutsideActivities, Pause, Step } from '../contract/steps';
-import { waitStamp } from '../contract/temporal';
+import { PLAIN_NAMES, waitStamp } from '../contract/temporal';
 import { closingOf } from './decisions/ending';
 
 export type Action = Exclude<Step, Pause | { do: 'close' }>;
 export type Result = ActivityResult & { seen?: Partial<Probes> };
 
 /** These are retried until they succeed, so a full disk delays a turn and loses nothing. */
-export function journal(summary: string): JournalActivities {
-  return proxyLocalActivities<JournalActivities>({
+export function journal(summary: string, facts?: Facts): JournalActivities {
+  const activities = proxyLocalActivities<JournalActivities>({
     summary,
     startToCloseTimeout: '1 minute',
     retry: { initialInterval: '200ms', maximumInterval: '10s' },
     localRetryThreshold: '2s',
+  });
+  if (!facts?.plainTimeline) return activities;
+  return new Proxy(activities, {
+    get: (_, name: string): unknown => Reflect.get(activities, PLAIN_NAMES[name] ?? name),
   });
 }
 
@@ -84,32 +88,34 @@ export function actOutside(step: Action, { turn, live }: Facts): Promise<Result>
   }
 }
 
-export function actOnJournal(step: Action, { turn, version, gates, lineage, stop }: Facts): Promise<Result> {
+export function actOnJournal(step: Action, facts: Facts): Promise<Result> {
+  const { turn, version, gates, lineage, stop } = facts;
+  const row = (summary: string): JournalActivities => journal(summary, facts);
   const basis = { turn, version };
   switch (step.do) {
     case 'join_line':
-      return journal('Line up: the turns before it are done').joinLine(basis);
+      return row('Line up: the turns before it are done').joinLine(basis);
     case 'take':
-      return journal('Take the workspace and a place to run, if free').take(
+      return row('Take the workspace and a place to run, if free').take(
         basis,
         step.withoutModel ? null : waitStamp(gates),
       );
     case 'publish':
-      return journal('The check passed: let the answer out').publish(basis);
+      return row('The check passed: let the answer out').publish(basis);
     case 'release':
-      return journal('Free the workspace for the next turn').release(basis);
+      return row('Free the workspace for the next turn').release(basis);
     case 'withdraw':
-      return journal(`Withdraw the request: ${step.cause}`).withdraw(turn, step.cause);
+      return row(`Withdraw the request: ${step.cause}`).withdraw(turn, step.cause);
     case 'refuse_images':
-      return journal('The model takes no images').refuseImages(basis, step.model);
+      return row('The model takes no images').refuseImages(basis, step.model);
     case 'rejoin_queue':
-      return journal('Go back into the queue').rejoinQueue(basis);
+      return row('Go back into the queue').rejoinQueue(basis);
     case 'hand_off':
-      return journal('Hand work to another agent').handOff(basis, step.index, step.repaired, lineage.handedOn);
+      return row('Hand work to another agent').handOff(basis, step.index, step.repaired, lineage.handedOn);
     case 'block_handoff':
-      return journal('Block a handoff').blockHandoff(basis, step.index, step.why);
+      return row('Block a handoff').blockHandoff(basis, step.index, step.why);
     case 'finish':
-      return journal(`End as ${step.state}`).finish(basis, closingOf(step, { stop }));
+      return row(`End as ${step.state}`).finish(basis, closingOf(step, { stop }));
     default:
       throw new Error(`No journal activity carries out "${step.do}".`);
   }

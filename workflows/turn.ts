@@ -20,7 +20,7 @@ import { decide } from './decisions/decide';
 import { keepsProbes, overtakes } from './decisions/probes';
 import { sawWhatUsedToHold } from './decisions/remainder';
 import { noticeOf } from './decisions/notices';
-import { stepOnWake } from './decisions/wake';
+import { isNewer, readingAt, takeOnWake } from './decisions/wake';
 import { statusOfPause } from './decisions/wording/pauses';
 import { Mailbox } from './mailbox';
 import { tell } from './story';
@@ -71,7 +71,7 @@ class Loop {
     tell(observed);
   }
 
-  decide(facts = this.observed.facts): Step {
+  readonly decide = (facts = this.observed.facts): Step => {
     const now = { ...facts, seen: this.seen };
     // Asked each time, since a turn that replays the old rule is to get the new one at its next check.
     return decide({
@@ -81,15 +81,15 @@ class Loop {
       ordinaryWorkHolds: sawWhatUsedToHold(now) && !patched('ordinary-work-settles'),
       blamesProvider: now.obstacle?.reason === 'codex_down' && !!now.seen.obstacle && !patched('host-faults-are-named'),
     });
-  }
+  };
 
   async readMail(onWake: Action | null = null): Promise<void> {
     await this.flush();
     const { facts } = this.observed;
     const mail = this.mailbox.take();
-    if (mail) this.learn(await journal(`Record the signal ${mail.signal}`).post(facts.turn, mail));
+    if (mail) this.learn(await journal(`Record the signal ${mail.signal}`, facts).post(facts.turn, mail));
     else if (onWake) this.learn(await actOnJournal(onWake, facts));
-    else this.learn(await journal('See what has changed').observe(facts.turn));
+    else this.learn(await journal('See what has changed', facts).observe(facts.turn));
   }
 
   async act(step: Action): Promise<void> {
@@ -115,10 +115,11 @@ class Loop {
     }
 
     try {
-      this.learn(await acting);
+      const result = await acting;
+      const mayLackNews = readMail && !isNewer(result.facts, this.observed.facts);
+      this.learn(result);
       if (!keepsProbes(step)) this.failures = 0;
-      // The result may have been read before the mail was posted.
-      if (readMail) await this.readMail();
+      if (mayLackNews) await this.readMail();
     } catch (error) {
       if (!(error instanceof ActivityFailure)) throw error;
       // A timeout only means that the host or Temporal was away.
@@ -132,6 +133,7 @@ class Loop {
     const { ms, pause } = afterFailedStep(failure === null ? 0 : ++this.failures, failure, timings);
     if (pause) await this.stand(pause, now + ms);
     await this.sleep(ms, 'A step failed: check again');
+    await this.readMail();
   }
 
   async pause(pause: Pause): Promise<void> {
@@ -147,7 +149,11 @@ class Loop {
     const recorded =
       this.observed.facts.version === facts.version || (state === status.state && reason === pause.reason);
     if (!recorded) return;
-    await this.sleep(Math.min(lookAt, again.until ?? lookAt) - now, `${status.state}: ${pause.reason}`);
+    const wakeAt = Math.min(lookAt, again.until ?? lookAt);
+    await this.sleep(wakeAt - now, `${status.state}: ${pause.reason}`);
+
+    const reading = this.mailbox.hasNews ? null : readingAt(wakeAt, this.observed.facts, this.decide);
+    await (reading ? this.act(reading) : this.readMail(takeOnWake(this.observed.facts, this.decide)));
   }
 
   private async stand(pause: Pause, lookAt: number): Promise<Status> {
@@ -155,14 +161,13 @@ class Loop {
     const status = statusOfPause(pause, facts, lookAt);
     const basis = { turn: facts.turn, version: facts.version };
     const summary = `Mark as ${status.state}: ${pause.reason}`;
-    this.learn(await journal(summary).stand(basis, status, noticeOf(pause, facts)));
+    this.learn(await journal(summary, facts).stand(basis, status, noticeOf(pause, facts)));
     return status;
   }
 
   private async sleep(ms: number, summary: string): Promise<void> {
     await condition(() => this.mailbox.hasNews, Math.max(1, ms), { summary });
     this.seen = {};
-    await this.readMail(stepOnWake(this.observed.facts, (facts) => this.decide(facts)));
   }
 
   private async flush(): Promise<void> {

@@ -2,7 +2,7 @@ import { ApplicationFailure } from '@temporalio/common';
 import type { ActivityResult } from '../../contract/facts';
 import { Refusal } from '../../contract/refusal';
 import type { Basis, JournalActivities } from '../../contract/steps';
-import { waitStamp } from '../../contract/temporal';
+import { PLAIN_NAMES, waitStamp } from '../../contract/temporal';
 import { faultPoint } from '../fault-points';
 import { publish } from './jobs/drafts';
 import { finish, refuseImages, rejoinQueue, releaseAndGoOn } from './queue/closing';
@@ -49,7 +49,7 @@ export function journalActivities(
     return observed;
   };
 
-  return {
+  const activities: JournalActivities = {
     admit: (start) => settle(() => admitStart(journal, currentSettings(), start).name).then(thenFault('admitted')),
     observe: (turn) => settle(() => turn),
     post: (turn, mail) =>
@@ -85,4 +85,9 @@ export function journalActivities(
     finish: (basis, closing) =>
       onBasis(basis, (turn, settings) => finish(journal, settings, turn, closing)).then(thenFault('finished')),
   };
+  const byPlainName = Object.entries(activities).map(([name, act]): [string, unknown] => [
+    PLAIN_NAMES[name] ?? name,
+    act,
+  ]);
+  return { ...activities, ...Object.fromEntries(byPlainName) };
 }

@@ -35,7 +35,7 @@ export function composeAnswer(
   const briefs = Array.from({ length: dice.chance(odds.handoff) ? dice.between(1, 2) : 0 }, () => {
     const words = `brief ${nextNumber()}`;
     const to = dice.pick(['reviewer', 'reviewer', 'default', 'stranger']);
-    return { to, brief: dice.chance(0.5) ? wellFormed(words) : words };
+    return { to, brief: dice.chance(odds.briefWellFormed) ? wellFormed(words) : words };
   });
   const unfinished = dice.chance(odds.unfinished) ? { remaining: 'the rest', effectsSettled: dice.chance(0.8) } : null;
   const text = `${prose}\n${block({ unfinished, handoffs: briefs })}`;

@@ -23,6 +23,7 @@ export const USUAL_ODDS = {
   approval: 0.05,
   unfinished: 0.15,
   handoff: 0.12,
+  briefWellFormed: 0.5,
   handoffRegretted: 0.2,
   images: 0.05,
   chat: 0.4,
@@ -116,7 +117,11 @@ export const PLOTS: Plot[] = [
     incidents: ['limit', 'stop'],
   },
   { name: 'lost images', odds: { images: 0.7, chat: 0.1 }, incidents: ['imageLost', 'imageLost', 'newModel'] },
-  { name: 'altered threads', odds: { handoff: 0.8, threadAltered: 0.9, checked: 0, dependent: 0 }, incidents: [] },
+  {
+    name: 'altered threads',
+    odds: { handoff: 0.9, briefWellFormed: 0, threadAltered: 0.9, unfinished: 0, checked: 0, dependent: 0 },
+    incidents: [],
+  },
   { name: 'another account', switchesAccount: true, incidents: ['limit', 'limit'] },
   { name: 'troubled runs', odds: { asks: 0.3, ownFailure: 0.2, contextOverflow: 0.1 }, incidents: ['resume'] },
   {

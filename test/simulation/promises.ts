@@ -5,6 +5,7 @@ import { repliesOf } from '../../activities/journal/replies/outbox';
 import { dueInLine } from '../../activities/journal/queue/queue';
 import { getTurn, originOf, type StoredTurn } from '../../activities/journal/store/turns';
 import type { Facts, ActivityResult, Probes, SourceVerdict } from '../../contract/facts';
+import { PLAIN_NAMES } from '../../contract/temporal';
 import { requestOf } from '../../activities/journal/requests/stored-request';
 import type { Native, Start, Thread } from './codex';
 import { JobPromises } from './job-promises';
@@ -64,10 +65,11 @@ export class Promises {
   }
 
   onStep(turn: string, activity: string, args) {
-    const detail = typeof args[1] === 'string' && activity !== 'take' ? args[1] : (args[1]?.reason ?? args[1]?.says);
+    const detail =
+      typeof args[1] === 'string' && activity !== PLAIN_NAMES.take ? args[1] : (args[1]?.reason ?? args[1]?.says);
     this.world.note(`${turn}: ${activity} ${detail ?? ''}`);
     this.keep('no busy loop', ++this.of(turn).stepsSinceNews < 100, turn);
-    if (activity === 'stand' && args[1].reason === 'quota')
+    if (activity === PLAIN_NAMES.stand && args[1].reason === 'quota')
       this.keep('another account with quota ends the wait', !this.triesOnAnotherAccount(this.of(turn).facts), turn);
   }
 

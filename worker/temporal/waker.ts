@@ -6,11 +6,18 @@ import { waitKeys } from '../../activities/journal/queue/wait-store';
 import { waitersAt } from '../../activities/journal/queue/waiters';
 import type { HostSettings } from '../../activities/journal/host-settings';
 import type { HostEvents } from '../../activities/journal/host-events';
+import { getTurn } from '../../activities/journal/store/turns';
+import { pauseRule } from '../../contract/policy';
 
 /** The turns that have something to do, each with a stamp of why. */
 function due(journal: Journal, settings: HostSettings): Map<string, string> {
   const turns = new Map(dueInLine(journal, settings).map((turn) => [turn, 'place']));
   for (const { turn, ended } of dependentsDue(journal)) turns.set(turn, `after ${ended}`);
+  return new Map([...turns, ...dueAtWaits(journal, settings)]);
+}
+
+function dueAtWaits(journal: Journal, settings: HostSettings): Map<string, string> {
+  const turns = new Map<string, string>();
   for (const key of waitKeys(journal)) {
     const shared = readSharedWait(journal, settings, key);
     if (shared === null) for (const turn of waitersAt(journal, settings, key)) turns.set(turn, 'open');
@@ -42,6 +49,12 @@ export function wakeWhenDue(
     if (!planned) setImmediate(check);
     planned = true;
   };
+  // The step that puts a turn in a shared wait tells it who is first there, so that needs no wake.
+  events.on('record', ({ turn, type }) => {
+    if (type !== 'state' || isClosed() || !pauseRule(getTurn(journal, turn).reason)?.sharedWait) return;
+    const why = dueAtWaits(journal, settings()).get(turn);
+    if (why !== undefined) woken.set(turn, why);
+  });
   events.on('committed', plan);
   return plan;
 }

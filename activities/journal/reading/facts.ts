@@ -66,7 +66,7 @@ export function factsOf(
     placed: turn.placed === 1,
     cleared: isCleared(settings, turn),
     blocker: blockerOf(journal, settings, turn),
-    takesWhenWoken: true,
+    plainTimeline: true,
     ...(settings.draining && { goingDown: true }),
     gates: readSharedWaits(journal, settings, turn),
     after: dependencyFacts(journal, turn),

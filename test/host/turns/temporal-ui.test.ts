@@ -1,6 +1,6 @@
 /** What a person sees and does in the Temporal UI. */
 import { randomUUID } from 'node:crypto';
-import { run, say } from '../../../testkit';
+import { run, say, usageLimit } from '../../../testkit';
 import { reaches, Rig, runsOf } from '../../support/rig';
 import { latch, until } from '../../support/until';
 
@@ -81,6 +81,13 @@ test('a queued turn takes its place as it wakes, with no row in between', async 
   await handle(name).result();
   const rows = await rowsOf(name);
   expect(rows[rows.lastIndexOf('queued: conversation') + 1]).toBe('Take the workspace and a place to run, if free');
+  // The timeline shows a local activity's name in the place of its summary.
+  const names = (await eventsOf(name)).flatMap(({ markerRecordedEventAttributes: marker }) =>
+    marker?.markerName === 'core_local_activity'
+      ? JSON.parse(Buffer.from(marker.details.data.payloads[0].data).toString()).activity_type
+      : [],
+  );
+  expect(names).toEqual(expect.arrayContaining(['record the status', 'take a place to run']));
 });
 
 test('a reset runs nothing again, in the middle of a run or after the end', async () => {
@@ -96,4 +103,20 @@ test('a reset runs nothing again, in the middle of a run or after the end', asyn
   expect(await (await reset(turn.name)).result()).toMatchObject({ state: 'completed', answer: 'Done' });
   expect(runsOf(await turn.show())).toEqual(['first:completed']);
   expect([story.requests.length, story.lines('effects'), story.lines('checks')]).toEqual([2, ['once'], ['once']]);
+});
+
+test('each round of a wait for quota has a reading, a status and a timer, and no other row', async () => {
+  const story = rig.story(() => {
+    rig.model.quota = { allowed: false, primary: { usedPercent: 100, resetsAt: Math.floor(Date.now() / 1000) + 9999 } };
+    return usageLimit();
+  });
+  const turn = await story.send();
+  const round = ['Read the quota, with no model call', 'Mark as waiting: quota', 'waiting: quota'];
+  const rows = await until(async () => {
+    const all = await rowsOf(turn.name);
+    return all.filter((row) => row === round[2]).length >= 4 && all.slice(0, all.lastIndexOf(round[2]) + 1);
+  });
+  await turn.stop();
+  rig.model.quota = { allowed: true };
+  expect(rows.slice(-6)).toEqual([...round, ...round]);
 });
