@@ -101,6 +101,12 @@ test("a linked worktree's snapshot follows its branch", async () => {
   }
 });
 
+// Every repository with a reftable has such a HEAD, but an older git cannot make one.
+test('a HEAD that leads through a file spoils no snapshot', async () => {
+  git(app, 'symbolic-ref', 'HEAD', 'refs/heads/main/unborn');
+  expect(await filesOf()).toContain('src/a');
+});
+
 test('a conflict, a nested repository and a very large file spoil no snapshot', async () => {
   git(app, 'checkout', '-q', '-b', 'theirs');
   commit(app, { 'src/a': 'theirs\n' });

@@ -20,7 +20,8 @@ export interface Commit {
 
 /** Null for anything but a short file: an agent may have put a pipe in its place. */
 export function lineIn(file: string): string | null {
-  const stats = statSync(file, { throwIfNoEntry: false });
+  // `statSync` throws if a file stands in a folder's place, as `refs/heads` does where refs are in a reftable.
+  const stats = existsSync(file) ? statSync(file, { throwIfNoEntry: false }) : undefined;
   return stats?.isFile() && stats.size <= 4096 ? readFileSync(file, 'utf8').replace(/\r?\n$/, '') : null;
 }
 
