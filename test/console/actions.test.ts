@@ -281,7 +281,9 @@ describeInBrowser('the console', (desk) => {
     await desk.button('Discard').click();
     await desk.button('Discard', desk.dialog).click();
     await desk.sees('Discarded', desk.page.locator('.job-facts'));
-    expect([git(story.workspace, 'branch'), story.lines('b.txt')]).toEqual(['* main', []]);
+    // That is on record before the branch goes.
+    await until(() => git(story.workspace, 'branch') === '* main');
+    expect(story.lines('b.txt')).toEqual([]);
   });
 
   test('a merge is forced, its conflict is left to the agent, and it goes unsigned, each only when asked', async () => {
