@@ -8,7 +8,7 @@ import { type Checkout, checkoutAt } from '../snapshots/git/checkout';
 import { GitFailed, plainPath } from '../snapshots/git/run';
 import type { Sealed } from '../snapshots/git/sealed';
 import { listed } from '../workspaces/listed';
-import { withIndex } from '../workspaces/repository';
+import { commitAt, withIndex } from '../workspaces/repository';
 
 const UNDER_WAY = {
   MERGE_HEAD: 'merge',
@@ -51,8 +51,11 @@ export async function land(
 ): Promise<string> {
   const checkout = await checkoutOf(git, repository, move.branch);
   const { root, own } = checkout ?? repository;
-  for (const [file, what] of Object.entries(UNDER_WAY)) {
-    if (existsSync(join(own, file))) refuse(`A ${what} is under way in ${root}. Finish it, or abort it.`);
+  const refs = git.refs(checkout ?? repository);
+  for (const [name, what] of Object.entries(UNDER_WAY)) {
+    // In a reftable such a ref is no file.
+    const isThere = existsSync(join(own, name)) || (name.endsWith('_HEAD') && (await commitAt(refs, name)) !== null);
+    if (isThere) refuse(`A ${what} is under way in ${root}. Finish it, or abort it.`);
   }
   using sealed = checkout && (await git.seal(checkout));
   const needsFiles = sealed !== null && (await mustBeClean(sealed, move));
@@ -60,9 +63,7 @@ export async function land(
   try {
     if (needsFiles)
       await sealed.git.text(['read-tree', '-m', '-u', move.from, id], { env: withIndex(sealed.checkout) });
-    await git
-      .refs(checkout ?? repository)
-      .text(['update-ref', '-m', 'turnkeep merge', `refs/heads/${move.branch}`, id, move.from]);
+    await refs.text(['update-ref', '-m', 'turnkeep merge', `refs/heads/${move.branch}`, id, move.from]);
   } catch (error) {
     if (!(error instanceof GitFailed)) throw error;
     throw new Refusal(

@@ -127,8 +127,7 @@ export class GitSnapshots implements SnapshotStore, GitHost {
   }
 
   async keep(checkout: Checkout, commit: string): Promise<void> {
-    const patience = ['-c', 'core.filesRefLockTimeout=5000'];
-    await this.refs(checkout).text([...patience, 'update-ref', '--no-deref', `${SNAPSHOT_REFS}/${commit}`, commit]);
+    await this.refs(checkout).text(['update-ref', '--no-deref', `${SNAPSHOT_REFS}/${commit}`, commit]);
   }
 
   async compare(workspace: string, stretches: Stretch[], patched: string[]): Promise<Changes> {

@@ -67,11 +67,15 @@ export function gitEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
  * command that reads a file or the index could run a program, and is for a `Sealed` repository.
  */
 export function refsOf({ own }: Checkout, env: NodeJS.ProcessEnv): Git {
-  const flags = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.fsync=reference'].flatMap((each) => [
-    '-c',
-    each,
-  ]);
-  return new Git('/', gitEnv(env), [`--git-dir=${own}`, ...flags]);
+  const settings = [
+    'core.hooksPath=/dev/null',
+    'core.fsmonitor=false',
+    'core.fsync=reference',
+    // A fetch, a gc or another job may hold the lock.
+    'core.filesRefLockTimeout=5000',
+    'reftable.lockTimeout=5000',
+  ];
+  return new Git('/', gitEnv(env), [`--git-dir=${own}`, ...settings.flatMap((each) => ['-c', each])]);
 }
 
 /** Null if there is none of that name, as on a branch with no commit yet. */
