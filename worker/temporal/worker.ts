@@ -34,6 +34,11 @@ export function createWorker(
     workflowBundle: { codePath: packageFile(WORKFLOW_BUNDLE) },
     // The journal's permits are the limit on runs.
     maxConcurrentActivityTaskExecutions: 10_000,
+    // One thread runs all workflow tasks, and after a restart each is a replay of up to 0.3 s. The default of 40 at once
+    // would time out together and be replayed again. A poll takes a slot too, which leaves two for eager starts.
+    maxConcurrentWorkflowTaskExecutions: 6,
+    maxConcurrentWorkflowTaskPolls: 4,
+    nonStickyToStickyPollRatio: 0.5,
     // A workflow that only waits is cheaper to replay than to keep.
     maxCachedWorkflows: 200,
     // How long a task waits for a host that has died before the next one gets it.
