@@ -29,9 +29,17 @@ export async function reportOf(
   server: CodexServer,
   connection: Connection | null,
   { run, turn, earlierQuestion }: RunContext,
-  { native, items, gotThrough = false, wasStopped = false, retryDelayMs = 0 }: Observed,
+  { native: shown, items, gotThrough = false, wasStopped = false, retryDelayMs = 0 }: Observed,
 ): Promise<RunReport> {
   const tail = await readRollout(run.dispatch.rollout, run.dispatch.offset);
+  const speech = speechOf(items, new OpenQuestion(earlierQuestion, items));
+  // Once its rollout file has lost lines, Codex can show a turn as completed and lack its answer.
+  const lostItsEnd =
+    shown?.status === 'completed' &&
+    speech.finalAnswers === 0 &&
+    connection?.process !== run.dispatch.codex &&
+    mayLackLines(run.dispatch, tail);
+  const native: NativeTurn | null = lostItsEnd ? { ...shown, status: 'interrupted' } : shown;
   const failure =
     native?.status === 'failed' && !wasStopped
       ? await readFailure(connection, run, { native, tail, retryDelayMs, gotThrough, login: server.login })
@@ -48,7 +56,7 @@ export async function reportOf(
       mayLackLines: mayLackLines(run.dispatch, tail),
       ...(await callsLeft(connection, run.dispatch, native, tail)),
     },
-    speech: speechOf(items, new OpenQuestion(earlierQuestion, items)),
+    speech,
     toolSteps: tail === null || tail.unknownLines > 0 ? null : steps + tail.callIds.length,
     tokens: tail?.tokens ?? { input: 0, cachedInput: 0, output: 0 },
     files: changedPaths(items, turn.workspace),

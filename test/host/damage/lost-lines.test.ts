@@ -5,7 +5,7 @@ import { testInNamespace } from '../../support/namespace';
 import { cutPower, finishPowerCut } from '../../support/power-cut';
 import { reaches, Rig, runsOf, type Story } from '../../support/rig';
 import { rigOnSmallDisks } from '../../support/small-disk';
-import { until } from '../../support/until';
+import { latch, until } from '../../support/until';
 import { briefFor, reporting } from '../follow-through/stage';
 
 const ONCE = run('echo once >> effects');
@@ -103,6 +103,43 @@ testInNamespace('after a power cut the model has each request and steer once, an
       expect(await rig.turnkeep.list({ conversation: story.name })).toHaveLength(2);
     }
     expect(waiting.requests.at(-1).texts.join()).toContain('echo once >> effects');
+  } finally {
+    await rig.close();
+  }
+});
+
+testInNamespace('a run whose answer a second power cut took is not taken for a silent one', async () => {
+  const rig = await Rig.start();
+  try {
+    const hostIsGone = latch();
+    const cases = [];
+    // How many lines the first cut takes decides how much of the next run Codex's database has.
+    for (const count of [1, 2, 3, 4]) {
+      const gone = Array.from({ length: count }, () => say('Gone'));
+      const story = await afterFirstTurn(rig, gone, ONCE, () => hostIsGone.opened.then(() => say('Done')));
+      cases.push({ story, size: sizeOf(story) });
+      await (await story.send('Second')).result();
+    }
+    await cutPower(rig.host);
+    for (const { story, size } of cases) truncateSync(story.rolloutFile, size);
+    await rig.host.up();
+
+    for (const each of cases) {
+      each.turn = await each.story.send();
+      await each.story.request(4);
+    }
+    await rig.host.kill('host');
+    hostIsGone.open();
+    for (const { story } of cases) await until(() => story.rollout().split('"task_complete"').length === 3);
+    await finishPowerCut(rig.host);
+    for (const { story, size } of cases) truncateSync(story.rolloutFile, size);
+    await rig.host.up();
+
+    for (const { story, turn } of cases) {
+      const state = await until(async () => /held|completed/.exec((await turn.show()).state)?.[0]);
+      if (state === 'held') await turn.resume();
+      expect([(await turn.result()).answer, story.lines('effects')]).toEqual(['Done', ['once']]);
+    }
   } finally {
     await rig.close();
   }
