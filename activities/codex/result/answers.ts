@@ -23,7 +23,7 @@ function isSpeech(item: Item): boolean {
 export function speechOf(items: Item[], question: { text: string | null; textOrLastMessage: string | null }): Speech {
   const finals = finalAnswers(items);
   return {
-    answer: finals.at(-1) ?? items.findLast(isSpeech)?.text ?? null,
+    answer: finals.at(-1)?.text ?? items.findLast(isSpeech)?.text ?? null,
     finalAnswers: finals.length,
     earlier: items.flatMap((item): Speech['earlier'] => {
       const aside = asideOf(item);
@@ -37,13 +37,11 @@ export function speechOf(items: Item[], question: { text: string | null; textOrL
 }
 
 /** A model that does not mark its answer has answered with whatever it said after its last step. */
-function finalAnswers(items: Item[]): string[] {
+export function finalAnswers(items: Item[]): Item[] {
   const lastStep = items.findLastIndex((item) => !QUIET_TYPES.includes(item.type));
   const lastInput = items.findLastIndex((item) => item.type === 'userMessage');
-  return items
-    .filter(
-      (item, index) =>
-        isSpeech(item) && (item.phase ? item.phase === 'final_answer' && index > lastInput : index > lastStep),
-    )
-    .map((item) => item.text ?? '');
+  return items.filter(
+    (item, index) =>
+      isSpeech(item) && (item.phase ? item.phase === 'final_answer' && index > lastInput : index > lastStep),
+  );
 }

@@ -8,6 +8,7 @@ import type { CodexServer } from '../server/server';
 import { speechOf } from './answers';
 import { callsLeft, mayLackLines, traceOf } from './evidence';
 import { logOfRun } from './log-items';
+import { hasLostItsEnd } from './lost-end';
 import { OpenQuestion } from './open-question';
 import { readFailure } from './run-failure';
 import { changedPaths } from './changed-paths';
@@ -32,13 +33,12 @@ export async function reportOf(
   { native: shown, items, gotThrough = false, wasStopped = false, retryDelayMs = 0 }: Observed,
 ): Promise<RunReport> {
   const tail = await readRollout(run.dispatch.rollout, run.dispatch.offset);
-  const speech = speechOf(items, new OpenQuestion(earlierQuestion, items));
-  // Once its rollout file has lost lines, Codex can show a turn as completed and lack its answer.
+  const isInDoubt = mayLackLines(run.dispatch, tail);
   const lostItsEnd =
     shown?.status === 'completed' &&
-    speech.finalAnswers === 0 &&
     connection?.process !== run.dispatch.codex &&
-    mayLackLines(run.dispatch, tail);
+    isInDoubt &&
+    (await hasLostItsEnd(run.dispatch, { id: shown.id, items }, tail));
   const native: NativeTurn | null = lostItsEnd ? { ...shown, status: 'interrupted' } : shown;
   const failure =
     native?.status === 'failed' && !wasStopped
@@ -53,10 +53,10 @@ export async function reportOf(
       output: tail?.hasOutput ?? false,
       progress: (tail?.endedCalls ?? 0) > 0,
       endedCalls: tail?.endedCalls ?? 0,
-      mayLackLines: mayLackLines(run.dispatch, tail),
+      mayLackLines: isInDoubt,
       ...(await callsLeft(connection, run.dispatch, native, tail)),
     },
-    speech,
+    speech: speechOf(items, new OpenQuestion(earlierQuestion, items)),
     toolSteps: tail === null || tail.unknownLines > 0 ? null : steps + tail.callIds.length,
     tokens: tail?.tokens ?? { input: 0, cachedInput: 0, output: 0 },
     files: changedPaths(items, turn.workspace),

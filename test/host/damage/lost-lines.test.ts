@@ -145,6 +145,26 @@ testInNamespace('a run whose answer a second power cut took is not taken for a s
   }
 });
 
+testInNamespace('a run that ended without an answer is not held for a reboot that lost nothing', async () => {
+  const rig = await Rig.start();
+  try {
+    const hostIsGone = latch();
+    const story = rig.story(ONCE, () => hostIsGone.opened.then(() => say('Part', { phase: 'partial_answer' })));
+    const turn = await story.send();
+    await story.request(2);
+    await rig.host.kill('host');
+    hostIsGone.open();
+    await until(() => story.rollout().includes('task_complete'));
+    await finishPowerCut(rig.host);
+    await rig.host.up();
+
+    await until(async () => /held|completed/.test((await turn.show()).state));
+    expect(runsOf(await turn.show())).toEqual(['first:completed']);
+  } finally {
+    await rig.close();
+  }
+});
+
 testInNamespace('a power cut loses no remainder, fix, repair or later answer', async () => {
   const rig = await Rig.start({ config: { agents: { default: { handoffs: ['reviewer'] }, reviewer: {} } } });
   try {

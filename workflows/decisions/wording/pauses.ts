@@ -62,7 +62,7 @@ export const PAUSE_WORDS: Record<PauseReason, (it: Case) => Words> = {
     'Give the agent a model that takes images in turnkeep.yaml, and the turn goes on by itself.',
   ],
   unknown_effect: ({ turn, resumeOrStop }) => [
-    'A run was cut short, and a tool call may have been left half done. Nothing has been repeated.',
+    'A run was cut short, or its end was lost. A tool call may be half done, or all the work finished. Nothing has been repeated.',
     `Read the findings and commands in \`turnkeep show ${turn}\`, and check the workspace. Then ${resumeOrStop}.`,
   ],
   unsettled_effect: ({ why, resumeOrStop }) => [
