@@ -1,4 +1,5 @@
 /** Codex never syncs a thread's log, and runs on when the disk takes no more of it. This finds what a thread has lost. */
+import { existsSync } from 'node:fs';
 import { KINDS } from '../../contract/policy';
 import type { Gaps } from '../../contract/facts';
 import { isAttachmentNote } from '../answer/guidance';
@@ -37,7 +38,9 @@ export async function probeGaps(driver: Driver, turn: StoredTurn): Promise<Gaps>
     !gaps.task &&
     gaps.workOfRun === null &&
     [...gaps.steers, ...gaps.resumes, ...gaps.turns].length === 0;
-  if (isWhole || conversation.thread === null) return gaps;
+  // An archived thread's log is back in its place once the thread is opened.
+  const isAway = conversation.rollout !== null && !existsSync(conversation.rollout);
+  if ((isWhole && !isAway) || conversation.thread === null) return gaps;
   // A loaded thread remembers what its log lacks, and would then have it twice.
   const agent = requireSettingsOf(journal, settings(), turn);
   await runner.probeThread(conversation.thread, conversation, agent, accessOf('inspect', turn), { reloads: true });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { TurnView } from '../../contract/turn';
 import { until } from '../support/until';
 import { copiesOfFile, doubledStatuses, isAboutATurn, pressesOf } from './chat-audit';
-import { type Job, NO_REQUEST, NOTE, optionsOf, repliesOf } from './jobs';
+import { type Job, jobNameIn, NO_REQUEST, NOTE, optionsOf, repliesOf } from './jobs';
 import type { Fault } from './kinds';
 import { effectsIn, sentTwice } from './thread-audit';
 import type { Hold, World } from './world';
@@ -32,7 +32,10 @@ export async function audit(world: World, faults: Fault[]) {
 
   const broken = {
     lostRequests: [],
-    sentTwice: sentTwice(world, faults),
+    sentTwice: sentTwice(world, faults).map((text) => {
+      const job = world.jobs.get(jobNameIn(text));
+      return `${text}: ${JSON.stringify(job && viewOf(job))}`;
+    }),
     repeatedEffects: effects.repeated,
     stuckInSilence: [...stuck.values()],
     undueHolds: [],

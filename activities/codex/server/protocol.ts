@@ -38,7 +38,9 @@ export const nativeTurnSchema = z.object({
 });
 export type NativeTurn = z.infer<typeof nativeTurnSchema>;
 
-export const threadReplySchema = z.object({ thread: z.object({ id: z.string(), path: z.string() }) });
+export const threadReplySchema = z.object({
+  thread: z.object({ id: z.string(), path: z.string(), status: z.object({ type: z.string() }) }),
+});
 
 export const terminalSchema = z.object({ itemId: z.string(), processId: z.string() });
 export type Terminal = z.infer<typeof terminalSchema>;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { Refusal } from '../../../contract/refusal';
 import type { Connection } from '../server/connection';
-import { unsubscribe } from './threads';
+import { reload, unsubscribe } from './threads';
 
 const PATIENCE_MS = 15_000;
 
@@ -11,14 +11,11 @@ export async function freeThread(connection: Connection, threadId: string): Prom
   const isLoaded = async (): Promise<boolean> =>
     (await connection.list('thread/loaded/list', z.string(), {})).includes(threadId);
   if (!(await isLoaded())) return;
-  await unsubscribe(connection, threadId);
   // A thread saves the name of its last profile, and `codex resume` refuses one that only Turnkeep can define.
   const permissions = ':read-only';
-  await connection.tell('thread/resume', {
-    threadId,
-    excludeTurns: true,
-    permissions,
-    config: { thread_unload_delay_secs: 0 },
+  await reload(connection, threadId, {
+    params: { permissions, config: { thread_unload_delay_secs: 0 } },
+    hash: 'none',
   });
   await connection.tell('thread/settings/update', { threadId, permissions });
   await unsubscribe(connection, threadId);

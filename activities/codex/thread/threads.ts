@@ -45,11 +45,16 @@ export async function openNewThread(connection: Connection, setup: Setup, name: 
   return thread;
 }
 
-async function resume(connection: Connection, id: string, params: ThreadSettings): Promise<Thread> {
+async function resume(
+  connection: Connection,
+  id: string,
+  params: ThreadSettings,
+): Promise<Thread & { hasFailed: boolean }> {
   for (let tries = 1; ; tries++) {
     try {
       const request: Params<'thread/resume'> = { ...params, threadId: id, excludeTurns: true };
-      return { id, rollout: (await connection.call('thread/resume', threadReplySchema, request)).thread.path };
+      const { path, status } = (await connection.call('thread/resume', threadReplySchema, request)).thread;
+      return { id, rollout: path, hasFailed: status.type === 'systemError' };
     } catch (error) {
       if (!(error instanceof CodexError)) throw error;
       if (error.message.includes('active writer')) throw new Obstructed('thread_busy', error.message);
@@ -95,9 +100,20 @@ export async function unsubscribe(connection: Connection, threadId: string): Pro
 /** Ends the thread's yielded scripts and background commands, and makes it take a new set-up. */
 export async function reload(connection: Connection, id: string, setup: Loadable): Promise<Thread> {
   await unsubscribe(connection, id);
-  const thread = await resume(connection, id, setup.params);
+  let thread = await resume(connection, id, setup.params);
+  if (thread.hasFailed) {
+    await unloadByArchiving(connection, id);
+    thread = await resume(connection, id, setup.params);
+  }
   connection.subscribed.set(id, setup.hash);
   return thread;
+}
+
+/** Codex silently joins a thread whose last turn failed, and does not load it again. It has no request to unload one. */
+async function unloadByArchiving(connection: Connection, threadId: string): Promise<void> {
+  await unsubscribe(connection, threadId);
+  await connection.tell('thread/archive', { threadId });
+  await connection.tell('thread/unarchive', { threadId });
 }
 
 /** Joins a thread, and asks Codex where its file is now. A loaded one would go on without it, and leave no evidence. */

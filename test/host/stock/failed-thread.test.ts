@@ -1,0 +1,58 @@
+/** Codex keeps a thread loaded as it is once a turn has failed there, where it would load any other again. */
+import { statSync, truncateSync } from 'node:fs';
+import { httpError, run, say, usageLimit } from '../../../testkit';
+import { startBareCodex } from '../../support/bare-codex';
+import { QUICK, reaches, Rig, type Story } from '../../support/rig';
+import { until } from '../../support/until';
+
+let rig: Rig;
+beforeAll(async () => (rig = await Rig.start()));
+afterAll(() => rig.close());
+
+const REFUSAL = httpError(400, { error: { code: 'invalid_prompt', message: 'No' } });
+
+async function asUser(story: Story, method: string) {
+  const codex = await startBareCodex(rig.host.env as Record<string, string>);
+  return codex.call(method, { threadId: story.requests[0].threadId }).finally(() => codex.kill());
+}
+
+test.each([
+  ['is still loaded', () => undefined],
+  ['has been archived', (story) => rig.host.kill('codex').then(() => asUser(story, 'thread/archive'))],
+])('the model has a request once, which the log lost of a thread that %s', async (_, meanwhile) => {
+  // As on a disk that filled up, a torn line is all that is left of the run's start.
+  const tearAndRefuse = async () => {
+    await until(() => story.rollout().split('"UserMessage"').length === 3);
+    truncateSync(story.rolloutFile, size + 10);
+    return usageLimit({ resetsAt: Math.floor(Date.now() / 1000) + 86_400 });
+  };
+  const story = rig.story(say('Hello'), tearAndRefuse, say('Done'));
+  await (await story.send('First')).result();
+  await until(() => story.rollout().includes('task_complete'));
+  const { size } = statSync(story.rolloutFile);
+  rig.model.quota = { allowed: false };
+  const turn = await story.send('Second');
+  await reaches(turn, 'waiting', 'quota');
+  await meanwhile(story);
+  rig.model.quota = { allowed: true };
+  await turn.resume();
+  await turn.result();
+  expect(story.requests.at(-1).texts.filter((text) => !text.startsWith('[Turnkeep]'))).toEqual(['First', 'Second']);
+});
+
+test('a change of the config applies to the turn after a failed one', async () => {
+  const paint = (colour) => rig.host.configure({ timings: QUICK, agents: { default: { env: { COLOUR: colour } } } });
+  const story = rig.story(REFUSAL, run('echo $COLOUR > colour'), say('Done'));
+  paint('red');
+  await reaches(await story.send('First'), 'failed');
+  paint('blue');
+  await (await story.send('Second')).result();
+  expect([story.lines('colour'), story.requests[1].texts]).toEqual([['blue'], ['First', 'Second']]);
+});
+
+test('open hands over a thread whose turn failed', async () => {
+  const story = rig.story(REFUSAL);
+  await reaches(await story.send(), 'failed');
+  const { thread } = await rig.turnkeep.conversation(story.name).open();
+  expect((await asUser(story, 'thread/resume')).thread).toMatchObject({ id: thread, name: story.name });
+});
