@@ -1,9 +1,9 @@
 /** Codex keeps a thread loaded as it is once a turn has failed there, where it would load any other again. */
 import { statSync, truncateSync } from 'node:fs';
 import { httpError, run, say, usageLimit } from '../../../testkit';
-import { startBareCodex } from '../../support/bare-codex';
-import { QUICK, reaches, Rig, type Story } from '../../support/rig';
+import { QUICK, reaches, Rig } from '../../support/rig';
 import { until } from '../../support/until';
+import { archive, asUser } from './as-user';
 
 let rig: Rig;
 beforeAll(async () => (rig = await Rig.start()));
@@ -11,14 +11,9 @@ afterAll(() => rig.close());
 
 const REFUSAL = httpError(400, { error: { code: 'invalid_prompt', message: 'No' } });
 
-async function asUser(story: Story, method: string) {
-  const codex = await startBareCodex(rig.host.env as Record<string, string>);
-  return codex.call(method, { threadId: story.requests[0].threadId }).finally(() => codex.kill());
-}
-
 test.each([
   ['is still loaded', () => undefined],
-  ['has been archived', (story) => rig.host.kill('codex').then(() => asUser(story, 'thread/archive'))],
+  ['has been archived', (story) => rig.host.kill('codex').then(() => asUser(rig.host, story, archive))],
 ])('the model has a request once, which the log lost of a thread that %s', async (_, meanwhile) => {
   // As on a disk that filled up, a torn line is all that is left of the run's start.
   const tearAndRefuse = async () => {
@@ -54,5 +49,6 @@ test('open hands over a thread whose turn failed', async () => {
   const story = rig.story(REFUSAL);
   await reaches(await story.send(), 'failed');
   const { thread } = await rig.turnkeep.conversation(story.name).open();
-  expect((await asUser(story, 'thread/resume')).thread).toMatchObject({ id: thread, name: story.name });
+  const resumed = await asUser(rig.host, story, (codex, threadId) => codex.call('thread/resume', { threadId }));
+  expect(resumed.thread).toMatchObject({ id: thread, name: story.name });
 });

@@ -1,26 +1,12 @@
 import { existsSync, rmSync, utimesSync } from 'node:fs';
 import { run, say } from '../../../testkit';
-import { startBareCodex } from '../../support/bare-codex';
-import { reaches, Rig, runsOf, type Story } from '../../support/rig';
+import { reaches, Rig, runsOf } from '../../support/rig';
 import { until } from '../../support/until';
+import { archive, asUser, type Codex } from './as-user';
 
 let rig: Rig;
 beforeAll(async () => (rig = await Rig.start()));
 afterAll(() => rig.close());
-
-type Codex = Awaited<ReturnType<typeof startBareCodex>>;
-
-/** What a user does with their own Codex, once ours has let go of the thread. */
-async function asUser(story: Story, act: (codex: Codex, threadId: string) => Promise<unknown>): Promise<void> {
-  const codex = await startBareCodex(rig.host.env as Record<string, string>);
-  try {
-    await act(codex, story.requests[0].threadId);
-  } finally {
-    await codex.kill();
-  }
-}
-
-const archive = (codex: Codex, threadId: string): Promise<unknown> => codex.call('thread/archive', { threadId });
 
 function compress(file: string): (codex: Codex) => Promise<unknown> {
   return async (codex) => {
@@ -36,7 +22,7 @@ test('after an edit of an earlier prompt, a crash inside a command holds the tur
   for (const text of ['First', 'Second']) await (await story.send(text)).result();
   const before = story.rolloutFile;
   await rig.host.kill('codex');
-  await asUser(story, async (codex, threadId) => {
+  await asUser(rig.host, story, async (codex, threadId) => {
     await codex.call('thread/resume', { threadId, sandbox: 'read-only' });
     await codex.call('thread/revert', { threadId, beforeTurnId: story.requests[1].turnId });
   });
@@ -54,7 +40,7 @@ test.each(['archived', 'compressed'])('a conversation goes on in a thread that w
   const story = rig.story(say('One'), say('Two'));
   await (await story.send('First')).result();
   await rig.host.kill('codex');
-  await asUser(story, how === 'archived' ? archive : compress(story.rolloutFile));
+  await asUser(rig.host, story, how === 'archived' ? archive : compress(story.rolloutFile));
   expect(existsSync(story.rolloutFile)).toBe(false);
 
   expect(await (await story.send('Second')).wait()).toMatchObject({ state: 'completed', answer: 'Two' });
@@ -66,7 +52,7 @@ test('a run that was cut short is still judged on its file when the thread is ar
   const turn = await story.send();
   await story.made('effects');
   await rig.host.kill('host', 'codex');
-  await asUser(story, archive);
+  await asUser(rig.host, story, archive);
   await rig.host.up();
   expect(runsOf(await reaches(turn, 'held', 'unknown_effect'))).toEqual(['first:crashed', 'inspect:completed']);
   await turn.stop();
