@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
+import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
 import Database from 'better-sqlite3';
 import type { FaultPoint } from '../../activities/fault-points';
 import type { SendOptions } from '../../client/request';
@@ -80,6 +80,15 @@ export class Rig {
     const client = new Client({ connection: this.connection, namespace: temporal.namespace! });
     const taskQueue = `turnkeep/${host.name}`;
     return { client, taskQueue, handle: (turn: string) => client.workflow.getHandle(`${taskQueue}/${turn}`) };
+  }
+
+  /** `send` returns once the journal has the turn, which can be before Temporal has its workflow. */
+  async workflowOf(turn: Turn) {
+    const handle = (await this.temporal()).handle(turn.name);
+    await until(() =>
+      handle.describe().catch((error) => (error instanceof WorkflowNotFoundError ? null : Promise.reject(error))),
+    );
+    return handle;
   }
 
   /** Opens the journal's file directly, to read it or to spoil it. */

@@ -136,8 +136,7 @@ test('stop --all says how far it is, sends the model nothing more, and closes ev
   expect(await exited).toEqual([0, null]);
   expect(said).toMatch(/^Stopping every open turn\.\n.*5 of 6 turns have stopped\..*Stopped 6 turns\.\n$/s);
 
-  const { handle } = await rig.temporal();
-  const results = await Promise.all(turns.map(({ name }) => handle(name).result()));
+  const results = await Promise.all(turns.map(async (turn) => (await rig.workflowOf(turn)).result()));
   expect(results.map(({ state }) => state)).toEqual(Array(6).fill('stopped'));
   expect(results.flatMap(runsOf)).toHaveLength(1);
   expect(story.requests).toHaveLength(1);

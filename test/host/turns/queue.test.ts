@@ -188,10 +188,9 @@ test('a start or a signal that is not JSON is refused like any other malformed o
 });
 
 test('the status query follows the live run and the turn ahead', async () => {
-  const { handle } = await rig.temporal();
   const { story, open } = busyStory();
   const [first, second, third] = [await story.send(), await story.send(), await story.send()];
-  const status = (turn) => handle(turn.name).query<TurnView>('status');
+  const status = async (turn) => (await rig.workflowOf(turn)).query<TurnView>('status');
   await until(async () => (await status(first)).runs.length === 1 && (await status(third)).blockedBy === second.name);
   await second.stop();
   await until(async () => (await status(third)).blockedBy === first.name);

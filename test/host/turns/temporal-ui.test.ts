@@ -71,14 +71,15 @@ test('a search finds a failed check until it passes, and each row of the timelin
 });
 
 test('a queued turn takes its place as it wakes, with no row in between', async () => {
-  const { handle } = await rig.temporal();
   const { open, opened } = latch();
   const story = rig.story(() => opened.then(() => say('Done')));
   await story.send('First');
-  const { name } = await story.send('Second');
+  const second = await story.send('Second');
+  const { name } = second;
+  const workflow = await rig.workflowOf(second);
   await until(async () => (await rowsOf(name)).includes('queued: conversation'));
   open();
-  await handle(name).result();
+  await workflow.result();
   const rows = await rowsOf(name);
   expect(rows[rows.lastIndexOf('queued: conversation') + 1]).toBe('Take the workspace and a place to run, if free');
   // The timeline shows a local activity's name in the place of its summary.
@@ -111,6 +112,7 @@ test('each round of a wait for quota has a reading, a status and a timer, and no
     return usageLimit();
   });
   const turn = await story.send();
+  await rig.workflowOf(turn);
   const round = ['Read the quota, with no model call', 'Mark as waiting: quota', 'waiting: quota'];
   const rows = await until(async () => {
     const all = await rowsOf(turn.name);
