@@ -10,7 +10,8 @@ export async function run(name: string, { json }: { json?: boolean }): Promise<n
   const { conversation } = await resolve(name);
   const opened = await new Conversation((await connect()).connection, conversation).open();
   const { program, thread, workspace, codexHome } = opened;
-  const args = ['resume', '--cd', workspace, thread];
+  // Codex's shared background server would hold the thread for another minute after the person has left.
+  const args = ['resume', '--no-daemon', '--cd', workspace, thread];
   if (json) printJson(opened);
   else if (process.stdin.isTTY && process.stdout.isTTY) {
     tell(`Turns sent to ${conversation} wait until you leave Codex.`, 'dim');
