@@ -38,20 +38,19 @@ const PATHS = [
   'crash with calls ended',
 ];
 
-test(
-  `the promises hold in ${count} stories from seed ${firstSeed}`,
-  async () => {
-    const reached = new Set<string>();
-    for (let seed = firstSeed; seed < firstSeed + count; seed++) {
-      const world = new World(seed);
-      await world.play();
-      for (const path of world.reached) reached.add(path);
-    }
-    // A few stories, played again to look into a failure, cannot reach everything.
-    if (count >= USUAL_COUNT) expect(PATHS.filter((path) => !reached.has(path))).toEqual([]);
-  },
-  120_000 + 2000 * count,
-);
+describe(`${count} stories from seed ${firstSeed}`, () => {
+  const reached = new Set<string>();
+
+  test.each(Array.from({ length: count }, (_, n) => firstSeed + n))('the promises hold in story %i', async (seed) => {
+    const world = new World(seed);
+    await world.play();
+    for (const path of world.reached) reached.add(path);
+  });
+
+  // A few stories, played again to look into a failure, cannot reach everything.
+  if (count >= USUAL_COUNT)
+    test('together they reach every path', () => expect(PATHS.filter((path) => !reached.has(path))).toEqual([]));
+});
 
 test('a seed always tells the same story', async () => {
   const [one, other] = [new World(firstSeed), new World(firstSeed)];
