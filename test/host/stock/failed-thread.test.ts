@@ -52,3 +52,27 @@ test('open hands over a thread whose turn failed', async () => {
   const resumed = await asUser(rig.host, story, (codex, threadId) => codex.call('thread/resume', { threadId }));
   expect(resumed.thread).toMatchObject({ id: thread, name: story.name });
 });
+
+test.each([
+  ['whose Codex has died', () => undefined],
+  ['that was left archived', (story) => asUser(rig.host, story, archive)],
+])('open hands over a thread %s', async (_, meanwhile) => {
+  const story = rig.story(say('Done'));
+  await (await story.send()).result();
+  await rig.host.kill('codex');
+  await meanwhile(story);
+  const { thread } = await rig.turnkeep.conversation(story.name).open();
+  const resumed = await asUser(rig.host, story, (codex, threadId) => codex.call('thread/resume', { threadId }));
+  expect(resumed.thread).toMatchObject({ id: thread, name: story.name });
+});
+
+test('open names a thread that another Codex has', async () => {
+  const story = rig.story(say('Done'));
+  await (await story.send()).result();
+  const open = () => rig.turnkeep.conversation(story.name).open();
+  const opened = await open();
+  const again = await asUser(rig.host, story, (codex, threadId) =>
+    codex.call('thread/resume', { threadId }).then(open),
+  );
+  expect(again).toEqual(opened);
+});
