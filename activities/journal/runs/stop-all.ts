@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { needsHalt, STOPPED } from '../../../contract/policy';
 import type { HostSettings } from '../host-settings';
 import { liveCommand } from '../jobs/commands';
@@ -10,6 +10,8 @@ import { recordStop } from './controls';
 import { liveRun, sentRuns } from './runs';
 
 const BATCH = 50;
+/** Halting a run, or a turn sent meanwhile, takes hundreds of rounds of the event loop. One between batches is too few. */
+const REST_MS = 100;
 
 /**
  * Stops every open turn at once, and resolves with their names. Thousands of workflows would take minutes to end theirs,
@@ -25,7 +27,7 @@ export async function stopAll(journal: Journal, settings: () => HostSettings): P
   const left = turns.map(({ name }) => name);
   const ended: string[] = [];
   while (left.length > 0) {
-    await breathe();
+    await sleep(left.length < turns.length ? REST_MS : 0);
     const snapshot = settings();
     journal.write(() => {
       for (const turn of left
