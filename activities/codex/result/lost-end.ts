@@ -5,7 +5,7 @@ import type { RolloutTail } from '../rollout/rollout';
 import type { Item } from '../server/protocol';
 import { finalAnswers } from './answers';
 
-/** For a completed turn whose file may lack lines. False if it was seen to end without an answer. */
+/** For a completed turn whose file may lack lines. False if its file is whole and shows an end without an answer. */
 export async function hasLostItsEnd(
   dispatch: Pick<Dispatch, 'rollout' | 'offset'>,
   { id, items }: { id: string; items: Item[] },
