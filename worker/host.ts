@@ -175,7 +175,7 @@ async function assemble(
   const worktrees = new Worktrees(journal, snapshots);
   await worktrees.tidy();
   const intake = createIntake(journal, settings, home, worktrees);
-  const threads = new Threads(journal, settings, server, worktrees);
+  const threads = new Threads(journal, settings, server, worktrees, driver);
   const review = new Review({ journal, git: snapshots, worktrees, threads, send: intake });
   const uiUrlOf = uiUrls(temporal);
   const notifier = new Notifier({

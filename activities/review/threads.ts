@@ -10,6 +10,8 @@ import { starterOf } from '../journal/log/starters';
 import { getConversation, turnsOfConversation } from '../journal/review/reviews';
 import { liveRun } from '../journal/runs/runs';
 import type { Journal } from '../journal/store/journal';
+import { getTurn } from '../journal/store/turns';
+import type { Driver } from '../runs/driver';
 import type { Worktrees } from '../workspaces/worktrees';
 
 export class Threads {
@@ -18,6 +20,7 @@ export class Threads {
     private readonly settings: () => HostSettings,
     private readonly server: CodexServer,
     private readonly worktrees: Worktrees,
+    private readonly driver: Pick<Driver, 'usingThread'>,
   ) {}
 
   async leftRunning(): Promise<LeftRunning[]> {
@@ -25,14 +28,27 @@ export class Threads {
   }
 
   /** Ends what those turns left running, and nothing of any other. */
-  async endLeftBy(turns: string[] | 'all'): Promise<void> {
-    const doomed = (await this.find()).filter(({ turn }) => turns === 'all' || turns.includes(turn));
+  endLeftBy(turns: string[]): Promise<void> {
+    return this.endLeft((turn) => turns.includes(turn));
+  }
+
+  /** The same for every turn that was admitted up to that one. */
+  endLeftUpTo(seq: number): Promise<void> {
+    return this.endLeft((turn) => getTurn(this.journal, turn).seq <= seq);
+  }
+
+  open(name: string): Promise<OpenedThread> {
+    return this.driver.usingThread(name, () => this.handOver(name));
+  }
+
+  private async endLeft(isMeant: (turn: string) => boolean): Promise<void> {
+    const doomed = (await this.find()).filter(({ turn }) => isMeant(turn));
     for (const thread of new Set(doomed.map((each) => each.thread))) {
       await endCommands(this.server.openConnection, thread, (call) => doomed.some((each) => each.call === call));
     }
   }
 
-  async open(name: string): Promise<OpenedThread> {
+  private async handOver(name: string): Promise<OpenedThread> {
     const { thread, workspace } = getConversation(this.journal, name);
     const turns = turnsOfConversation(this.journal, name);
     const busy = turns.find(({ name, state }) => state === 'running' || liveRun(this.journal, name));

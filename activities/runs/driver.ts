@@ -38,6 +38,7 @@ export class Driver {
 
   private readonly watches = new Map<string, Watch>();
   private readonly mutexes = new KeyedMutex();
+  private readonly threadUsers = new KeyedMutex();
   private readonly headStart: HeadStart;
 
   constructor(private readonly deps: Dependencies) {
@@ -66,12 +67,19 @@ export class Driver {
     await this.exclusively(name, async () => {
       if (whyNotSendable(journal, settings(), name, plan) !== null) return;
       try {
-        await send({ journal, settings, runner, snapshots, headStart, startWatch }, name, plan);
+        await this.usingThread(getTurn(journal, name).conversation, () =>
+          send({ journal, settings, runner, snapshots, headStart, startWatch }, name, plan),
+        );
       } catch (error) {
         if (!(error instanceof JournalRefusal && error.rule === 'out_of_phase')) throw error;
       }
     });
     await this.watchOf(name)?.untilDecisionNeeded();
+  }
+
+  /** Sending a run, probing and handing over each load the conversation's thread in their own way, so they take turns. */
+  usingThread<T>(conversation: string, act: () => Promise<T>): Promise<T> {
+    return this.threadUsers.run(conversation, act);
   }
 
   async follow(name: string): Promise<void> {

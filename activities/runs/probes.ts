@@ -29,10 +29,8 @@ export async function probeLogin(driver: Driver): Promise<Probes['login']> {
   return isRefused && driver.mayBeRenewingLogin ? LOGIN_IN_RENEWAL : login;
 }
 
-export async function probeObstacle(
-  { journal, settings, runner }: Driver,
-  turn: StoredTurn,
-): Promise<Probes['obstacle']> {
+export async function probeObstacle(driver: Driver, turn: StoredTurn): Promise<Probes['obstacle']> {
+  const { journal, settings, runner } = driver;
   try {
     runner.probeDisks();
     await runner.connect();
@@ -41,8 +39,9 @@ export async function probeObstacle(
     const access = likelyAccess(journal, turn);
     if (stored<Obstacle>(turn.obstacle)?.reason === 'sandbox') await runner.probeSandbox(agent, access);
     // A worktree that is away comes back first, and the thread is opened in it.
-    if (conversation.thread !== null && turn.placed && !awaitsWorktree(journal, conversation))
-      await runner.probeThread(conversation.thread, conversation, agent, access);
+    const { name, thread } = conversation;
+    if (thread !== null && turn.placed && !awaitsWorktree(journal, conversation))
+      await driver.usingThread(name, () => runner.probeThread(thread, conversation, agent, access));
     return null;
   } catch (error) {
     return noteObstacle(journal, turn.name, asObstacle(error));

@@ -8,7 +8,7 @@ import { journalReader } from '../../activities/journal/reading/reader';
 import { steer } from '../../activities/journal/requests/steers';
 import { stopAll } from '../../activities/journal/runs/stop-all';
 import type { UiUrlOf } from '../../activities/journal/reading/view';
-import { getTurn } from '../../activities/journal/store/turns';
+import { getTurn, newestTurnSeq } from '../../activities/journal/store/turns';
 import type { Threads } from '../../activities/review/threads';
 import type { Sources } from '../../activities/sources/source';
 import type { HostApi, Problem } from '../../contract/host-api';
@@ -21,7 +21,7 @@ interface Dependencies extends Pick<HostApi, 'status' | 'down' | 'subscribe'> {
   settings: () => HostSettings;
   intake: Intake;
   sources: Sources;
-  threads: Pick<Threads, 'endLeftBy'>;
+  threads: Pick<Threads, 'endLeftBy' | 'endLeftUpTo'>;
   uiUrlOf: UiUrlOf;
   stall: () => Problem | null;
 }
@@ -59,8 +59,9 @@ export function createHostApi({
       return reader.show(turn);
     },
     async stopAll() {
+      const newest = newestTurnSeq(journal);
       const names = await stopAll(journal, settings);
-      await threads.endLeftBy('all');
+      await threads.endLeftUpTo(newest);
       return names.map((name) => reader.show(name));
     },
     steer(turn, text, id = randomUUID().slice(0, 8)) {

@@ -119,6 +119,11 @@ export function openTurns(journal: Journal): StoredTurn[] {
   return journal.all('SELECT * FROM turns WHERE endedAt IS NULL ORDER BY seq');
 }
 
+/** Zero while there is no turn. */
+export function newestTurnSeq(journal: Journal): number {
+  return journal.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM turns')?.seq ?? 0;
+}
+
 export function openWorkflows(journal: Journal): Pick<StoredTurn, 'name' | 'workflowId'>[] {
   return journal.all('SELECT name, workflowId FROM turns WHERE endedAt IS NULL');
 }

@@ -19,7 +19,7 @@ export async function run(name: string, { json }: { json?: boolean }): Promise<n
       spawn(program, args, { cwd: workspace, stdio: 'inherit', env: { ...process.env, CODEX_HOME: codexHome } }),
     );
   } else {
-    tell('The thread is free. This is no terminal, so here is the command that opens it:', 'dim');
+    tell('This is no terminal, so here is the command that opens the thread:', 'dim');
     print(inert(`CODEX_HOME=${[codexHome, program, ...args].map(shellWord).join(' ')}`));
   }
   return EXIT.ok;

@@ -76,3 +76,18 @@ test('open names a thread that another Codex has', async () => {
   );
   expect(again).toEqual(opened);
 });
+
+test('a turn that is sent while open is at work on the thread runs with no obstacle', async () => {
+  const story = rig.story(say('Done'));
+  await (await story.send()).result();
+  for (let round = 0; round < 3; round++) {
+    await rig.host.kill('codex');
+    const opening = rig.turnkeep.conversation(story.name).open();
+    // If the turn gets there first, the refusal is right.
+    const [turn] = await Promise.all([story.send(), opening.catch((error) => expect(error.code).toBe('conflict'))]);
+    expect((await turn.result()).state).toBe('completed');
+    const states = (await turn.journal()).filter(({ type }) => type === 'state').map(({ data }) => data.state);
+    expect(states.filter((state) => state === 'waiting' || state === 'held')).toEqual([]);
+    expect(states).toContain('running');
+  }
+});
