@@ -20,6 +20,12 @@ export function installRuntime(log: Logger): void {
   }
 }
 
+/**
+ * The SDK cuts off workflow code after 5 s by the clock, as when the host was frozen in the midst of it, and Node aborts
+ * the process on such a cut (nodejs/node#38503). The SDK reads this option, but leaves it out of its public type.
+ */
+const NO_CUT_OFF = { isolateExecutionTimeout: 2 ** 31 - 1 };
+
 export function createWorker(
   connection: NativeConnection,
   namespace: string,
@@ -43,5 +49,6 @@ export function createWorker(
     maxCachedWorkflows: 200,
     // How long a task waits for a host that has died before the next one gets it.
     stickyQueueScheduleToStartTimeout: '2s',
+    ...NO_CUT_OFF,
   });
 }

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { packageFile } from '../../../contract/home';
 import { say } from '../../../testkit';
 import { configureCodex } from '../../support/host';
 import { reaches, Rig } from '../../support/rig';
@@ -73,4 +74,16 @@ test('a Codex that is out of file descriptors makes a turn wait, and never fail'
   limit(usual.trim());
   expect(states).toEqual(Array(2).fill(expect.stringMatching(/^waiting host .*file descriptors/)));
   await reaches(turn, 'completed');
+});
+
+test("Temporal's SDK takes our limit on workflow code, so that no freeze of the host runs it out", async () => {
+  const { address, namespace } = (await rig.turnkeep.status()).temporal;
+  // On its own, since the SDK's runtime does not end with a test.
+  const program = `
+    const { NativeConnection } = require('@temporalio/worker');
+    NativeConnection.connect({ address: '${address}' })
+      .then((connection) => require('./dist/worker/temporal/worker').createWorker(connection, '${namespace}', 'idle', {}))
+      .then(({ options }) => process.stdout.write(String(options.isolateExecutionTimeoutMs), () => process.exit()));`;
+  const limitMs = execFileSync(process.execPath, ['-e', program], { cwd: packageFile('.'), encoding: 'utf8' });
+  expect(Number(limitMs) / 86_400_000).toBeGreaterThan(20);
 });
