@@ -20,6 +20,8 @@ interface Observed {
   /** Null when Codex knows of no such native turn. */
   native: NativeTurn | null;
   items: Item[];
+  /** Its last item and its end came as notifications, so they do not depend on the rollout file. */
+  heardItsEnd?: boolean;
   gotThrough?: boolean;
   wasStopped?: boolean;
   retryDelayMs?: number;
@@ -30,13 +32,13 @@ export async function reportOf(
   server: CodexServer,
   connection: Connection | null,
   { run, turn, earlierQuestion }: RunContext,
-  { native: shown, items, gotThrough = false, wasStopped = false, retryDelayMs = 0 }: Observed,
+  { native: shown, items, heardItsEnd = false, gotThrough = false, wasStopped = false, retryDelayMs = 0 }: Observed,
 ): Promise<RunReport> {
   const tail = await readRollout(run.dispatch.rollout, run.dispatch.offset);
   const isInDoubt = mayLackLines(run.dispatch, tail);
   const lostItsEnd =
     shown?.status === 'completed' &&
-    connection?.process !== run.dispatch.codex &&
+    !heardItsEnd &&
     isInDoubt &&
     (await hasLostItsEnd(run.dispatch, { id: shown.id, items }, tail));
   const native: NativeTurn | null = lostItsEnd ? { ...shown, status: 'interrupted' } : shown;

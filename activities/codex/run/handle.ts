@@ -47,6 +47,7 @@ export class CodexRun implements RunHandle {
   private nativeId: string | null = null;
   private fromStart = false;
   private gotThrough = false;
+  private heardAnItem = false;
   private ended: NativeTurn | null = null;
   private isThreadLost = false;
 
@@ -139,11 +140,14 @@ export class CodexRun implements RunHandle {
     const { dispatch } = this.context.run;
     const retryDelayMs = this.pauses.lastDelayMs;
     const native = this.ended ?? (this.isThreadLost ? null : await this.readBack());
-    const hasAllItems = this.fromStart || native === null;
-    const items = hasAllItems ? [...this.items.values()] : await readPastItems(connection, dispatch, native.id);
+    const past = this.fromStart || native === null ? [] : await readPastItems(connection, dispatch, native.id);
+    // What is read back comes from Codex's disk, which may not have taken all that was heard.
+    const pastIds = new Set(past.map(({ id }) => id));
+    const items = [...past, ...[...this.items.values()].filter(({ id }) => !pastIds.has(id))];
     return reportOf(this.deps.server, connection, this.context, {
       native,
       items,
+      heardItsEnd: this.ended !== null && (this.fromStart || this.heardAnItem),
       wasStopped,
       gotThrough,
       retryDelayMs,
@@ -242,6 +246,7 @@ export class CodexRun implements RunHandle {
   }
 
   private itemCompleted(item: Item): void {
+    this.heardAnItem = true;
     this.pauses.saw(item, true);
     this.keep(item);
     this.narration.completed(item);

@@ -229,3 +229,52 @@ testInNamespace('a power cut loses no remainder, fix, repair or later answer', a
     await rig.close();
   }
 });
+
+/** Longer than what the last block of the rollout file still takes. */
+const LONG_ANSWER = 'Done.'.repeat(2000);
+
+testInNamespace('an answer that a full disk did not take is delivered by a host that rejoined the run', async () => {
+  const { rig, disks } = await rigOnSmallDisks();
+  try {
+    // A steer gets to the model only once the new host follows the run.
+    const story = rig.story(({ lastText }) =>
+      lastText === 'Finish' ? (disks.codex.fill(), say(LONG_ANSWER)) : run('sleep 0.1'),
+    );
+    const turn = await story.send();
+    await story.request(1);
+    await rig.restart();
+    await turn.steer('Finish');
+    const view = await turn.result();
+    expect([runsOf(view), view.answer]).toEqual([['first:completed'], LONG_ANSWER]);
+    expect(story.rollout()).not.toContain(LONG_ANSWER);
+  } finally {
+    disks.codex.free();
+    await rig.close();
+  }
+});
+
+testInNamespace('an answer that a full disk did not take, with the host away, is not called silence', async () => {
+  const { rig, disks } = await rigOnSmallDisks();
+  try {
+    const answer = latch();
+    const story = rig.story(ONCE, () => answer.opened.then(() => say(LONG_ANSWER)), say('Found'));
+    const turn = await story.send();
+    await story.request(2);
+    await rig.host.kill('host');
+    disks.codex.fill();
+    answer.open();
+    await rig.host.up();
+    await until(async () => (await turn.show()).runs[0].outcome);
+    disks.codex.free();
+    const view = await until(async () => {
+      const view = await turn.show();
+      return (view.state === 'held' || view.endedAt) && view;
+    });
+    // The second is right where the host was back before Codex had the answer.
+    expect(['unknown_effect', LONG_ANSWER]).toContain(view.reason ?? view.answer);
+    expect(story.lines('effects')).toEqual(['once']);
+  } finally {
+    disks.codex.free();
+    await rig.close();
+  }
+});
