@@ -82,6 +82,10 @@ export class Driver {
     return this.threadUsers.run(conversation, act);
   }
 
+  probeThread(...[thread, conversation, ...rest]: Parameters<Runner['probeThread']>): Promise<void> {
+    return this.usingThread(conversation.name, () => this.runner.probeThread(thread, conversation, ...rest));
+  }
+
   async follow(name: string): Promise<void> {
     await this.exclusively(name, () => this.rejoin(name));
     await this.watchOf(name)?.untilDecisionNeeded();

@@ -40,13 +40,11 @@ export async function probeGaps(driver: Driver, turn: StoredTurn): Promise<Gaps>
     [...gaps.steers, ...gaps.resumes, ...gaps.turns].length === 0;
   // An archived thread's log is back in its place once the thread is opened.
   const isAway = conversation.rollout !== null && !existsSync(conversation.rollout);
-  const { name, thread } = conversation;
+  const { thread } = conversation;
   if ((isWhole && !isAway) || thread === null) return gaps;
   // A loaded thread remembers what its log lacks, and would then have it twice.
   const agent = requireSettingsOf(journal, settings(), turn);
-  await driver.usingThread(name, () =>
-    runner.probeThread(thread, conversation, agent, accessOf('inspect', turn), { reloads: true }),
-  );
+  await driver.probeThread(thread, conversation, agent, accessOf('inspect', turn), { reloads: true });
   return findGaps(driver, turn);
 }
 

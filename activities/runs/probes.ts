@@ -39,9 +39,9 @@ export async function probeObstacle(driver: Driver, turn: StoredTurn): Promise<P
     const access = likelyAccess(journal, turn);
     if (stored<Obstacle>(turn.obstacle)?.reason === 'sandbox') await runner.probeSandbox(agent, access);
     // A worktree that is away comes back first, and the thread is opened in it.
-    const { name, thread } = conversation;
+    const { thread } = conversation;
     if (thread !== null && turn.placed && !awaitsWorktree(journal, conversation))
-      await driver.usingThread(name, () => runner.probeThread(thread, conversation, agent, access));
+      await driver.probeThread(thread, conversation, agent, access);
     return null;
   } catch (error) {
     return noteObstacle(journal, turn.name, asObstacle(error));
