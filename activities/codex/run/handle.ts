@@ -17,6 +17,7 @@ import { noteOf, noteOfItem } from '../server/warnings';
 import type { IdleThreads } from '../thread/idle-threads';
 import { endActiveTurn, orNull, readLiveItems, textInput } from '../thread/native';
 import { readPastItems, readPastTurn } from '../thread/past-turn';
+import { withHeardItems } from './heard-items';
 import { locate } from './locate';
 import { Narration } from './narration';
 import { Pauses } from './pauses';
@@ -140,10 +141,9 @@ export class CodexRun implements RunHandle {
     const { dispatch } = this.context.run;
     const retryDelayMs = this.pauses.lastDelayMs;
     const native = this.ended ?? (this.isThreadLost ? null : await this.readBack());
-    const past = this.fromStart || native === null ? [] : await readPastItems(connection, dispatch, native.id);
-    // What is read back comes from Codex's disk, which may not have taken all that was heard.
-    const pastIds = new Set(past.map(({ id }) => id));
-    const items = [...past, ...[...this.items.values()].filter(({ id }) => !pastIds.has(id))];
+    const heard = [...this.items.values()];
+    const hasAllItems = this.fromStart || native === null;
+    const items = hasAllItems ? heard : withHeardItems(await readPastItems(connection, dispatch, native.id), heard);
     return reportOf(this.deps.server, connection, this.context, {
       native,
       items,

@@ -127,6 +127,22 @@ describe.each(['plain', 'coder'])('with the %s model', (agent) => {
     await expectHeld(story, turn, 'changed since it answered');
   });
 
+  test('a background command is named as the cause after a rejoin too, though the answer is unmarked', async () => {
+    // A steer gets to the model only once the new host follows the run. Until then the model patches, since Codex may
+    // report a command's end after an answer that comes at once.
+    const steered = latch();
+    const story = rig.story(run(UNTIL_RELEASED, { yieldMs: 250 }), ({ lastText }) =>
+      steered.opened.then(() => (lastText === 'Finish' ? HALF : patch(adding('added')))),
+    );
+    const turn = await story.send('Go', { agent });
+    await story.request(2);
+    await rig.restart();
+    await turn.steer('Finish');
+    steered.open();
+    expect((await turn.wait()).detail).toContain('still running in the background');
+    await turn.stop();
+  });
+
   test("git's exit 128 has settled", async () => {
     const story = rig.story(run('git -C absent status'), HALF, ...REST);
     await expectRemainder(await story.send('Go', { agent }));

@@ -32,6 +32,17 @@ test('a host that is killed inside a command costs no model request and no repea
   }
 });
 
+test('a command that is stopped after a rejoin is logged as cut short', async () => {
+  const story = rig.story(UNTIL_GO);
+  const turn = await story.send('Do the work', { agent: 'direct-tools' });
+  await story.made('effects');
+  await rig.restart();
+  await turn.stop();
+  const commands = [];
+  for await (const entry of turn.log()) if (entry.kind === 'command') commands.push(entry.outcome);
+  expect(commands).toEqual(['cut_short']);
+});
+
 test('a turn that finished while the host and Temporal were away is read back, and what was sent meanwhile runs in order', async () => {
   const { open, opened } = latch();
   const story = rig.story(
