@@ -42,6 +42,8 @@ export interface RunPlan {
   gaps?: Gaps;
   /** How many times the turn had been marked `sending` when this was decided. */
   sendsBefore: number;
+  /** The host on whose facts this was decided. A plan that an earlier release made has none. */
+  hostEpoch?: number;
 }
 
 export type Pause = (

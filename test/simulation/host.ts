@@ -6,6 +6,7 @@ import { Journal } from '../../activities/journal/store/journal';
 import { getTurn, openTurns } from '../../activities/journal/store/turns';
 import { Driver } from '../../activities/runs/driver';
 import { localSource } from '../../activities/sources/local';
+import type { RunPlan } from '../../contract/steps';
 import { wakeWhenDue } from '../../worker/temporal/waker';
 import { turn as turnWorkflow } from '../../workflows/turn';
 import { callActivity } from './activity';
@@ -154,6 +155,8 @@ export class Host {
 
   private async outside(name: string, activity: string, args: unknown[]) {
     const { dice, odds, promises } = this.world;
+    const goesOn = activity === 'run' && (args[1] as RunPlan).kind === 'continue';
+    if (goesOn && odds.powerCutAfterPlan > 0 && dice.chance(odds.powerCutAfterPlan)) this.world.strike('powerCut');
     await this.hop();
     promises.onStep(name, activity, args);
     const { journal } = this;

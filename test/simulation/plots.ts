@@ -6,6 +6,8 @@ import type { World } from './world';
 /** The chance of each, whenever it could happen. */
 export const USUAL_ODDS = {
   hostDies: 0.004,
+  /** While a run that is to go on with earlier work waits in Temporal. */
+  powerCutAfterPlan: 0,
   diskFull: 0.005,
   stepTwice: 0.04,
   wakeLost: 0,
@@ -126,6 +128,7 @@ export const PLOTS: Plot[] = [
   { name: 'troubled runs', odds: { asks: 0.3, ownFailure: 0.2, contextOverflow: 0.1 }, incidents: ['resume'] },
   {
     name: 'logs that lose lines',
+    odds: { powerCutAfterPlan: 0.4 },
     incidents: ['powerCut', 'limit', 'powerCut', 'codexDiskFull', 'powerCut', 'powerCut'],
   },
   {

@@ -64,6 +64,12 @@ export class World {
   /** The first failure ends the story. It is not thrown, since the code under test would catch it. */
   fail = (error: Error) => void (this.failure ??= { error, lines: this.log.length });
 
+  strike(incident: string) {
+    this.note(`incident: ${incident}`);
+    this.promises.onNews();
+    INCIDENTS[incident](this);
+  }
+
   async play() {
     const uninstall = this.clock.install();
     try {
@@ -90,12 +96,7 @@ export class World {
 
   private plan() {
     const { clock, dice, people } = this;
-    const happen = (afterMs: number, name: string) =>
-      clock.after(afterMs, () => {
-        this.note(`incident: ${name}`);
-        this.promises.onNews();
-        INCIDENTS[name](this);
-      });
+    const happen = (afterMs: number, name: string) => clock.after(afterMs, () => this.strike(name));
     for (let count = dice.between(5, 8); count > 0; count--)
       clock.after(dice.between(0, 2 * MINUTE), () => people.send());
     let at = 0;
@@ -120,6 +121,7 @@ export class World {
     this.promises.onNews();
     Object.assign(this.odds, {
       hostDies: 0,
+      powerCutAfterPlan: 0,
       codexDies: 0,
       diskFull: 0,
       startLost: 0,

@@ -115,6 +115,7 @@ describe('a write out of phase changes nothing', () => {
     ['sending a run again that began', () => end(send()), () => mark({ sendsBefore: 1 })],
     ['or that may have', () => end(send(), { outcome: 'not_found', trace: null }), () => mark({ sendsBefore: 1 })],
     ['sending on a stale plan', () => end(send(), { outcome: 'not_found', trace: false }), () => mark()],
+    ['or on one from before a restart', () => reserve(), () => mark({ hostEpoch: journal.epoch - 1 })],
     ['sending after a stop', () => (reserve(), stop(journal, 'a/1')), () => mark()],
     ['sending after an edit', () => (reserve(), noteEdited(journal, 'a/1')), () => mark()],
     ['sending without a permit', () => (reserve(), rest('a/1', 'waiting', 'quota')), () => mark()],

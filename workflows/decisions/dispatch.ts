@@ -24,6 +24,7 @@ export function planRun(facts: FactsAndProbes, kind: RunKind, says: Says): RunPl
     newThread: false,
     resumes: resumes.map((resume) => resume.seq),
     sendsBefore: facts.runs.reduce((sum, run) => sum + run.sends, 0),
+    hostEpoch: facts.hostEpoch,
   };
 }
 

@@ -135,6 +135,8 @@ export function whyNotSendable(journal: Journal, settings: HostSettings, name: s
   const earlier = runs.find((run) => run.kind === plan.kind && run.n === plan.n);
   if (turn.stop !== null || turn.endedAt !== null) return 'the turn is stopped or over';
   if (turn.edited) return 'the request was edited';
+  // A plan can wait in Temporal through a power cut, which may take lines from the thread.
+  if ((plan.hostEpoch ?? journal.epoch) !== journal.epoch) return 'the host has restarted since it was planned';
   if (!isCleared(settings, turn)) return 'the turn has no permit';
   if (readSharedWaits(journal, settings, turn).quota?.scout === null)
     return 'a usage limit has struck since it was planned';
