@@ -3,7 +3,7 @@ import { readSharedWaits } from '../../activities/journal/queue/shared-waits';
 import { handoffsOf } from '../../activities/journal/runs/handoffs';
 import { repliesOf } from '../../activities/journal/replies/outbox';
 import { dueInLine } from '../../activities/journal/queue/queue';
-import { getTurn, originOf, type StoredTurn } from '../../activities/journal/store/turns';
+import { getTurn, openTurns, originOf, type StoredTurn } from '../../activities/journal/store/turns';
 import type { Facts, ActivityResult, Probes, SourceVerdict } from '../../contract/facts';
 import { PLAIN_NAMES } from '../../contract/temporal';
 import { requestOf } from '../../activities/journal/requests/stored-request';
@@ -91,7 +91,8 @@ export class Promises {
     this.records.push(record);
     reached.add(type);
     this.jobs.onRecord(turn, type, data);
-    if (type === 'admitted' || type === 'images_rejoined') truth.order = seq;
+    if (type === 'admitted') truth.order = seq;
+    if (type === 'images_rejoined') truth.order = this.orderOnRejoining(turn, seq);
     if (type === 'stop') truth.stopped = true;
     if (type === 'resume') this.onResume(truth, data.reason);
     if (type === 'run_ended') {
@@ -188,6 +189,16 @@ export class Promises {
     // An inspection since has shown a person what the call did, and an answer means that the work is over.
     if (says === 'call' && writes && !since.some(({ kind, answer }) => kind === 'inspect' || answer))
       truth.doubt = 'open';
+  }
+
+  /** At the back, but ahead of any later turn that still waits for another, which may be this one. */
+  private orderOnRejoining(turn: string, last: number) {
+    const { journal } = this.world.host;
+    const { conversation, seq } = getTurn(journal, turn);
+    const waiting = openTurns(journal).filter(
+      (other) => other.conversation === conversation && other.seq > seq && other.awaits,
+    );
+    return Math.min(last, ...waiting.map(({ name }) => this.of(name).order - 0.5));
   }
 
   private textOf(turn: string) {
